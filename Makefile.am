@@ -1,0 +1,36 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -I$(srcdir)/res-engine
+AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+	-fno-semantic-interposition $(DEPS_CFLAGS)
+
+# Everything but the commands.  They and the tests link it whole; libres exports only res.h.
+noinst_LTLIBRARIES = libengine.la
+libengine_la_SOURCES =
+libengine_la_LIBADD = $(DEPS_LIBS)
+LDADD = libengine.la
+
+bin_PROGRAMS =
+EXTRA_DIST = README.md docs scripts
+CLEANFILES =
+
+# Each folder adds its cmocka programs to unit_tests.
+unit_tests =
+unit_ldadd = libengine.la $(CMOCKA_LIBS)
+if HAVE_CMOCKA
+check_PROGRAMS = $(unit_tests)
+TESTS = $(unit_tests)
+endif
+
+include corefile/Makefile.am
+include snapshot/Makefile.am
+include res-engine/Makefile.am
+include res-engine/ir/Makefile.am
+include res-engine/x86/Makefile.am
+include res-engine/flow/Makefile.am
+include res-engine/models/Makefile.am
+include res-engine/suffix/Makefile.am
+include res-engine/search/Makefile.am
+include res-engine/cli/Makefile.am
+include gdb-plugin/Makefile.am
+include testsuite/Makefile.am

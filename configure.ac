@@ -1,0 +1,20 @@
+AC_INIT([RES], [0.1.0], [], [res])
+AC_CONFIG_SRCDIR([res-engine/res.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static])
+
+PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.74 jansson libdw libelf z3])
+AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [DEPS_LIBS="$DEPS_LIBS -lZydis -lm"],
+             [AC_MSG_ERROR([Zydis 4 is missing; on Debian, install libzydis-dev])])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

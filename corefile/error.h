@@ -1,0 +1,13 @@
+/* Errors are GErrors in one domain.  A message is one line: the cause, then the way out. */
+#pragma once
+
+#include <glib.h>
+
+#define RES_ERROR g_quark_from_static_string("res")
+
+typedef enum {
+    RES_ERROR_FILE,     /* cannot be opened, read or written */
+    RES_ERROR_FORMAT,   /* not what it should be, or damaged */
+    RES_ERROR_MISMATCH, /* sound, but belongs to another core or build */
+    RES_ERROR_HISTORY,  /* the history cannot do what was asked */
+} ResErrorCode;

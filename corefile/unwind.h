@@ -1,0 +1,34 @@
+/* Call frame information, and the live frames of a thread. */
+#pragma once
+
+#include "corefile/core.h"
+
+/* The code that one FDE covers: a function, a cold part, or a whole PLT. */
+typedef struct {
+    ResRange range;
+    uint64_t lsda; /* the address of its exception table, or 0 */
+    bool is_signal_return;
+} ResFde;
+
+/* Sorted by address; indexed on first use. */
+const ResFde *res_core_fdes(ResCore *core, const ResModule *module, size_t *count);
+const ResFde *res_core_fde_at(ResCore *core, uint64_t pc);
+
+/* Just before @pc the CFA is @base + @offset.  False where there is no rule that simple. */
+bool res_core_cfa_rule(ResCore *core, uint64_t pc, ResRegister *base, int64_t *offset);
+
+typedef struct {
+    uint64_t pc;      /* a return address, unless it is frame 0 or @interrupted */
+    bool interrupted; /* a signal stopped it just before pc */
+    uint64_t context; /* if @interrupted, the address of its ucontext_t */
+    /* In a caller only rsp and callee-saved registers can be known: as on return to it. */
+    ResBits general[RES_GENERAL_COUNT];
+} ResFrame;
+
+/* The frames above @registers, innermost first, as ResFrame.  Only call frame information is
+ * followed, never a guess.  The list stops before a frame whose pc is not in executable memory or
+ * whose stack pointer does not rise; @complete says whether it reached the outermost frame. */
+GArray *res_core_unwind(ResCore *core, const ResRegisters *registers, size_t limit, bool *complete);
+
+/* The registers that the kernel saved in the signal frame whose ucontext_t is at @context. */
+bool res_core_signal_context(ResCore *core, uint64_t context, ResRegisters *registers);

@@ -1,0 +1,1 @@
+libengine_la_SOURCES += %D%/code.c %D%/code.h %D%/ir.h

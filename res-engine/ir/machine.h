@@ -1,0 +1,44 @@
+/* Runs the IR forward on concrete values, in which unknown bits propagate. */
+#pragma once
+
+#include "ir/code.h"
+#include "ir/memory.h"
+
+typedef struct ResMachine ResMachine;
+
+/* Each callback may be NULL, and returns false to stop the run after this instruction. */
+typedef struct {
+    /* After each jump, call and return, and each branch whether taken or not. */
+    bool (*transfer)(void *context, const ResInstruction *from, uint64_t to);
+    /* Before each access to a known address. */
+    bool (*access)(void *context, const ResInstruction *by, ResRange range, bool writes);
+    void *context;
+} ResObserver;
+
+typedef enum {
+    RES_HALT_LIMIT,           /* ran as many steps as asked */
+    RES_HALT_OBSERVER,        /* a callback said so */
+    RES_HALT_BREAKPOINT,      /* pc is the breakpoint, after at least one step */
+    RES_HALT_SYSCALL,         /* pc is at a system call, not yet run */
+    RES_HALT_UNKNOWN_CONTROL, /* pc is at a transfer whose outcome is unknown, not yet run */
+    RES_HALT_FAULT,           /* pc is at a trap, no instruction, or an access that would fault */
+} ResHalt;
+
+typedef struct {
+    uint64_t steps;          /* completed instructions */
+    uint64_t unknown_stores; /* writes to an unknown address or extent; they changed nothing */
+} ResRunCounts;
+
+/* Takes over @memory.  @code must outlive the result. */
+ResMachine *res_machine_new(ResCode *code, const ResRegisters *registers, ResMemory *memory);
+void res_machine_free(ResMachine *machine);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResMachine, res_machine_free)
+
+/* The live state, which the caller may change between runs. */
+ResRegisters *res_machine_registers(ResMachine *machine);
+ResMemory *res_machine_memory(ResMachine *machine);
+
+/* Runs at most @limit steps and adds to @counts.  @breakpoint is an address or 0, and @observer
+ * may be NULL.  Registers are exact when it returns, but not during a callback. */
+ResHalt res_machine_run(ResMachine *machine, uint64_t limit, uint64_t breakpoint,
+                        const ResObserver *observer, ResRunCounts *counts);

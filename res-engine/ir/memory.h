@@ -1,0 +1,24 @@
+/* Memory in which every bit is known or unknown: a copy-on-write overlay on a core.
+ *
+ * Constant memory always reads as the core's.  Ranges may span the whole address space at a cost
+ * that follows the pages touched so far. */
+#pragma once
+
+#include "corefile/core.h"
+
+typedef struct ResMemory ResMemory;
+
+/* Starts out equal to @core.  Addresses in @shared, which may be NULL, always read as unknown.
+ * Both must outlive the result and its forks. */
+ResMemory *res_memory_new(const ResCore *core, const ResRanges *shared);
+ResMemory *res_memory_fork(ResMemory *memory);
+void res_memory_free(ResMemory *memory);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResMemory, res_memory_free)
+
+/* @size is 1 to 8 bytes. */
+ResBits res_memory_load(ResMemory *memory, uint64_t address, unsigned size);
+void res_memory_store(ResMemory *memory, uint64_t address, unsigned size, ResBits bits);
+
+void res_memory_forget(ResMemory *memory, ResRange range);
+/* Makes @range equal to the core again. */
+void res_memory_restore(ResMemory *memory, ResRange range);

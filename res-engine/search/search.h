@@ -1,0 +1,37 @@
+/* Backward synthesis: from a core to a graded suffix. */
+#pragma once
+
+#include "suffix/suffix.h"
+
+typedef struct ResSearch ResSearch;
+
+/* With neither seconds nor steps, the search stops soon after the failing value's origin, or the
+ * followed memory's, and after RES_DEFAULT_SECONDS at most. */
+enum { RES_DEFAULT_SECONDS = 10, RES_DEFAULT_MEMORY_MIB = 2048 };
+
+typedef struct {
+    double seconds;      /* or 0 */
+    uint64_t steps;      /* at most this many more; or 0 */
+    uint64_t memory_mib; /* or 0 for the default */
+    ResRange follow;     /* unless empty, look for the last write to this memory */
+    /* Called every few milliseconds with the steps so far; returns false to stop.  May be NULL. */
+    bool (*progress)(void *context, uint64_t steps);
+    void *context;
+} ResSearchLimits;
+
+/* @code must outlive the result. */
+ResSearch *res_search_new(ResCode *code);
+void res_search_free(ResSearch *search);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResSearch, res_search_free)
+
+/* Goes further back, and returns the whole history so far, checked and owned by the caller.  The
+ * steps of earlier calls keep their positions.  The history may be empty. */
+ResSuffix *res_search_extend(ResSearch *search, const ResSearchLimits *limits);
+
+/* Makes @suffix, such as one from a file, the history that later calls extend or switch from. */
+void res_search_adopt(ResSearch *search, ResSuffix *suffix);
+
+/* Takes @alternative, from the latest suffix, and searches on from there.  Newer steps keep their
+ * positions.  Fails, changing nothing, if the alternative turns out not to fit. */
+ResSuffix *res_search_switch(ResSearch *search, const ResAlternative *alternative,
+                             const ResSearchLimits *limits, GError **error);

@@ -1,0 +1,11 @@
+/* A suffix on disk.  The file names its core and modules, and checks them when it is opened. */
+#pragma once
+
+#include "suffix/suffix.h"
+
+/* Writes the whole file or nothing.  Refuses to replace the core, a module or a special file. */
+bool res_suffix_save(const ResSuffix *suffix, const char *path, GError **error);
+/* Opens the core that the file names, with the modules that it names. */
+ResCore *res_suffix_open_core(const char *path, GError **error);
+/* Fails unless the file belongs to the core of @code and passes res_suffix_check. */
+ResSuffix *res_suffix_load(ResCode *code, const char *path, GError **error);

@@ -1,0 +1,139 @@
+/* The result of synthesis: a path that ends in the core, and the facts needed to replay it.
+ *
+ * Position 0 is the core; position n is the state just before the step n steps back, and that step
+ * is "step n".  Steps are grouped in segments.
+ *
+ * Values come in three layers, one for each grade, and each is replayed by itself.  A layer starts
+ * with all registers and all but constant memory unknown.  At each position it takes its facts in
+ * order; then it runs the step, if that is an instruction of the layer's grade or better, and
+ * otherwise only moves the pc.  Nothing is forgotten unless an instruction or a fact says so: a
+ * store to an unknown address changes nothing.  A value's grade is the best layer that knows it,
+ * and never better than its step's. */
+#pragma once
+
+#include "ir/code.h"
+
+typedef enum { RES_PROVEN, RES_LIKELY, RES_GUESSED, RES_GRADE_COUNT } ResGrade;
+const char *res_grade_name(ResGrade grade);
+
+typedef uint64_t ResPosition;
+
+/* What a summary step stands for. */
+typedef enum {
+    RES_SUMMARY_NONE,    /* the segment is instructions */
+    RES_SUMMARY_CALL,    /* a call, from the instruction to its return */
+    RES_SUMMARY_UNWIND,  /* a call, up to a landing pad or a second return of setjmp */
+    RES_SUMMARY_DEATH,   /* a call, up to the signal that it raised: abort, a failed assertion */
+    RES_SUMMARY_BINDING, /* a PLT jump, and lazy binding if there was any, up to the function */
+    RES_SUMMARY_STRETCH, /* part of one frame's run, with the calls that it made */
+    RES_SUMMARY_SIGNAL,  /* one instruction, which layers do run, and then a signal's handling */
+    RES_SUMMARY_COUNT,
+} ResSummaryKind;
+const char *res_summary_name(ResSummaryKind kind);
+
+/* The entry of a function that a summary is known to pass through. */
+typedef struct {
+    uint64_t pc, sp, return_address;
+} ResHiddenEntry;
+
+typedef struct {
+    int lwp;
+    ResGrade grade;
+    ResSummaryKind summary;
+    ResPosition position;          /* of its oldest step */
+    uint64_t steps;                /* 1 for a summary */
+    uint64_t pc;                   /* of its oldest step */
+    bool spliced;                  /* found by running forward */
+    const ResHiddenEntry *entries; /* oldest first */
+    size_t entry_count;
+} ResSegment;
+
+typedef enum {
+    RES_FACT_REGISTER,         /* register @where has @bits, besides what is known of it */
+    RES_FACT_SET_REGISTER,     /* register @where has @bits, in place of what was known */
+    RES_FACT_MEMORY,           /* the @size bytes (1 to 8) at @where have @bits, besides */
+    RES_FACT_SET_MEMORY,       /* the same, in place of what was known */
+    RES_FACT_FORGET_REGISTERS, /* the @size registers from @where up are unknown */
+    RES_FACT_FORGET_MEMORY,    /* the @size bytes at @where are unknown */
+    RES_FACT_CORE_MEMORY,      /* they are as in the core, in place of what was known */
+} ResFactKind;
+
+typedef struct {
+    ResPosition position;
+    ResFactKind kind;
+    uint64_t where, size;
+    ResBits bits;
+} ResFact;
+
+/* Another path that fits the core, in place of steps @newest to @oldest. */
+typedef struct {
+    ResPosition newest, oldest;
+    uint64_t pc;    /* what it has as step @newest */
+    uint64_t steps; /* how many it has in their place; 0 if it was not seen to rejoin */
+    double margin;  /* by how many bits the evidence favours the suffix's own path */
+} ResAlternative;
+
+/* Why the history begins where it does. */
+typedef enum {
+    RES_STOP_TIMEOUT,
+    RES_STOP_STEPS,
+    RES_STOP_MEMORY,
+    RES_STOP_INTERRUPT,
+    RES_STOP_CAUSE,     /* no limit was given, and the failing value's origin is inside */
+    RES_STOP_OUTERMOST, /* main, or a thread's function, begins here */
+    RES_STOP_UNKNOWN_CALLER,
+    RES_STOP_MISSING_CODE,
+    RES_STOP_CONTRADICTION, /* nothing that could come before fits the core */
+    RES_STOP_COUNT,
+} ResStop;
+/* The word for JSON, and a sentence for people. */
+const char *res_stop_name(ResStop stop);
+const char *res_stop_explanation(ResStop stop);
+
+/* The outcomes of a run's branches, returns and indirect transfers, oldest first. */
+typedef struct ResPath ResPath;
+ResPath *res_path_new(void);
+void res_path_free(ResPath *path);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResPath, res_path_free)
+/* Notes that @to ran after @from.  Costs nothing where @from could go nowhere else. */
+void res_path_add(ResPath *path, const ResInstruction *from, uint64_t to);
+
+typedef struct ResSuffix ResSuffix;
+
+/* Building.  @code must outlive the suffix, which copies everything else that it is given. */
+ResSuffix *res_suffix_new(ResCode *code);
+void res_suffix_free(ResSuffix *suffix);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResSuffix, res_suffix_free)
+
+/* Segments are added newest first, and their position is filled in.  @path covers every step but
+ * the segment's newest, which goes to the next segment's pc; it is NULL for a summary. */
+void res_suffix_prepend(ResSuffix *suffix, const ResSegment *segment, const ResPath *path);
+/* In any order of position; those of one position keep their order. */
+void res_suffix_add_fact(ResSuffix *suffix, ResGrade layer, const ResFact *fact);
+void res_suffix_add_alternative(ResSuffix *suffix, const ResAlternative *alternative);
+/* Memory that others may write at any time.  It reads as unknown except at position 0. */
+void res_suffix_set_shared(ResSuffix *suffix, const ResRanges *shared);
+void res_suffix_set_stop(ResSuffix *suffix, ResStop stop);
+
+typedef struct {
+    ResGrade layer;
+    ResPosition position;
+    bool in_memory;
+    uint64_t where; /* an address, or a ResSlot: RES_SLOT_CONDITION or _TARGET for the path */
+} ResConflict;
+
+/* Ends building: replays every layer and drops the facts that add nothing.  False, with the first
+ * @conflict, if a known bit contradicts the path, a fact or the core. */
+bool res_suffix_check(ResSuffix *suffix, ResConflict *conflict);
+
+/* Reading */
+ResCode *res_suffix_code(const ResSuffix *suffix);
+uint64_t res_suffix_steps(const ResSuffix *suffix);
+bool res_suffix_replayed(const ResSuffix *suffix);
+ResStop res_suffix_stop(const ResSuffix *suffix);
+/* Newest first. */
+size_t res_suffix_segment_count(const ResSuffix *suffix);
+const ResSegment *res_suffix_segment(const ResSuffix *suffix, size_t index);
+/* The one that holds step @position; NULL for position 0. */
+const ResSegment *res_suffix_segment_at(const ResSuffix *suffix, ResPosition position);
+const ResAlternative *res_suffix_alternatives(const ResSuffix *suffix, size_t *count);
