@@ -1,1 +1,33 @@
-libengine_la_SOURCES += %D%/bits.h %D%/error.h %D%/ranges.c %D%/ranges.h
+libengine_la_SOURCES += \
+	%D%/bits.h \
+	%D%/core.c \
+	%D%/core.h \
+	%D%/error.h \
+	%D%/expression.c \
+	%D%/expression.h \
+	%D%/fdes.c \
+	%D%/files.c \
+	%D%/image.c \
+	%D%/image.h \
+	%D%/lines.c \
+	%D%/mappings.c \
+	%D%/memory.c \
+	%D%/modules.c \
+	%D%/notes.c \
+	%D%/private.h \
+	%D%/ranges.c \
+	%D%/ranges.h \
+	%D%/reader.c \
+	%D%/reader.h \
+	%D%/registers.c \
+	%D%/registers.h \
+	%D%/signal_frame.c \
+	%D%/symbols.c \
+	%D%/symbols.h \
+	%D%/text.c \
+	%D%/text.h \
+	%D%/threading.c \
+	%D%/unwind.c \
+	%D%/unwind.h \
+	%D%/xsave.c \
+	%D%/xsave.h

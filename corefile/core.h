@@ -1,7 +1,8 @@
 /* What a dead process left: its memory, threads and modules.
  *
- * A ResCore owns everything that it hands out.  Memory comes from the core, or else from the file
- * that was mapped there; what is in neither is missing, never zero. */
+ * A ResCore owns everything that it hands out.  Memory comes from the core, or else from the module
+ * that was mapped there; what is in neither is missing, never zero.  Errors and warnings are safe
+ * to print; pass any other name through res_escape. */
 #pragma once
 
 #include "corefile/error.h"
@@ -40,7 +41,7 @@ typedef struct {
     bool is_runtime; /* the loader, the vDSO, or a shared C, C++ or compiler support library */
 } ResModule;
 
-/* The program is module 0. */
+/* The program is module 0; libraries follow in load order. */
 size_t res_core_module_count(const ResCore *core);
 const ResModule *res_core_module(const ResCore *core, size_t index);
 const ResModule *res_core_module_at(const ResCore *core, uint64_t address);

@@ -10,7 +10,8 @@ typedef struct {
 
 /* The symbol whose extent holds @address. */
 bool res_core_symbol_at(ResCore *core, uint64_t address, ResSymbol *symbol);
-/* The first definition in load order, as the loader would bind it. */
+/* The first definition in load order, as the loader would bind it; failing that, a local one.  For
+ * an indirect function, such as strlen, this is its resolver. */
 bool res_core_find_symbol(ResCore *core, const char *name, ResSymbol *symbol);
 
 typedef struct {

@@ -27,8 +27,10 @@ typedef struct {
 
 /* The frames above @registers, innermost first, as ResFrame.  Only call frame information is
  * followed, never a guess.  The list stops before a frame whose pc is not in executable memory or
- * whose stack pointer does not rise; @complete says whether it reached the outermost frame. */
+ * whose stack pointer does not rise; @complete says whether it reached the outermost frame.  Frame
+ * 0 is always there, and only across a signal may the stack pointer fall. */
 GArray *res_core_unwind(ResCore *core, const ResRegisters *registers, size_t limit, bool *complete);
 
-/* The registers that the kernel saved in the signal frame whose ucontext_t is at @context. */
+/* The registers that the kernel saved in the signal frame whose ucontext_t is at @context.  The
+ * fs and gs bases are not among them, and come out unknown. */
 bool res_core_signal_context(ResCore *core, uint64_t context, ResRegisters *registers);

@@ -1,0 +1,166 @@
+/* The address space: which mappings there were, who could change each, and where its bytes are. */
+#include "corefile/private.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* The kernel's data lies just below the vDSO.  Its size varies; this covers known kernels. */
+enum { VVAR_MAX_SIZE = 8 * RES_PAGE_SIZE };
+#define VSYSCALL_PAGE UINT64_C(0xffffffffff600000)
+
+typedef struct {
+    ResMapping mapping;
+    ResBacking backing;
+} Area;
+
+static Area segment_area(const ResCore *core, const Elf64_Phdr *segment) {
+    Area area = {
+        .mapping = {.range = res_range(segment->p_vaddr, segment->p_memsz),
+                    .kind = RES_MEMORY_PRIVATE,
+                    .readable = segment->p_flags & PF_R,
+                    .writable = segment->p_flags & PF_W,
+                    .executable = segment->p_flags & PF_X},
+        .backing.has_segment = true,
+    };
+    ResRange range = area.mapping.range;
+    ResReader file = core->image->bytes;
+    area.backing.dumped = MIN(segment->p_filesz, range.end - range.start);
+    area.backing.bytes = res_read_bytes(&file, segment->p_offset) ? file.at : NULL;
+    area.backing.size = MIN(area.backing.dumped, file.left);
+
+    const ResMappedFile *mapped =
+        res_record_at(core->files->data, core->files->len, sizeof *mapped, range.start);
+    if (mapped) {
+        area.mapping.file = mapped->name;
+        area.mapping.file_offset = mapped->offset + (range.start - mapped->range.start);
+    }
+    return area;
+}
+
+/* Adds @area unless it is empty or overlaps what is @taken. */
+static void add_area(GArray *areas, ResRanges *taken, Area area) {
+    ResRange range = area.mapping.range;
+    if (range.start >= range.end || res_ranges_overlap(taken, range))
+        return;
+    res_ranges_add(taken, range);
+    g_array_append_val(areas, area);
+}
+
+/* gcore leaves vvar out, but the vDSO read it, so it must not look unmapped. */
+static void add_omitted_vvar(const ResCore *core, GArray *areas, ResRanges *taken) {
+    uint64_t vdso;
+    if (!core->written_by_gdb || !res_core_auxv(core, AT_SYSINFO_EHDR, &vdso))
+        return;
+    ResRange range = {vdso, vdso};
+    while (range.start >= RES_PAGE_SIZE && vdso - range.start < VVAR_MAX_SIZE &&
+           !res_ranges_overlap(taken, res_range(range.start - RES_PAGE_SIZE, RES_PAGE_SIZE)))
+        range.start -= RES_PAGE_SIZE;
+    add_area(areas, taken, (Area){.mapping = {.range = range, .readable = true}});
+}
+
+void res_core_list_mappings(ResCore *core) {
+    g_autoptr(GArray) areas = g_array_new(FALSE, FALSE, sizeof(Area));
+    g_auto(ResRanges) taken = {0};
+    const ResElfHeaders *headers = &core->image->headers;
+    for (size_t i = 0; i < headers->count; i++)
+        if (headers->segments[i].p_type == PT_LOAD)
+            add_area(areas, &taken, segment_area(core, &headers->segments[i]));
+    /* gcore writes no segment at all for a mapping that it does not dump. */
+    for (size_t i = 0; i < core->files->len; i++) {
+        const ResMappedFile *file = &g_array_index(core->files, ResMappedFile, i);
+        add_area(areas, &taken,
+                 (Area){.mapping = {.range = file->range,
+                                    .file = file->name,
+                                    .file_offset = file->offset}});
+    }
+    add_omitted_vvar(core, areas, &taken);
+    g_array_sort(areas, res_compare_starts);
+
+    core->mapping_count = areas->len;
+    core->mappings = g_new(ResMapping, areas->len);
+    core->backings = g_new(ResBacking, areas->len);
+    uint64_t lost = 0;
+    for (size_t i = 0; i < areas->len; i++) {
+        core->mappings[i] = g_array_index(areas, Area, i).mapping;
+        core->backings[i] = g_array_index(areas, Area, i).backing;
+        lost += core->backings[i].dumped - core->backings[i].size;
+    }
+    if (lost)
+        res_core_warn(core,
+                      "%s is truncated, and %" PRIu64 " bytes of memory are missing; "
+                      "copy it again, or dump it after ulimit -c unlimited",
+                      core->image->path, lost);
+}
+
+ResReader res_core_dumped(const ResCore *core, const ResMapping *mapping) {
+    const ResBacking *backing = &core->backings[mapping - core->mappings];
+    return res_reader(backing->bytes, MIN(backing->size, backing->dumped), mapping->range.start);
+}
+
+/* Takes the bytes that the core left out from the module's file. */
+static void back_with_file(const ResMapping *mapping, ResBacking *backing, ResReader file) {
+    if (!res_read_bytes(&file, mapping->file_offset))
+        return;
+    size_t size = MIN(file.left, mapping->range.end - mapping->range.start);
+    if (size <= backing->dumped ||
+        (backing->size && memcmp(backing->bytes, file.at, backing->size) != 0))
+        return;
+    backing->bytes = file.at;
+    backing->size = size;
+}
+
+static void classify_module_mapping(ResMapping *mapping, ResBacking *backing) {
+    const ResLoadedModule *module = res_loaded_module(mapping->module);
+    const Elf64_Phdr *segment =
+        res_module_segment(module, mapping->range.start, mapping->file_offset);
+    if (segment && !backing->has_segment) {
+        mapping->readable = segment->p_flags & PF_R;
+        mapping->writable = segment->p_flags & PF_W;
+        mapping->executable = segment->p_flags & PF_X;
+    }
+    mapping->kind = mapping->writable ? RES_MEMORY_PRIVATE : RES_MEMORY_CONSTANT;
+    /* What was ever writable, RELRO included, may differ from the file. */
+    if (segment && module->image && !mapping->writable && !(segment->p_flags & PF_W))
+        back_with_file(mapping, backing, module->image->bytes);
+}
+
+/* The kernel dumps zeros in place of pages that it cannot read, such as these. */
+static void mark_kernel_data(ResCore *core, size_t index) {
+    core->mappings[index].kind = RES_MEMORY_EXTERNAL;
+    core->backings[index].size = 0;
+}
+
+static void classify_vdso(ResCore *core, size_t index) {
+    ResMapping *mappings = core->mappings;
+    uint64_t vdso = mappings[index].range.start;
+    if (!mappings[index].writable)
+        mappings[index].kind = RES_MEMORY_CONSTANT;
+    for (; index > 0; index--) {
+        const ResMapping *below = &mappings[index - 1];
+        if (below->range.end != mappings[index].range.start || below->file || !below->readable ||
+            below->writable || below->executable || vdso - below->range.end >= VVAR_MAX_SIZE)
+            break;
+        mark_kernel_data(core, index - 1);
+    }
+}
+
+void res_core_classify_mappings(ResCore *core) {
+    uint64_t vdso = 0;
+    res_core_auxv(core, AT_SYSINFO_EHDR, &vdso);
+    for (size_t i = 0; i < core->mapping_count; i++) {
+        ResMapping *mapping = &core->mappings[i];
+        if (mapping->file && mapping->module) {
+            classify_module_mapping(mapping, &core->backings[i]);
+        } else if (mapping->file) {
+            /* A core does not say which mappings are shared.  Shared anonymous, System V and memfd
+             * memory all have a file name. */
+            mapping->kind = RES_MEMORY_EXTERNAL;
+            if (!core->backings[i].has_segment)
+                mapping->readable = mapping->writable = true;
+        } else if (vdso && mapping->range.start == vdso) {
+            classify_vdso(core, i);
+        } else if (mapping->range.start == VSYSCALL_PAGE) {
+            mark_kernel_data(core, i);
+        }
+    }
+}

@@ -1,0 +1,264 @@
+/* Which programs and libraries were loaded, where, and in what order. */
+#include "corefile/private.h"
+
+#include <link.h>
+#include <string.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResLoadedModule, res_module_free)
+
+static uint64_t page_start(uint64_t address) {
+    return address & ~(uint64_t)(RES_PAGE_SIZE - 1);
+}
+
+void res_module_free(ResLoadedModule *module) {
+    g_clear_pointer(&module->fdes, g_array_unref);
+    g_clear_pointer(&module->units, g_array_unref);
+    g_clear_pointer(&module->symbols, res_symbol_table_free);
+    g_clear_pointer(&module->cfi, dwarf_cfi_end);
+    g_clear_pointer(&module->dwarf, dwarf_end);
+    res_image_free(module->debug_image);
+    res_image_free(module->image);
+    res_elf_headers_deinit(&module->headers);
+    g_free(module);
+}
+
+const Elf64_Phdr *res_module_segment(const ResLoadedModule *module, uint64_t address,
+                                     uint64_t offset) {
+    uint64_t linked = address - module->public.bias;
+    /* Where two segments share a page, the later one is mapped over the earlier. */
+    for (size_t i = module->headers.count; i-- > 0;) {
+        const Elf64_Phdr *segment = &module->headers.segments[i];
+        if (segment->p_type == PT_LOAD && page_start(segment->p_vaddr) <= linked &&
+            linked < segment->p_vaddr + segment->p_filesz &&
+            linked - segment->p_vaddr == offset - segment->p_offset)
+            return segment;
+    }
+    return NULL;
+}
+
+/* The module that would have the ELF header in @file at the start of @first, or NULL. */
+static ResLoadedModule *module_new(ResCore *core, const ResMapping *first, ResReader file) {
+    g_autoptr(ResLoadedModule) module = g_new0(ResLoadedModule, 1);
+    const ResElfHeaders *headers = &module->headers;
+    if (res_elf_headers_init(&module->headers, file) != RES_ELF_GOOD ||
+        (headers->file.e_type != ET_EXEC && headers->file.e_type != ET_DYN))
+        return NULL;
+    const Elf64_Phdr *lowest = res_elf_segment(headers, PT_LOAD);
+    if (!lowest)
+        return NULL;
+    ResModule *public = &module->public;
+    public->name = first->file ? first->file : "[vdso]";
+    public->bias = first->range.start - page_start(lowest->p_vaddr);
+    if (headers->file.e_type == ET_EXEC && public->bias)
+        return NULL;
+    public->range = first->range;
+    for (const Elf64_Phdr *at = lowest; at < headers->segments + headers->count; at++) {
+        uint64_t end = public->bias + at->p_vaddr + at->p_memsz;
+        if (at->p_type == PT_LOAD)
+        public->range.end = MAX(public->range.end, page_start(end + RES_PAGE_SIZE - 1));
+    }
+    g_autofree char *build_id = res_elf_build_id(headers, res_core_dumped(core, first));
+    if (build_id)
+    public->build_id = g_string_chunk_insert(core->strings, build_id);
+    return g_steal_pointer(&module);
+}
+
+/* Tells a loaded module from an ELF file that the process mapped whole, as data. */
+static bool is_loaded(const ResCore *core, const ResLoadedModule *module, const ResMapping *first) {
+    const ResMapping *end = core->mappings + core->mapping_count;
+    for (const ResMapping *at = first; at < end && at->range.start < module->public.range.end; at++)
+        if (g_strcmp0(at->file, first->file) == 0 && (at->executable || at != first) &&
+            res_module_segment(module, at->range.start, at->file_offset))
+            return true;
+    return false;
+}
+
+static void add_module(ResCore *core, ResLoadedModule *module, ResMapping *first) {
+    const ResMapping *end = core->mappings + core->mapping_count;
+    for (ResMapping *at = first; at < end && at->range.start < module->public.range.end; at++)
+        if (!at->file || g_strcmp0(at->file, first->file) == 0)
+            at->module = &module->public;
+    g_ptr_array_add(core->modules, module);
+}
+
+/* A coredump_filter may leave out even the ELF headers.  Then only a file can say what was at
+ * @first, and nothing checks it. */
+static ResLoadedModule *module_from_file(ResCore *core, const ResMapping *first,
+                                         const ResImage *program) {
+    uint64_t entry = 0;
+    res_core_auxv(core, AT_ENTRY, &entry);
+    const ResMapping *entered = res_core_mapping_at(core, entry);
+    if (entered && g_strcmp0(entered->file, first->file) == 0)
+        return module_new(core, first, program->bytes);
+    g_autofree char *path = g_build_filename(core->sysroot ? core->sysroot : "", first->file, NULL);
+    g_autoptr(ResImage) image = res_image_open(path, NULL);
+    return image ? module_new(core, first, image->bytes) : NULL;
+}
+
+static void discover(ResCore *core, const ResImage *program) {
+    uint64_t vdso = 0;
+    res_core_auxv(core, AT_SYSINFO_EHDR, &vdso);
+    for (size_t i = 0; i < core->mapping_count; i++) {
+        ResMapping *first = &core->mappings[i];
+        if (first->module || (first->file ? first->file_offset != 0 : first->range.start != vdso))
+            continue;
+        ResReader dumped = res_core_dumped(core, first);
+        g_autoptr(ResLoadedModule) module = NULL;
+        if (dumped.left)
+            module = module_new(core, first, dumped);
+        else if (first->file)
+            module = module_from_file(core, first, program);
+        if (!module || !is_loaded(core, module, first))
+            continue;
+        if (!first->file)
+            module->image = res_image_copy(dumped);
+        add_module(core, g_steal_pointer(&module), first);
+    }
+}
+
+static bool is_named(const ResModule *module, const char *const *patterns) {
+    g_autofree char *name = g_path_get_basename(module->name);
+    for (; *patterns; patterns++)
+        if (g_pattern_match_simple(*patterns, name))
+            return true;
+    return false;
+}
+
+static const char *const loader_names[] = {"ld-linux*", "ld-2.*.so*", "ld-musl-*", NULL};
+static const char *const runtime_names[] = {"[vdso]",
+                                            "libc.so*",
+                                            "libc-2.*",
+                                            "libm.so*",
+                                            "libm-2.*",
+                                            "libmvec.so*",
+                                            "libpthread.so*",
+                                            "libpthread-2.*",
+                                            "libdl.so*",
+                                            "libdl-2.*",
+                                            "librt.so*",
+                                            "librt-2.*",
+                                            "libgcc_s*",
+                                            "libstdc++.so*",
+                                            "libc++.so*",
+                                            "libc++abi.so*",
+                                            "libunwind.so*",
+                                            "libatomic.so*",
+                                            NULL};
+
+static ResLoadedModule *module_at_auxv(const ResCore *core, uint64_t type) {
+    uint64_t address;
+    return res_core_auxv(core, type, &address)
+               ? res_loaded_module(res_core_module_at(core, address))
+               : NULL;
+}
+
+static ResLoadedModule *find_program(const ResCore *core, const ResImage *program) {
+    ResLoadedModule *entered = module_at_auxv(core, AT_ENTRY);
+    if (!entered || !is_named(&entered->public, loader_names) || !program->build_id)
+        return entered;
+    /* The program was started as an argument of the loader. */
+    for (size_t i = 0; i < core->modules->len; i++) {
+        ResLoadedModule *module = core->modules->pdata[i];
+        if (g_strcmp0(module->public.build_id, program->build_id) == 0)
+            return module;
+    }
+    return entered;
+}
+
+static void move_module(ResCore *core, unsigned from, unsigned to) {
+    g_ptr_array_insert(core->modules, (int)to, g_ptr_array_steal_index(core->modules, from));
+}
+
+static bool adopt_program(ResCore *core, ResImage *image, GError **error) {
+    g_autoptr(ResImage) program = image;
+    ResLoadedModule *module = find_program(core, program);
+    unsigned index;
+    if (!module || !g_ptr_array_find(core->modules, module, &index))
+        return res_core_fail(error, RES_ERROR_MISMATCH,
+                             "%s shows no program laid out like %s; "
+                             "give the executable that dumped the core",
+                             core->image->path, program->path);
+    g_autofree char *mismatch = res_module_mismatch(core, module, program);
+    if (mismatch)
+        return res_core_fail(error, RES_ERROR_MISMATCH,
+                             "%s; give the build of %s that dumped the core", mismatch,
+                             module->public.name);
+    module->image = g_steal_pointer(&program);
+    module->public.is_program = true;
+    move_module(core, index, 0);
+    return true;
+}
+
+static void attach_file(ResCore *core, ResLoadedModule *module, const char *const *libraries) {
+    g_autofree char *problem = NULL;
+    if (!module->image)
+        module->image = res_module_find_file(core, module, libraries, &problem);
+    if (!module->image) {
+        res_core_warn(core, "%s, so history cannot enter its code; pass --sysroot", problem);
+        return;
+    }
+    module->public.path = module->image->path;
+    if (module->public.path && !module->public.build_id)
+        res_core_warn(core, "the core shows no build ID for %s; be sure that it is the same build",
+                      module->public.path);
+}
+
+bool res_core_find_modules(ResCore *core, ResImage *program, const char *const *libraries,
+                           GError **error) {
+    discover(core, program);
+    if (!adopt_program(core, program, error))
+        return false;
+    const ResLoadedModule *interpreter = module_at_auxv(core, AT_BASE);
+    for (size_t i = 0; i < core->modules->len; i++) {
+        ResLoadedModule *module = core->modules->pdata[i];
+        ResModule *public = &module->public;
+        public->is_loader = i > 0 && (module == interpreter || is_named(public, loader_names));
+        public->is_runtime = public->is_loader || (i > 0 && is_named(public, runtime_names));
+        attach_file(core, module, libraries);
+    }
+    return true;
+}
+
+/* The address of the loader's first struct link_map, or 0. */
+static uint64_t first_link(const ResCore *core) {
+    const ResLoadedModule *program = core->modules->pdata[0];
+    const Elf64_Phdr *segment = res_elf_segment(&program->headers, PT_DYNAMIC);
+    if (!segment)
+        return 0;
+    ResReader dynamic = res_reader_at(core, program->public.bias + segment->p_vaddr);
+    uint64_t link;
+    for (Elf64_Dyn entry; res_read_record(&dynamic, &entry, sizeof entry) && entry.d_tag;)
+        if (entry.d_tag == DT_DEBUG &&
+            res_core_read_word(core, entry.d_un.d_ptr + offsetof(struct r_debug, r_map), &link))
+            return link;
+    return 0;
+}
+
+void res_core_order_modules(ResCore *core) {
+    unsigned placed = 1, index;
+    uint64_t address = first_link(core);
+    struct link_map link;
+    /* The count only guards against a list that was damaged into a cycle. */
+    for (size_t count = 0; count < core->mapping_count &&
+                           res_core_read(core, address, sizeof link, &link) == sizeof link;
+         count++, address = (uintptr_t)link.l_next) {
+        const ResMapping *mapping = res_core_mapping_at(core, (uintptr_t)link.l_ld);
+        if (mapping && mapping->file && g_ptr_array_find(core->modules, mapping->module, &index) &&
+            index >= placed)
+            move_module(core, index, placed++);
+    }
+}
+
+size_t res_core_module_count(const ResCore *core) {
+    return core->modules->len;
+}
+
+const ResModule *res_core_module(const ResCore *core, size_t index) {
+    return index < core->modules->len ? core->modules->pdata[index] : NULL;
+}
+
+const ResModule *res_core_module_at(const ResCore *core, uint64_t address) {
+    const ResMapping *mapping = res_core_mapping_at(core, address);
+    const ResModule *module = mapping ? mapping->module : NULL;
+    return module && res_range_contains(module->range, address) ? module : NULL;
+}

@@ -1,0 +1,124 @@
+/* The inside of a ResCore, shared by the files of this folder only. */
+#pragma once
+
+#include "corefile/image.h"
+#include "corefile/xsave.h"
+
+#include <elfutils/libdw.h>
+
+enum { RES_PAGE_SIZE = 4096 };
+
+/* An entry of NT_FILE. */
+typedef struct {
+    ResRange range;
+    uint64_t offset;
+    const char *name;
+} ResMappedFile;
+
+/* What lies behind the mapping of the same index. */
+typedef struct {
+    const uint8_t *bytes;
+    size_t size;      /* how many leading bytes are there */
+    uint64_t dumped;  /* how many the core should hold */
+    bool has_segment; /* otherwise the core states no permissions */
+} ResBacking;
+
+typedef struct {
+    ResModule public; /* first, so that a ResModule pointer converts */
+    ResElfHeaders headers;
+    ResImage *image; /* or NULL */
+
+    /* Each of these is made on first use. */
+    GArray *fdes;
+    struct ResSymbolTable *symbols;
+    GArray *units;
+    bool sought_debug_image, sought_dwarf, sought_cfi;
+    ResImage *debug_image;
+    Dwarf *dwarf;
+    Dwarf_CFI *cfi;
+} ResLoadedModule;
+
+struct ResCore {
+    ResImage *image;
+    char *digest, *sysroot;
+    GStringChunk *strings;
+    GPtrArray *warnings;
+
+    ResProcess process;
+    GArray *threads; /* of ResThread */
+    GArray *files;   /* of ResMappedFile */
+    bool written_by_gdb, has_xsave_layout;
+    ResXsaveLayout xsave_layout;
+
+    ResMapping *mappings;
+    ResBacking *backings;
+    size_t mapping_count;
+    GPtrArray *modules; /* of ResLoadedModule */
+    GHashTable *frame_rules;
+};
+
+static inline ResLoadedModule *res_loaded_module(const ResModule *module) {
+    return (ResLoadedModule *)module;
+}
+
+/* A comparison function for records that begin with a ResRange. */
+static inline int res_compare_starts(const void *a, const void *b) {
+    uint64_t left = ((const ResRange *)a)->start, right = ((const ResRange *)b)->start;
+    return (left > right) - (left < right);
+}
+
+/* How many of the sorted records, which begin with a ResRange, start at or before @address. */
+static inline size_t res_count_started(const void *records, size_t count, size_t size,
+                                       uint64_t address) {
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (((const ResRange *)((const char *)records + middle * size))->start <= address)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+/* The last of those records, if it holds @address. */
+static inline const void *res_record_at(const void *records, size_t count, size_t size,
+                                        uint64_t address) {
+    size_t started = res_count_started(records, count, size, address);
+    if (!started)
+        return NULL;
+    const ResRange *range = (const ResRange *)((const char *)records + (started - 1) * size);
+    return address < range->end ? range : NULL;
+}
+
+/* Both escape the message.  The second returns false. */
+void res_core_warn(ResCore *core, const char *format, ...) G_GNUC_PRINTF(2, 3);
+bool res_core_fail(GError **error, ResErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* The stages of opening, in order. */
+bool res_core_read_notes(ResCore *core, GError **error);
+void res_core_list_mappings(ResCore *core);
+/* Takes @program. */
+bool res_core_find_modules(ResCore *core, ResImage *program, const char *const *libraries,
+                           GError **error);
+void res_core_classify_mappings(ResCore *core);
+void res_core_order_modules(ResCore *core);
+
+/* What the core itself holds of @mapping. */
+ResReader res_core_dumped(const ResCore *core, const ResMapping *mapping);
+/* The loadable segment that put the file's page at @offset at @address, or NULL. */
+const Elf64_Phdr *res_module_segment(const ResLoadedModule *module, uint64_t address,
+                                     uint64_t offset);
+void res_module_free(ResLoadedModule *module);
+
+/* Why @image cannot be the file of @module, or NULL if it can.  The caller frees it. */
+char *res_module_mismatch(const ResCore *core, const ResLoadedModule *module,
+                          const ResImage *image);
+/* The file of a library.  If there is none, @problem says why, and the caller frees it. */
+ResImage *res_module_find_file(const ResCore *core, const ResLoadedModule *module,
+                               const char *const *libraries, char **problem);
+/* The separate debug file and the debug information of @module, or NULL. */
+ResImage *res_module_debug_image(const ResCore *core, ResLoadedModule *module);
+Dwarf *res_module_dwarf(const ResCore *core, ResLoadedModule *module);
+
+void res_symbol_table_free(struct ResSymbolTable *table);

@@ -1,0 +1,32 @@
+/* Whether the process ever had a second thread.
+ *
+ * glibc records the first pthread_create in two places, and undoes neither, not even in the child
+ * of a fork.  musl keeps no such record that can be found in a stripped program. */
+#include "corefile/private.h"
+#include "corefile/symbols.h"
+
+/* The start of glibc's thread control block, at the fs base. */
+typedef struct {
+    uint64_t tcb, dtv, self;
+    uint32_t multiple_threads, gscope_flag;
+} ControlBlock;
+
+/* musl's block passes the first two checks, but has a pointer where the flags are. */
+static bool control_block_shows_one_thread(const ResCore *core) {
+    uint64_t base = res_core_thread(core, 0)->registers.slots[RES_FS_BASE].value;
+    ControlBlock block;
+    return res_core_read(core, base, sizeof block, &block) == sizeof block && block.tcb == base &&
+           block.self == base && !block.multiple_threads && block.gscope_flag <= 2;
+}
+
+bool res_core_always_single_threaded(ResCore *core) {
+    if (core->threads->len != 1 || res_core_thread(core, 0)->lwp != core->process.pid ||
+        !control_block_shows_one_thread(core))
+        return false;
+    /* Stripped static programs and glibc before 2.32 lack the symbol.  With a copy relocation, the
+     * first definition is the one that glibc keeps up to date. */
+    ResSymbol flag;
+    uint8_t value;
+    return !res_core_find_symbol(core, "__libc_single_threaded", &flag) ||
+           (res_core_read(core, flag.range.start, 1, &value) == 1 && value == 1);
+}
