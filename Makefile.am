@@ -31,6 +31,7 @@ include res-engine/flow/Makefile.am
 include res-engine/models/Makefile.am
 include res-engine/suffix/Makefile.am
 include res-engine/search/Makefile.am
+include res-engine/analysis/Makefile.am
 include res-engine/cli/Makefile.am
 include gdb-plugin/Makefile.am
 include testsuite/Makefile.am

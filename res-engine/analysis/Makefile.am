@@ -1,0 +1,1 @@
+libengine_la_SOURCES += %D%/overview.c %D%/place.c %D%/place.h %D%/report.h %D%/steps.c

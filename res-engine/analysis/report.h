@@ -1,0 +1,41 @@
+/* Reports on a suffix, for people and as JSON.  The `res` command and gdb print the same ones.
+ *
+ * JSON is one object a line.  A failed write is left for the caller to find with ferror. */
+#pragma once
+
+#include "suffix/suffix.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+typedef struct {
+    FILE *out;
+    bool json;
+    bool (*interrupted)(void); /* ends a long report early; may be NULL */
+} ResReport;
+
+static inline bool res_report_interrupted(const ResReport *report) {
+    return report->interrupted && report->interrupted();
+}
+
+/* Writes @object on a line of its own, and releases it. */
+static inline void res_report_object(const ResReport *report, json_t *object) {
+    g_autofree char *line = json_dumps(object, JSON_REAL_PRECISION(4));
+    fprintf(report->out, "%s\n", line);
+    json_decref(object);
+}
+
+/* The signal, and how much history of each grade was found in @seconds (0 leaves that out). */
+void res_report_overview(const ResReport *report, const ResSuffix *suffix, double seconds);
+
+/* The part of the history to list: at most @rows rows, going back from step @newest. */
+typedef struct {
+    ResPosition newest;
+    uint64_t rows;
+} ResWindow;
+
+typedef enum { RES_NEWEST_FIRST, RES_OLDEST_FIRST } ResOrder;
+
+/* One row for each step.  Returns the oldest position listed. */
+ResPosition res_report_steps(const ResReport *report, ResSuffix *suffix, ResWindow window,
+                             ResOrder order);

@@ -1,0 +1,30 @@
+/* The `res` command.  Each subcommand gets its own name as argv[0], and returns the exit status. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum { CLI_DONE, CLI_FAILED, CLI_USAGE } CliStatus;
+
+CliStatus cli_gdb(char **argv);
+CliStatus cli_synth(char **argv);
+CliStatus cli_trace(char **argv);
+
+/* Prints one line to standard error, made safe for a terminal. */
+void cli_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);
+CliStatus cli_fail(const GError *error);
+/* Says what is wrong with the arguments of @command, and where to find help. */
+CliStatus cli_usage(const char *command, const char *problem);
+
+typedef struct {
+    const char *operands; /* as --help shows them */
+    unsigned operand_count;
+    const char *summary;
+    const GOptionEntry *options;
+} CliSyntax;
+
+/* Returns the operands, or NULL after saying what is wrong. */
+GStrv cli_parse(char **argv, const CliSyntax *syntax);
+/* Converts @text, if @option was given, to a whole number above 0; or says what is wrong. */
+bool cli_parse_count(const char *command, const char *option, const char *text, uint64_t *count);

@@ -1,0 +1,117 @@
+#include "config.h"
+
+#include "analysis/place.h"
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <stdio.h>
+
+static const struct {
+    const char *name;
+    CliStatus (*run)(char **argv);
+    const char *operands, *summary;
+} commands[] = {
+    {"gdb", cli_gdb, "[GDB-ARGUMENTS]", "Run gdb with res-synth and the other res-* commands"},
+    {"synth", cli_synth, "PROGRAM CORE", "Work out the steps that led to a core"},
+    {"trace", cli_trace, "FILE", "List the steps of a saved suffix, newest first"},
+};
+
+void cli_warn(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *safe = res_printable(message);
+    fprintf(stderr, "res: %s\n", safe);
+}
+
+CliStatus cli_fail(const GError *error) {
+    cli_warn("%s", error->message);
+    return CLI_FAILED;
+}
+
+CliStatus cli_usage(const char *command, const char *problem) {
+    cli_warn("%s; see res %s --help", problem, command);
+    return CLI_USAGE;
+}
+
+GStrv cli_parse(char **argv, const CliSyntax *syntax) {
+    g_autofree char *name = g_strconcat("res ", argv[0], NULL);
+    g_set_prgname(name);
+
+    g_auto(GStrv) operands = NULL;
+    const GOptionEntry remaining[] = {
+        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &operands, NULL, syntax->operands},
+        G_OPTION_ENTRY_NULL,
+    };
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_summary(context, syntax->summary);
+    g_option_context_add_main_entries(context, syntax->options, NULL);
+    g_option_context_add_main_entries(context, remaining, NULL);
+
+    g_auto(GStrv) words = g_strdupv(argv);
+    g_autoptr(GError) error = NULL;
+    if (!g_option_context_parse_strv(context, &words, &error)) {
+        cli_usage(argv[0], error->message);
+        return NULL;
+    }
+    if (!operands || g_strv_length(operands) != syntax->operand_count) {
+        g_autofree char *problem = g_strconcat("expected ", syntax->operands, NULL);
+        cli_usage(argv[0], problem);
+        return NULL;
+    }
+    return g_steal_pointer(&operands);
+}
+
+bool cli_parse_count(const char *command, const char *option, const char *text, uint64_t *count) {
+    if (!text || g_ascii_string_to_unsigned(text, 10, 1, INT64_MAX, count, NULL))
+        return true;
+    g_autofree char *problem = g_strconcat(option, " needs a whole number above 0", NULL);
+    cli_usage(command, problem);
+    return false;
+}
+
+static void print_help(FILE *out) {
+    fputs("Usage: res COMMAND [ARGUMENTS]\n"
+          "Reverse debugging from a core dump alone.\n\n",
+          out);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        fprintf(out, "  res %-5s %-16s %s\n", commands[i].name, commands[i].operands,
+                commands[i].summary);
+    fputs("  res --version\n\n"
+          "Start with `res gdb PROGRAM CORE`, then type res-synth and reverse-step.\n"
+          "`res COMMAND --help` lists a command's options.\n",
+          out);
+}
+
+static CliStatus dispatch(char **argv) {
+    if (!argv[0]) {
+        print_help(stderr);
+        return CLI_USAGE;
+    }
+    if (g_str_equal(argv[0], "--help") || g_str_equal(argv[0], "-h")) {
+        print_help(stdout);
+        return CLI_DONE;
+    }
+    if (g_str_equal(argv[0], "--version")) {
+        puts("res " PACKAGE_VERSION);
+        return CLI_DONE;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (g_str_equal(argv[0], commands[i].name))
+            return commands[i].run(argv);
+    cli_warn("%s is not a command; see res --help", argv[0]);
+    return CLI_USAGE;
+}
+
+int main(int argc G_GNUC_UNUSED, char **argv) {
+    /* GLib's help follows the terminal's character set; numbers and messages follow no locale. */
+    setlocale(LC_CTYPE, "");
+    CliStatus status = dispatch(argv + 1);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        cli_warn("cannot write to standard output: %s", g_strerror(errno));
+        return CLI_FAILED;
+    }
+    return (int)status;
+}

@@ -1,0 +1,108 @@
+#include "analysis/place.h"
+#include "analysis/report.h"
+#include "cli/cli.h"
+#include "search/search.h"
+#include "suffix/file.h"
+#include "x86/x86.h"
+
+#include <math.h>
+#include <signal.h>
+#include <unistd.h>
+
+/* Often enough to look alive, and a quick run shows no progress at all. */
+static const double PROGRESS_SECONDS = 0.2;
+
+static volatile sig_atomic_t interrupted;
+
+typedef struct {
+    GTimer *timer;
+    bool on_terminal;
+    double shown_at; /* or 0 */
+} Progress;
+
+static void note_interrupt(int signal G_GNUC_UNUSED) {
+    interrupted = true;
+}
+
+static bool show_progress(void *context, uint64_t steps) {
+    Progress *progress = context;
+    double seconds = g_timer_elapsed(progress->timer, NULL);
+    if (progress->on_terminal && seconds >= progress->shown_at + PROGRESS_SECONDS) {
+        fprintf(stderr, "\r%s steps back after %.1f s; Ctrl-C keeps them\033[K",
+                res_count_text(steps).text, seconds);
+        progress->shown_at = seconds;
+    }
+    return !interrupted;
+}
+
+static ResSuffix *search_with_progress(ResCode *code, ResSearchLimits limits, GTimer *timer) {
+    /* The first Ctrl-C ends the search, and a second one the process. */
+    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+
+    Progress progress = {.timer = timer, .on_terminal = isatty(STDERR_FILENO)};
+    limits.progress = show_progress;
+    limits.context = &progress;
+    g_autoptr(ResSearch) search = res_search_new(code);
+    ResSuffix *suffix = res_search_extend(search, &limits);
+    if (progress.shown_at > 0)
+        fputs("\r\033[K", stderr);
+    return suffix;
+}
+
+static bool parse_seconds(const char *text, double *seconds) {
+    if (!text)
+        return true;
+    char *end;
+    *seconds = g_ascii_strtod(text, &end);
+    if (!*end && isfinite(*seconds) && *seconds > 0)
+        return true;
+    cli_usage("synth", "--timeout needs a number of seconds above 0");
+    return false;
+}
+
+CliStatus cli_synth(char **argv) {
+    g_autofree char *output = NULL;
+    g_autofree char *timeout = NULL;
+    g_autofree char *steps = NULL;
+    g_autofree char *memory = NULL;
+    g_autofree char *sysroot = NULL;
+    gboolean json = FALSE;
+    const GOptionEntry options[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Save the suffix in FILE", "FILE"},
+        {"timeout", 0, 0, G_OPTION_ARG_STRING, &timeout, "Search for up to S seconds", "S"},
+        {"steps", 0, 0, G_OPTION_ARG_STRING, &steps, "Go back up to N steps", "N"},
+        {"memory", 0, 0, G_OPTION_ARG_STRING, &memory, "Stop at MIB mebibytes of memory", "MIB"},
+        {"sysroot", 0, 0, G_OPTION_ARG_FILENAME, &sysroot, "Find libraries under DIR", "DIR"},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Report as JSON", NULL},
+        G_OPTION_ENTRY_NULL,
+    };
+    const CliSyntax syntax = {
+        "PROGRAM CORE", 2,
+        "Works out the steps that led to CORE. Without --timeout or --steps, it stops soon after\n"
+        "the origin of the failing value. Ctrl-C keeps what it has.",
+        options};
+    g_auto(GStrv) operands = cli_parse(argv, &syntax);
+    ResSearchLimits limits = {0};
+    if (!operands || !parse_seconds(timeout, &limits.seconds) ||
+        !cli_parse_count("synth", "--steps", steps, &limits.steps) ||
+        !cli_parse_count("synth", "--memory", memory, &limits.memory_mib))
+        return CLI_USAGE;
+
+    g_autoptr(GTimer) timer = g_timer_new();
+    g_autoptr(GError) error = NULL;
+    g_autoptr(ResCore) core =
+        res_core_open(operands[0], operands[1], &(ResCoreOptions){.sysroot = sysroot}, &error);
+    if (!core)
+        return cli_fail(error);
+    for (const char *const *warning = res_core_warnings(core); *warning; warning++)
+        cli_warn("warning: %s", *warning);
+
+    g_autoptr(ResCode) code = res_code_new(core, res_x86_lift);
+    g_autoptr(ResSuffix) suffix = search_with_progress(code, limits, timer);
+    double seconds = g_timer_elapsed(timer, NULL);
+    if (output && !res_suffix_save(suffix, output, &error))
+        return cli_fail(error);
+    res_report_overview(&(ResReport){.out = stdout, .json = json}, suffix, seconds);
+    return CLI_DONE;
+}
