@@ -16,7 +16,9 @@ CLEANFILES =
 
 # Each folder adds its cmocka programs to unit_tests.
 unit_tests =
-unit_ldadd = libengine.la $(CMOCKA_LIBS)
+unit_ldadd = libfake.la libengine.la $(CMOCKA_LIBS)
+check_LTLIBRARIES = libfake.la
+libfake_la_SOURCES = testsuite/unit/fake_core.c testsuite/unit/fake_core.h
 if HAVE_CMOCKA
 check_PROGRAMS = $(unit_tests)
 TESTS = $(unit_tests)

@@ -31,3 +31,12 @@ libengine_la_SOURCES += \
 	%D%/unwind.h \
 	%D%/xsave.c \
 	%D%/xsave.h
+
+unit_tests += testsuite/unit/test-ranges
+testsuite_unit_test_ranges_LDADD = $(unit_ldadd)
+
+unit_tests += testsuite/unit/test-reader
+testsuite_unit_test_reader_LDADD = $(unit_ldadd)
+
+unit_tests += testsuite/unit/test-unwind
+testsuite_unit_test_unwind_LDADD = $(unit_ldadd)
