@@ -29,6 +29,13 @@ typedef struct {
     uint64_t unknown_stores; /* writes to an unknown address or extent; they changed nothing */
 } ResRunCounts;
 
+/* The value that one operation of a step gave or stored, and where it touched memory. */
+typedef struct {
+    const ResIrOp *op;
+    ResBits args[3], result;
+    ResBits address; /* of a load, store, move, fill or clobber */
+} ResOpValues;
+
 /* Takes over @memory.  @code must outlive the result. */
 ResMachine *res_machine_new(ResCode *code, const ResRegisters *registers, ResMemory *memory);
 void res_machine_free(ResMachine *machine);
@@ -42,3 +49,12 @@ ResMemory *res_machine_memory(ResMachine *machine);
  * may be NULL.  Registers are exact when it returns, but not during a callback. */
 ResHalt res_machine_run(ResMachine *machine, uint64_t limit, uint64_t breakpoint,
                         const ResObserver *observer, ResRunCounts *counts);
+
+/* Sets @to to where the run goes after the transfer @from, for which the machine computed the
+ * address @outcome.  Returns false to stop the run there. */
+typedef bool ResSteer(void *context, const ResInstruction *from, ResBits outcome, uint64_t *to);
+
+/* Runs steps that are known to have run: @steer decides each transfer, no access faults, and a
+ * system call just runs its operations.  RES_HALT_FAULT means that there is no instruction at pc. */
+ResHalt res_machine_follow(ResMachine *machine, uint64_t limit, ResSteer *steer, void *context,
+                           const ResObserver *observer, ResRunCounts *counts);

@@ -22,3 +22,14 @@ void res_memory_store(ResMemory *memory, uint64_t address, unsigned size, ResBit
 void res_memory_forget(ResMemory *memory, ResRange range);
 /* Makes @range equal to the core again. */
 void res_memory_restore(ResMemory *memory, ResRange range);
+
+/* Any number of bytes, each with the mask of its known bits. */
+void res_memory_read(ResMemory *memory, uint64_t address, size_t size, uint8_t *value,
+                     uint8_t *known);
+void res_memory_write(ResMemory *memory, uint64_t address, size_t size, const uint8_t *value,
+                      const uint8_t *known);
+
+/* Whether the core's mappings allow the access. */
+bool res_memory_permits(const ResMemory *memory, ResRange range, bool writes);
+/* Finds the lowest @address at which a known bit differs from the core's. */
+bool res_memory_contradicts_core(const ResMemory *memory, uint64_t *address);

@@ -1,6 +1,7 @@
 /* The state at any position of a suffix, in one layer, rebuilt from checkpoints. */
 #pragma once
 
+#include "ir/machine.h"
 #include "suffix/suffix.h"
 
 typedef struct ResCursor ResCursor;
@@ -18,13 +19,6 @@ void res_cursor_seek(ResCursor *cursor, ResPosition position);
 const ResRegisters *res_cursor_registers(ResCursor *cursor);
 /* @size is 1 to 8 bytes. */
 ResBits res_cursor_load(ResCursor *cursor, uint64_t address, unsigned size);
-
-/* The value that one operation of a step gave or stored, and where it touched memory. */
-typedef struct {
-    const ResIrOp *op;
-    ResBits args[3], result;
-    ResBits address; /* of a load, store, move, fill or clobber */
-} ResOpValues;
 
 /* One entry for each operation of the step at the cursor, which does not move; none for a step that
  * this layer does not run.  At position 0, what the instruction at pc would do.  Valid until the
