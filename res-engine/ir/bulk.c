@@ -40,7 +40,8 @@ static void fill(ResMemory *memory, ResRange to, unsigned size, ResBits element)
 }
 
 static void move(ResMemory *memory, uint64_t to, uint64_t from, Extent extent) {
-    /* Where the destination runs ahead of the source, later elements read what earlier ones wrote. */
+    /* Where the destination runs ahead of the source, later elements read what earlier ones wrote.
+     */
     uint64_t lead = extent.descends ? from - to : to - from;
     size_t chunk = lead == 0 ? RES_PAGE_SIZE : CLAMP(lead, extent.size, RES_PAGE_SIZE);
     chunk -= chunk % extent.size;

@@ -101,9 +101,9 @@ G_NO_INLINE static bool report(ResMachine *machine, const ResBlock *block, const
     if (!may_access(machine->memory, address, op->width / 8, writes))
         return false;
     run->seen_accesses++;
-    run->stop_after_seen = !run->observer.access(
-        run->observer.context, block->instructions[op->step], res_range(address, op->width / 8),
-        writes);
+    run->stop_after_seen =
+        !run->observer.access(run->observer.context, block->instructions[op->step],
+                              res_range(address, op->width / 8), writes);
     return !run->stop_after_seen;
 }
 

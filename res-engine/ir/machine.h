@@ -55,6 +55,7 @@ ResHalt res_machine_run(ResMachine *machine, uint64_t limit, uint64_t breakpoint
 typedef bool ResSteer(void *context, const ResInstruction *from, ResBits outcome, uint64_t *to);
 
 /* Runs steps that are known to have run: @steer decides each transfer, no access faults, and a
- * system call just runs its operations.  RES_HALT_FAULT means that there is no instruction at pc. */
+ * system call just runs its operations.  RES_HALT_FAULT means that there is no instruction at pc.
+ */
 ResHalt res_machine_follow(ResMachine *machine, uint64_t limit, ResSteer *steer, void *context,
                            const ResObserver *observer, ResRunCounts *counts);

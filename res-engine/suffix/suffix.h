@@ -97,6 +97,15 @@ void res_path_free(ResPath *path);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResPath, res_path_free)
 /* Notes that @to ran after @from.  Costs nothing where @from could go nowhere else. */
 void res_path_add(ResPath *path, const ResInstruction *from, uint64_t to);
+ResPath *res_path_copy(const ResPath *path);
+
+/* With only @path set, it is at the oldest outcome. */
+typedef struct {
+    const ResPath *path;
+    uint64_t branch, target_offset;
+} ResPathReader;
+/* Gives what ran after @from, which must be the run's next instruction.  False if the path ends. */
+bool res_path_next(ResPathReader *reader, const ResInstruction *from, uint64_t *to);
 
 typedef struct ResSuffix ResSuffix;
 
@@ -122,8 +131,10 @@ typedef struct {
     uint64_t where; /* an address, or a ResSlot: RES_SLOT_CONDITION or _TARGET for the path */
 } ResConflict;
 
-/* Ends building: replays every layer and drops the facts that add nothing.  False, with the first
- * @conflict, if a known bit contradicts the path, a fact or the core. */
+/* Ends building: replays every layer and drops the facts that add nothing, except those that
+ * forget, since an older history may give them something to forget.  False, with the first
+ * @conflict and no fact dropped, if a known bit contradicts the path, a fact or the core.  It may
+ * be called again after more is added, but not while the suffix has a cursor. */
 bool res_suffix_check(ResSuffix *suffix, ResConflict *conflict);
 
 /* Reading */
@@ -137,3 +148,8 @@ const ResSegment *res_suffix_segment(const ResSuffix *suffix, size_t index);
 /* The one that holds step @position; NULL for position 0. */
 const ResSegment *res_suffix_segment_at(const ResSuffix *suffix, ResPosition position);
 const ResAlternative *res_suffix_alternatives(const ResSuffix *suffix, size_t *count);
+/* Never NULL; empty for a summary. */
+const ResPath *res_suffix_segment_path(const ResSuffix *suffix, size_t index);
+/* Oldest first, once res_suffix_check has been called. */
+const ResFact *res_suffix_facts(const ResSuffix *suffix, ResGrade layer, size_t *count);
+const ResRanges *res_suffix_shared(const ResSuffix *suffix);

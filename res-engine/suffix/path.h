@@ -1,0 +1,40 @@
+/* The inside of a ResPath: one bit for each branch, and a few bytes for each computed target. */
+#pragma once
+
+#include "ir/control.h"
+#include "suffix/suffix.h"
+
+/* Unlike a GByteArray, it takes a byte without a call and may exceed 4 GiB. */
+typedef struct {
+    uint8_t *data;
+    size_t size, capacity;
+} ResPathBytes;
+
+/* docs/suffix-format.md describes both arrays, which files hold as they are. */
+struct ResPath {
+    uint64_t branch_count;
+    ResPathBytes branches, targets;
+};
+
+enum { RES_VARINT_MAX_SIZE = 10 };
+
+/* Writes @value as unsigned LEB128 and returns its size. */
+size_t res_varint_encode(uint64_t value, uint8_t *bytes);
+
+bool res_path_next_target(ResPathReader *reader, const ResInstruction *from, uint64_t *to);
+
+/* res_path_next, for the loops that replay. */
+static inline bool res_path_next_inline(ResPathReader *reader, const ResInstruction *from,
+                                        uint64_t *to) {
+    if (res_instruction_is_computed(from))
+        return res_path_next_target(reader, from, to);
+    *to = res_instruction_successor(from);
+    if (from->control != RES_CONTROL_BRANCH)
+        return true;
+    if (reader->branch == reader->path->branch_count)
+        return false;
+    if (!(reader->path->branches.data[reader->branch / 8] >> reader->branch % 8 & 1))
+        *to = res_instruction_end(from);
+    reader->branch++;
+    return true;
+}

@@ -1,0 +1,144 @@
+#include "suffix/suffix_private.h"
+
+#include "suffix/track.h"
+
+static void clear_segment(void *segment) {
+    g_free((ResHiddenEntry *)((ResSegment *)segment)->entries);
+}
+
+ResSuffix *res_suffix_new(ResCode *code) {
+    ResSuffix *suffix = g_new0(ResSuffix, 1);
+    suffix->code = code;
+    suffix->segments = g_array_new(false, false, sizeof(ResSegment));
+    g_array_set_clear_func(suffix->segments, clear_segment);
+    suffix->paths = g_ptr_array_new_with_free_func((GDestroyNotify)res_path_free);
+    suffix->alternatives = g_array_new(false, false, sizeof(ResAlternative));
+    suffix->marks = g_array_new(false, false, sizeof(ResTrack));
+    for (ResGrade layer = 0; layer < RES_GRADE_COUNT; layer++) {
+        suffix->facts[layer] = g_array_new(false, false, sizeof(ResFact));
+        suffix->checkpoints[layer] = g_ptr_array_new();
+    }
+    return suffix;
+}
+
+void res_suffix_free(ResSuffix *suffix) {
+    if (!suffix)
+        return;
+    for (ResGrade layer = 0; layer < RES_GRADE_COUNT; layer++) {
+        g_array_unref(suffix->facts[layer]);
+        g_ptr_array_unref(suffix->checkpoints[layer]);
+    }
+    g_array_unref(suffix->marks);
+    g_array_unref(suffix->alternatives);
+    g_ptr_array_unref(suffix->paths);
+    g_array_unref(suffix->segments);
+    res_ranges_deinit(&suffix->shared);
+    g_free(suffix);
+}
+
+void res_suffix_prepend(ResSuffix *suffix, const ResSegment *segment, const ResPath *path) {
+    g_return_if_fail(segment->steps > 0);
+    ResSegment copy = *segment;
+    copy.position = res_suffix_steps(suffix) + segment->steps;
+    copy.entries = g_memdup2(segment->entries, segment->entry_count * sizeof *segment->entries);
+    g_array_append_val(suffix->segments, copy);
+    g_ptr_array_add(suffix->paths, path ? res_path_copy(path) : res_path_new());
+    suffix->state = RES_SUFFIX_UNCHECKED;
+}
+
+void res_suffix_add_fact(ResSuffix *suffix, ResGrade layer, const ResFact *fact) {
+    g_array_append_vals(suffix->facts[layer], fact, 1);
+    suffix->state = RES_SUFFIX_UNCHECKED;
+}
+
+void res_suffix_add_alternative(ResSuffix *suffix, const ResAlternative *alternative) {
+    g_array_append_vals(suffix->alternatives, alternative, 1);
+}
+
+void res_suffix_set_shared(ResSuffix *suffix, const ResRanges *shared) {
+    ResRanges copy = {0};
+    if (shared)
+        res_ranges_add_all(&copy, shared);
+    res_ranges_deinit(&suffix->shared);
+    suffix->shared = copy;
+    suffix->state = RES_SUFFIX_UNCHECKED;
+}
+
+void res_suffix_set_stop(ResSuffix *suffix, ResStop stop) {
+    suffix->stop = stop;
+}
+
+ResCode *res_suffix_code(const ResSuffix *suffix) {
+    return suffix->code;
+}
+
+uint64_t res_suffix_steps(const ResSuffix *suffix) {
+    size_t count = suffix->segments->len;
+    return count ? res_suffix_segment(suffix, count - 1)->position : 0;
+}
+
+bool res_suffix_replayed(const ResSuffix *suffix) {
+    return suffix->state == RES_SUFFIX_REPLAYED;
+}
+
+ResStop res_suffix_stop(const ResSuffix *suffix) {
+    return suffix->stop;
+}
+
+size_t res_suffix_segment_count(const ResSuffix *suffix) {
+    return suffix->segments->len;
+}
+
+const ResSegment *res_suffix_segment(const ResSuffix *suffix, size_t index) {
+    return &g_array_index(suffix->segments, ResSegment, index);
+}
+
+size_t res_suffix_segment_index(const ResSuffix *suffix, ResPosition position) {
+    size_t low = 0, high = suffix->segments->len;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (res_suffix_segment(suffix, middle)->position >= position)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+const ResSegment *res_suffix_segment_at(const ResSuffix *suffix, ResPosition position) {
+    if (position == 0 || position > res_suffix_steps(suffix))
+        return NULL;
+    return res_suffix_segment(suffix, res_suffix_segment_index(suffix, position));
+}
+
+const ResAlternative *res_suffix_alternatives(const ResSuffix *suffix, size_t *count) {
+    *count = suffix->alternatives->len;
+    return (const ResAlternative *)suffix->alternatives->data;
+}
+
+const ResPath *res_suffix_segment_path(const ResSuffix *suffix, size_t index) {
+    return g_ptr_array_index(suffix->paths, index);
+}
+
+const ResFact *res_suffix_facts(const ResSuffix *suffix, ResGrade layer, size_t *count) {
+    *count = suffix->facts[layer]->len;
+    return (const ResFact *)suffix->facts[layer]->data;
+}
+
+const ResRanges *res_suffix_shared(const ResSuffix *suffix) {
+    return &suffix->shared;
+}
+
+const ResThread *res_suffix_find_thread(const ResSuffix *suffix, int lwp) {
+    const ResCore *core = res_code_core(suffix->code);
+    for (size_t i = 0; i < res_core_thread_count(core); i++)
+        if (res_core_thread(core, i)->lwp == lwp)
+            return res_core_thread(core, i);
+    return NULL;
+}
+
+const ResRegisters *res_suffix_end_registers(const ResSuffix *suffix) {
+    const ResSegment *newest = res_suffix_segment_at(suffix, 1);
+    const ResThread *thread = newest ? res_suffix_find_thread(suffix, newest->lwp) : NULL;
+    return &(thread ? thread : res_core_thread(res_code_core(suffix->code), 0))->registers;
+}

@@ -1,0 +1,39 @@
+/* The inside of a ResSuffix. */
+#pragma once
+
+#include "suffix/suffix.h"
+
+typedef enum { RES_SUFFIX_UNCHECKED, RES_SUFFIX_CONTRADICTED, RES_SUFFIX_REPLAYED } ResSuffixState;
+
+struct ResSuffix {
+    ResCode *code;
+    GArray *segments; /* of ResSegment, newest first */
+    GPtrArray *paths; /* one for each segment */
+    GArray *facts[RES_GRADE_COUNT];
+    GArray *alternatives;
+    ResRanges shared;
+    ResStop stop;
+
+    /* What res_suffix_check leaves for cursors. */
+    ResSuffixState state;
+    GArray *marks;                           /* of ResTrack; see track.h */
+    GPtrArray *checkpoints[RES_GRADE_COUNT]; /* of ResCheckpoint, oldest first */
+};
+
+/* The index of the segment that holds step @position, which is not 0. */
+size_t res_suffix_segment_index(const ResSuffix *suffix, ResPosition position);
+/* The core's thread of this id, or NULL. */
+const ResThread *res_suffix_find_thread(const ResSuffix *suffix, int lwp);
+/* The registers at position 0. */
+const ResRegisters *res_suffix_end_registers(const ResSuffix *suffix);
+
+/* The position just after the newest step of @segment. */
+static inline ResPosition res_segment_end(const ResSegment *segment) {
+    return segment->position - segment->steps;
+}
+
+/* Whether @layer runs the steps of @segment, or only moves the pc. */
+static inline bool res_layer_runs(ResGrade layer, const ResSegment *segment) {
+    return segment->grade <= layer &&
+           (segment->summary == RES_SUMMARY_NONE || segment->summary == RES_SUMMARY_SIGNAL);
+}
