@@ -1,0 +1,3 @@
+libengine_la_SOURCES += %D%/abi.h %D%/x86.h %D%/decode.h %D%/decode.c %D%/builder.h %D%/builder.c \
+	%D%/order.c %D%/lifter.h %D%/lift.c %D%/operands.c %D%/flags.c %D%/forget.c \
+	%D%/arithmetic.c %D%/shifts.c %D%/bits.c %D%/moves.c %D%/strings.c %D%/control.c

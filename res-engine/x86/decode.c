@@ -1,0 +1,55 @@
+#include "x86/decode.h"
+
+#include "x86/x86.h"
+
+#include <glib.h>
+
+enum { MAX_TEXT_LENGTH = 256 };
+
+static bool decode_all_operands(const uint8_t *bytes, size_t size, Decoded *decoded) {
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    /* Linux never enables MPX, so its instructions are no-ops. */
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
+    ZyanStatus status =
+        ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded->instruction, decoded->operands);
+    /* Zydis also accepts the encodings of Knights Corner, which is not x86-64. */
+    return ZYAN_SUCCESS(status) &&
+           decoded->instruction.encoding != ZYDIS_INSTRUCTION_ENCODING_MVEX &&
+           decoded->instruction.meta.isa_ext != ZYDIS_ISA_EXT_KNC &&
+           decoded->instruction.meta.isa_ext != ZYDIS_ISA_EXT_KNCV;
+}
+
+bool res_x86_decode(const uint8_t *bytes, size_t size, Decoded *decoded) {
+    if (!decode_all_operands(bytes, size, decoded))
+        return false;
+    decoded->count = decoded->visible_count = 0;
+    for (unsigned i = 0; i < decoded->instruction.operand_count; i++) {
+        if (decoded->operands[i].encoding == ZYDIS_OPERAND_ENCODING_MASK)
+            continue;
+        decoded->operands[decoded->count++] = decoded->operands[i];
+        decoded->visible_count += i < decoded->instruction.operand_count_visible;
+    }
+    return true;
+}
+
+char *res_x86_format(uint64_t address, const uint8_t *bytes, size_t size) {
+    Decoded decoded;
+    if (!decode_all_operands(bytes, size, &decoded))
+        return NULL;
+
+    ZydisFormatter formatter;
+    ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+    static const ZydisFormatterProperty paddings[] = {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+                                                      ZYDIS_FORMATTER_PROP_DISP_PADDING,
+                                                      ZYDIS_FORMATTER_PROP_IMM_PADDING};
+    for (size_t i = 0; i < G_N_ELEMENTS(paddings); i++)
+        ZydisFormatterSetProperty(&formatter, paddings[i], ZYDIS_PADDING_DISABLED);
+
+    char text[MAX_TEXT_LENGTH];
+    ZyanStatus status = ZydisFormatterFormatInstruction(
+        &formatter, &decoded.instruction, decoded.operands,
+        decoded.instruction.operand_count_visible, text, sizeof text, address, NULL);
+    return ZYAN_SUCCESS(status) ? g_strdup(text) : NULL;
+}
