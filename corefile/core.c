@@ -17,7 +17,7 @@ void res_core_warn(ResCore *core, const char *format, ...) {
     va_end(arguments);
 }
 
-bool res_core_fail(GError **error, ResErrorCode code, const char *format, ...) {
+bool res_fail(GError **error, ResErrorCode code, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *message = format_escaped(format, arguments);
@@ -63,41 +63,40 @@ static bool is_core(const ResImage *image) {
 static bool check_core(const ResImage *image, const ResImage *program, GError **error) {
     const char *path = image->path;
     if (is_core(program) && !is_core(image))
-        return res_core_fail(error, RES_ERROR_FORMAT,
-                             "%s is a core, not a program; give the program first, then the core",
-                             program->path);
+        return res_fail(error, RES_ERROR_FORMAT,
+                        "%s is a core, not a program; give the program first, then the core",
+                        program->path);
     if (decompressor(image))
-        return res_core_fail(error, RES_ERROR_FORMAT, "%s is compressed; unpack it with %s", path,
-                             decompressor(image));
+        return res_fail(error, RES_ERROR_FORMAT, "%s is compressed; unpack it with %s", path,
+                        decompressor(image));
     if (!image->bytes.left)
-        return res_core_fail(error, RES_ERROR_FORMAT,
-                             "%s is empty, not a core; dump it again after ulimit -c unlimited",
-                             path);
+        return res_fail(error, RES_ERROR_FORMAT,
+                        "%s is empty, not a core; dump it again after ulimit -c unlimited", path);
     if (!is_core(image))
-        return res_core_fail(error, RES_ERROR_FORMAT,
-                             "%s is not a core; give a file that the kernel or gcore dumped", path);
+        return res_fail(error, RES_ERROR_FORMAT,
+                        "%s is not a core; give a file that the kernel or gcore dumped", path);
     if (image->verdict == RES_ELF_FOREIGN)
-        return res_core_fail(error, RES_ERROR_FORMAT,
-                             "%s is a core for %s; RES reads only x86-64 cores, so use plain gdb",
-                             path, architecture(image));
+        return res_fail(error, RES_ERROR_FORMAT,
+                        "%s is a core for %s; RES reads only x86-64 cores, so use plain gdb", path,
+                        architecture(image));
     if (image->verdict != RES_ELF_GOOD)
-        return res_core_fail(error, RES_ERROR_FORMAT,
-                             "%s has truncated or damaged headers; copy or dump it again", path);
+        return res_fail(error, RES_ERROR_FORMAT,
+                        "%s has truncated or damaged headers; copy or dump it again", path);
     return true;
 }
 
 static bool check_program(const ResImage *image, GError **error) {
     if (image->verdict == RES_ELF_FOREIGN)
-        return res_core_fail(error, RES_ERROR_MISMATCH,
-                             "%s is for %s; give the x86-64 program that dumped the core",
-                             image->path, architecture(image));
+        return res_fail(error, RES_ERROR_MISMATCH,
+                        "%s is for %s; give the x86-64 program that dumped the core", image->path,
+                        architecture(image));
     if (image->bytes.left >= 2 && memcmp(image->bytes.at, "#!", 2) == 0)
-        return res_core_fail(error, RES_ERROR_FORMAT,
-                             "%s is a script; give the interpreter that ran it", image->path);
+        return res_fail(error, RES_ERROR_FORMAT, "%s is a script; give the interpreter that ran it",
+                        image->path);
     if (image->verdict != RES_ELF_GOOD || is_core(image))
-        return res_core_fail(error, RES_ERROR_FORMAT,
-                             "%s is not an ELF program; give the executable that dumped the core",
-                             image->path);
+        return res_fail(error, RES_ERROR_FORMAT,
+                        "%s is not an ELF program; give the executable that dumped the core",
+                        image->path);
     return true;
 }
 

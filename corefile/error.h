@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 #define RES_ERROR g_quark_from_static_string("res")
 
@@ -11,3 +12,6 @@ typedef enum {
     RES_ERROR_MISMATCH, /* sound, but belongs to another core or build */
     RES_ERROR_HISTORY,  /* the history cannot do what was asked */
 } ResErrorCode;
+
+/* Sets @error to the message, escaped, and returns false. */
+bool res_fail(GError **error, ResErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);

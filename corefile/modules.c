@@ -174,15 +174,14 @@ static bool adopt_program(ResCore *core, ResImage *image, GError **error) {
     ResLoadedModule *module = find_program(core, program);
     unsigned index;
     if (!module || !g_ptr_array_find(core->modules, module, &index))
-        return res_core_fail(error, RES_ERROR_MISMATCH,
-                             "%s shows no program laid out like %s; "
-                             "give the executable that dumped the core",
-                             core->image->path, program->path);
+        return res_fail(error, RES_ERROR_MISMATCH,
+                        "%s shows no program laid out like %s; "
+                        "give the executable that dumped the core",
+                        core->image->path, program->path);
     g_autofree char *mismatch = res_module_mismatch(core, module, program);
     if (mismatch)
-        return res_core_fail(error, RES_ERROR_MISMATCH,
-                             "%s; give the build of %s that dumped the core", mismatch,
-                             module->public.name);
+        return res_fail(error, RES_ERROR_MISMATCH, "%s; give the build of %s that dumped the core",
+                        mismatch, module->public.name);
     module->image = g_steal_pointer(&program);
     module->public.is_program = true;
     move_module(core, index, 0);

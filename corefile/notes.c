@@ -148,15 +148,15 @@ bool res_core_read_notes(ResCore *core, GError **error) {
     core->written_by_gdb = core->image->headers.file.e_shstrndx != SHN_UNDEF;
     if (!visit_notes(core, read_format_note) || !visit_notes(core, read_note) ||
         !core->threads->len)
-        return res_core_fail(error, RES_ERROR_FORMAT,
-                             "%s is truncated or damaged, and its registers are lost; "
-                             "copy it again, or dump it after ulimit -c unlimited",
-                             core->image->path);
+        return res_fail(error, RES_ERROR_FORMAT,
+                        "%s is truncated or damaged, and its registers are lost; "
+                        "copy it again, or dump it after ulimit -c unlimited",
+                        core->image->path);
     if (!core->files->len)
-        return res_core_fail(error, RES_ERROR_FORMAT,
-                             "%s does not list its mapped files; "
-                             "give a core from the Linux kernel or gcore",
-                             core->image->path);
+        return res_fail(error, RES_ERROR_FORMAT,
+                        "%s does not list its mapped files; "
+                        "give a core from the Linux kernel or gcore",
+                        core->image->path);
     g_array_sort(core->files, res_compare_starts);
     return true;
 }

@@ -91,9 +91,8 @@ static inline const void *res_record_at(const void *records, size_t count, size_
     return address < range->end ? range : NULL;
 }
 
-/* Both escape the message.  The second returns false. */
+/* Escapes the message. */
 void res_core_warn(ResCore *core, const char *format, ...) G_GNUC_PRINTF(2, 3);
-bool res_core_fail(GError **error, ResErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 /* The stages of opening, in order. */
 bool res_core_read_notes(ResCore *core, GError **error);

@@ -42,9 +42,8 @@ size_t res_varint_encode(uint64_t value, uint8_t *bytes) {
 
 void res_path_add(ResPath *path, const ResInstruction *from, uint64_t to) {
     if (res_instruction_is_computed(from)) {
-        uint64_t distance = to - from->address, zigzag = distance << 1 ^ -(distance >> 63);
         uint8_t *end = reserve(&path->targets, RES_VARINT_MAX_SIZE);
-        path->targets.size += res_varint_encode(zigzag, end);
+        path->targets.size += res_varint_encode(res_zigzag(to - from->address), end);
     } else if (from->control == RES_CONTROL_BRANCH) {
         if (path->branch_count % 8 == 0) {
             *reserve(&path->branches, 1) = 0;
@@ -64,7 +63,7 @@ bool res_path_next_target(ResPathReader *reader, const ResInstruction *from, uin
         uint64_t byte = targets->data[reader->target_offset++];
         zigzag |= byte % VARINT_MORE << shift;
         if (byte < VARINT_MORE) {
-            *to = from->address + (zigzag >> 1 ^ -(zigzag & 1));
+            *to = from->address + res_unzigzag(zigzag);
             return true;
         }
     }

@@ -18,6 +18,15 @@ struct ResPath {
 
 enum { RES_VARINT_MAX_SIZE = 10 };
 
+/* Folds a signed number so that one near zero is small. */
+static inline uint64_t res_zigzag(uint64_t value) {
+    return value << 1 ^ -(value >> 63);
+}
+
+static inline uint64_t res_unzigzag(uint64_t folded) {
+    return folded >> 1 ^ -(folded & 1);
+}
+
 /* Writes @value as unsigned LEB128 and returns its size. */
 size_t res_varint_encode(uint64_t value, uint8_t *bytes);
 

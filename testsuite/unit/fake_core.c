@@ -242,7 +242,7 @@ static GArray *build_core(const FakeCore *fake, const char *path, const GArray *
     size_t notes = sizeof header + sizeof segments;
     GArray *file = g_array_set_size(bytes_new(), notes);
     append_thread(file, fake);
-    append_process(file, path);
+    append_process(file, fake->program_name ? fake->program_name : path);
     segments[0] = (Elf64_Phdr){.p_type = PT_NOTE, .p_offset = notes, .p_filesz = file->len - notes};
 
     /* As the kernel does, leave out what the program's file holds, but for its first page. */

@@ -44,8 +44,9 @@ typedef struct {
     int signal; /* by default SIGSEGV */
     uint64_t fault_address;
     bool had_threads;
-    uint8_t build;     /* the last byte of the build ID */
-    const void *xsave; /* by default, SSE registers that are all zero */
+    const char *program_name; /* in the core, by default its path; fix it to fix the digest */
+    uint8_t build;            /* the last byte of the build ID */
+    const void *xsave;        /* by default, SSE registers that are all zero */
     size_t xsave_size;
 } FakeCore;
 

@@ -1,0 +1,139 @@
+/* A suffix to the bytes of its file. */
+#include "suffix/format.h"
+#include "suffix/path.h"
+
+static void put_bytes(GString *out, const void *bytes, size_t size) {
+    if (size > 0)
+        g_string_append_len(out, bytes, (gssize)size);
+}
+
+static void put_number(GString *out, uint64_t value) {
+    uint8_t bytes[RES_VARINT_MAX_SIZE];
+    put_bytes(out, bytes, res_varint_encode(value, bytes));
+}
+
+/* Writes @value as its distance from @previous, which it then replaces. */
+static void put_delta(GString *out, uint64_t value, uint64_t *previous) {
+    put_number(out, res_zigzag(value - *previous));
+    *previous = value;
+}
+
+static void put_string(GString *out, const char *text) {
+    g_string_append(out, text ? text : "");
+    g_string_append_c(out, '\0');
+}
+
+static void put_origin(GString *out, const ResCore *core) {
+    put_string(out, res_core_path(core));
+    put_string(out, res_core_digest(core));
+    put_number(out, res_core_module_count(core));
+    for (size_t i = 0; i < res_core_module_count(core); i++) {
+        const ResModule *module = res_core_module(core, i);
+        put_string(out, module->name);
+        put_string(out, module->path);
+        put_string(out, module->build_id);
+    }
+}
+
+static void put_shared(GString *out, const ResRanges *shared) {
+    put_number(out, shared->count);
+    for (size_t i = 0; i < shared->count; i++) {
+        put_number(out, shared->items[i].start);
+        put_number(out, shared->items[i].end - shared->items[i].start);
+    }
+}
+
+static void put_path(GString *out, const ResPath *path) {
+    put_number(out, path->branch_count);
+    put_bytes(out, path->branches.data, path->branches.size);
+    put_number(out, path->targets.size);
+    put_bytes(out, path->targets.data, path->targets.size);
+}
+
+static void put_segments(GString *out, const ResSuffix *suffix) {
+    uint64_t lwp = 0, pc = 0;
+    put_number(out, res_suffix_segment_count(suffix));
+    for (size_t i = 0; i < res_suffix_segment_count(suffix); i++) {
+        const ResSegment *segment = res_suffix_segment(suffix, i);
+        put_delta(out, (uint64_t)segment->lwp, &lwp);
+        put_delta(out, segment->pc, &pc);
+        put_number(out, segment->grade);
+        put_number(out, segment->summary);
+        put_number(out, segment->spliced);
+        put_number(out, segment->steps);
+        put_number(out, segment->entry_count);
+        for (size_t entry = 0; entry < segment->entry_count; entry++) {
+            put_number(out, segment->entries[entry].pc);
+            put_number(out, segment->entries[entry].sp);
+            put_number(out, segment->entries[entry].return_address);
+        }
+        put_path(out, res_suffix_segment_path(suffix, i));
+    }
+}
+
+static GString *encode_facts(const ResSuffix *suffix, ResGrade layer) {
+    GString *out = g_string_new(NULL);
+    size_t count = 0;
+    const ResFact *facts = res_suffix_facts(suffix, layer, &count);
+    uint64_t position = 0, address = 0;
+    put_number(out, count);
+    for (size_t i = 0; i < count; i++) {
+        const ResFact *fact = &facts[i];
+        put_number(out, fact->kind);
+        /* Replay takes a fact from before the oldest step at that step. */
+        put_delta(out, MIN(fact->position, res_suffix_steps(suffix)), &position);
+        if (res_fact_is_in_memory(fact->kind))
+            put_delta(out, fact->where, &address);
+        else
+            put_number(out, fact->where);
+        if (res_fact_has_size(fact->kind))
+            put_number(out, fact->size);
+        if (res_fact_has_bits(fact->kind)) {
+            put_number(out, res_zigzag(fact->bits.value & fact->bits.known));
+            put_number(out, res_zigzag(fact->bits.known));
+        }
+    }
+    return out;
+}
+
+static void put_layers(GString *out, const ResSuffix *suffix) {
+    g_autoptr(GString) better = NULL;
+    for (ResGrade layer = 0; layer < RES_GRADE_COUNT; layer++) {
+        GString *facts = encode_facts(suffix, layer);
+        bool repeats = better && g_string_equal(facts, better);
+        put_number(out, repeats);
+        if (!repeats)
+            put_bytes(out, facts->str, facts->len);
+        if (better)
+            g_string_free(better, TRUE);
+        better = facts;
+    }
+}
+
+static void put_alternatives(GString *out, const ResSuffix *suffix) {
+    size_t count = 0;
+    const ResAlternative *alternatives = res_suffix_alternatives(suffix, &count);
+    put_number(out, count);
+    for (size_t i = 0; i < count; i++) {
+        put_number(out, alternatives[i].newest);
+        put_number(out, alternatives[i].oldest);
+        put_number(out, alternatives[i].pc);
+        put_number(out, alternatives[i].steps);
+        put_bytes(out, &alternatives[i].margin, sizeof alternatives[i].margin);
+    }
+}
+
+GString *res_format_encode(const ResSuffix *suffix) {
+    GString *out = g_string_new(NULL);
+    g_string_printf(out, RES_FORMAT_MAGIC "%d\n", RES_FORMAT_VERSION);
+    put_origin(out, res_code_core(res_suffix_code(suffix)));
+    put_number(out, res_suffix_stop(suffix));
+    put_shared(out, res_suffix_shared(suffix));
+    put_segments(out, suffix);
+    put_layers(out, suffix);
+    put_alternatives(out, suffix);
+    uint8_t checksum[RES_FORMAT_CHECKSUM_SIZE];
+    res_format_checksum(out->str, out->len, checksum);
+    put_bytes(out, checksum, sizeof checksum);
+    return out;
+}

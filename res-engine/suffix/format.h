@@ -1,0 +1,51 @@
+/* The bytes of a suffix file, as docs/suffix-format.md describes them. */
+#pragma once
+
+#include "corefile/reader.h"
+#include "suffix/suffix.h"
+
+#define RES_FORMAT_MAGIC "RES suffix "
+
+enum { RES_FORMAT_VERSION = 1, RES_FORMAT_CHECKSUM_SIZE = 32 };
+
+/* Files hold these numbers.  A change to any of them needs a new version. */
+G_STATIC_ASSERT(RES_GRADE_COUNT == 3 && RES_SUMMARY_SIGNAL == 6 && RES_FACT_CORE_MEMORY == 6);
+G_STATIC_ASSERT(RES_STOP_CONTRADICTION == 8 && RES_MASK0 == 26 && RES_REGISTER_COUNT == 290);
+
+static inline bool res_fact_has_bits(ResFactKind kind) {
+    return kind <= RES_FACT_SET_MEMORY;
+}
+
+static inline bool res_fact_has_size(ResFactKind kind) {
+    return kind >= RES_FACT_MEMORY;
+}
+
+static inline bool res_fact_is_in_memory(ResFactKind kind) {
+    return res_fact_has_size(kind) && kind != RES_FACT_FORGET_REGISTERS;
+}
+
+static inline void res_format_checksum(const void *bytes, size_t size, uint8_t *checksum) {
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    gsize length = RES_FORMAT_CHECKSUM_SIZE;
+    g_checksum_update(sum, bytes, (gssize)size);
+    g_checksum_get_digest(sum, checksum, &length);
+}
+
+/* The whole file. */
+GString *res_format_encode(const ResSuffix *suffix);
+
+/* Its strings point into the file, and are empty for what the module lacks. */
+typedef struct {
+    const char *name, *path, *build_id;
+} ResNamedModule;
+
+/* What the file was made from. */
+typedef struct {
+    const char *core_path, *core_digest;
+    GArray *modules; /* of ResNamedModule, the program first */
+} ResOrigin;
+
+/* Each returns NULL, or the name of the first field that is not valid.  The caller frees
+ * @origin's modules in either case. */
+const char *res_format_decode_origin(ResReader *reader, ResOrigin *origin);
+const char *res_format_decode_history(ResReader *reader, ResSuffix *suffix);
