@@ -3,8 +3,19 @@
 #include "x86/x86.h"
 
 const Table *const res_x86_tables[] = {
-    &res_x86_arithmetic, &res_x86_shifts,  &res_x86_bits, &res_x86_moves,
-    &res_x86_strings,    &res_x86_control, NULL,
+    &res_x86_arithmetic,
+    &res_x86_shifts,
+    &res_x86_bits,
+    &res_x86_moves,
+    &res_x86_strings,
+    &res_x86_control,
+    &res_x86_packed,
+    &res_x86_elements,
+    &res_x86_shuffles,
+    &res_x86_masks,
+    &res_x86_text,
+    &res_x86_floats,
+    NULL,
 };
 
 typedef struct {
@@ -53,11 +64,6 @@ static const Entries *entries_for(ZydisMnemonic mnemonic) {
     return &index[mnemonic];
 }
 
-static bool has_embedded_broadcast(const Lifter *lifter) {
-    const ZydisDecodedInstructionAvx *avx = &lifter->decoded->instruction.avx;
-    return avx->broadcast.mode != ZYDIS_BROADCAST_MODE_INVALID && !avx->broadcast.is_static;
-}
-
 static const Row *find_row(const Lifter *lifter) {
     const ZydisDecodedInstruction *instruction = &lifter->decoded->instruction;
     bool vector = false;
@@ -69,7 +75,7 @@ static const Row *find_row(const Lifter *lifter) {
             return NULL;
     }
     const Entries *entries = entries_for(instruction->mnemonic);
-    Entry entry = vector ? entries->vector : entries->scalar;
+    Entry entry = vector || !entries->scalar.row ? entries->vector : entries->scalar;
     if (!entry.row || instruction->avx.has_sae ||
         instruction->avx.rounding.mode != ZYDIS_ROUNDING_MODE_INVALID ||
         instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_XOP)

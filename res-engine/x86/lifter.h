@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     const Row *rows;
     size_t count;
-    bool vector;   /* for instructions that name a vector or mask register */
+    bool vector;   /* for instructions on vector or mask registers */
     bool maskable; /* each element of the result needs only the same element of the sources */
 } Table;
 
@@ -47,7 +47,8 @@ struct Lifter {
 /* NULL-terminated. */
 extern const Table *const res_x86_tables[];
 extern const Table res_x86_arithmetic, res_x86_shifts, res_x86_bits, res_x86_moves, res_x86_strings,
-    res_x86_control;
+    res_x86_control, res_x86_packed, res_x86_elements, res_x86_shuffles, res_x86_masks,
+    res_x86_text, res_x86_floats;
 
 /* For an instruction without a row: makes unknown all that it may write. */
 void res_x86_forget(Lifter *lifter);
@@ -160,6 +161,11 @@ static inline bool is_legacy(const Lifter *lifter) {
 static inline bool is_masked(const Lifter *lifter) {
     ZydisRegister mask = lifter->decoded->instruction.avx.mask.reg;
     return mask >= ZYDIS_REGISTER_K1 && mask <= ZYDIS_REGISTER_K7;
+}
+
+static inline bool has_embedded_broadcast(const Lifter *lifter) {
+    const ZydisDecodedInstructionAvx *avx = &lifter->decoded->instruction.avx;
+    return avx->broadcast.mode != ZYDIS_BROADCAST_MODE_INVALID && !avx->broadcast.is_static;
 }
 
 static inline bool has_repeat_prefix(const Lifter *lifter) {
