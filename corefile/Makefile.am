@@ -40,3 +40,12 @@ testsuite_unit_test_reader_LDADD = $(unit_ldadd)
 
 unit_tests += testsuite/unit/test-unwind
 testsuite_unit_test_unwind_LDADD = $(unit_ldadd)
+
+unit_tests += testsuite/unit/test-core
+testsuite_unit_test_core_LDADD = $(unit_ldadd)
+
+unit_tests += testsuite/unit/test-real-cores
+testsuite_unit_test_real_cores_CPPFLAGS = $(AM_CPPFLAGS) \
+	-DDUMPER_SOURCE='"$(abs_srcdir)/testsuite/unit/dumper.c"'
+testsuite_unit_test_real_cores_LDADD = $(unit_ldadd)
+EXTRA_DIST += testsuite/unit/dumper.c
