@@ -265,9 +265,11 @@ static GArray *build_core(const FakeCore *fake, const char *path, const GArray *
     return file;
 }
 
-static void save(const char *path, const GArray *file) {
+void fake_file_write(const char *path, const void *bytes, size_t size) {
+    /* Writing in place, GLib 2.74 would leave the tail of a longer file. */
+    g_remove(path);
     gboolean saved =
-        g_file_set_contents_full(path, file->data, file->len, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+        g_file_set_contents_full(path, bytes, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
     g_assert_true(saved);
 }
 
@@ -277,8 +279,8 @@ const char *fake_core_write(const FakeCore *fake) {
     g_autofree char *core_path = g_build_filename(folder, "core", NULL);
     g_autoptr(GArray) program = build_program(fake);
     g_autoptr(GArray) core = build_core(fake, program_path, program);
-    save(program_path, program);
-    save(core_path, core);
+    fake_file_write(program_path, program->data, program->len);
+    fake_file_write(core_path, core->data, core->len);
     return folder;
 }
 

@@ -56,3 +56,4 @@ ResCore *fake_core_open(const FakeCore *fake);
 
 /* A new empty folder.  It and the files directly in it are removed at exit. */
 const char *fake_folder(void);
+void fake_file_write(const char *path, const void *bytes, size_t size);

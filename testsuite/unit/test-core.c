@@ -40,11 +40,6 @@ static Files write_files(const FakeCore *fake) {
     return files;
 }
 
-static void rewrite(const char *path, const void *bytes, size_t size) {
-    assert_true(
-        g_file_set_contents_full(path, bytes, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
-}
-
 static void assert_refused(const char *program, const char *path, const char *pattern) {
     g_autoptr(GError) error = NULL;
     assert_null(res_core_open(program, path, NULL, &error));
@@ -88,23 +83,23 @@ static void refuses_the_wrong_files(void **state G_GNUC_UNUSED) {
     assert_refused(path, program, "*give the program first*");
     assert_refused(path, path, "*is not an ELF program*");
     assert_refused(rebuilt.program, path, "*has build ID face0001, the core expects face0000*");
-    rewrite(rebuilt.program, "#!/bin/sh\n", 10);
+    fake_file_write(rebuilt.program, "#!/bin/sh\n", 10);
     assert_refused(rebuilt.program, path, "*is a script*");
 
-    rewrite(path, files.bytes, 600);
+    fake_file_write(path, files.bytes, 600);
     assert_refused(program, path, "*its registers are lost*");
-    rewrite(path, "", 0);
+    fake_file_write(path, "", 0);
     assert_refused(program, path, "*is empty*");
-    rewrite(path, "\x28\xb5\x2f\xfd", 4);
+    fake_file_write(path, "\x28\xb5\x2f\xfd", 4);
     assert_refused(program, path, "*zstd -d");
     files.bytes[offsetof(Elf64_Ehdr, e_machine)] = (char)EM_AARCH64;
-    rewrite(path, files.bytes, files.size);
+    fake_file_write(path, files.bytes, files.size);
     assert_refused(program, path, "*is a core for AArch64*");
 }
 
 static void truncated_memory_is_missing(void **state G_GNUC_UNUSED) {
     g_auto(Files) files = write_files(&plain);
-    rewrite(files.path, files.bytes, files.size - 2UL * FAKE_AREA_SIZE + 3);
+    fake_file_write(files.path, files.bytes, files.size - 2UL * FAKE_AREA_SIZE + 3);
     g_autoptr(ResCore) core = res_core_open(files.program, files.path, NULL, NULL);
     assert_non_null(strstr(res_core_warnings(core)[0], "32765 bytes of memory are missing"));
     uint8_t bytes[8];
@@ -139,7 +134,7 @@ static void damage_gives_an_error_or_a_usable_core(void **state G_GNUC_UNUSED) {
             bytes[g_rand_int_range(random, (int)target.start, (int)target.end)] =
                 g_rand_int(random);
         }
-        rewrite(files.path, bytes, files.size);
+        fake_file_write(files.path, bytes, files.size);
         g_autoptr(GError) error = NULL;
         g_autoptr(ResCore) core = res_core_open(files.program, files.path, NULL, &error);
         if (core)

@@ -168,17 +168,11 @@ static void assert_refused(ResCode *code, const char *path, ResErrorCode kind, c
     assert_error(error, kind, part);
 }
 
-static void write_file(const char *path, const char *bytes, size_t size) {
-    g_remove(path);
-    assert_true(
-        g_file_set_contents_full(path, bytes, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
-}
-
 /* Writes @bytes with a checksum that fits them. */
 static void write_sealed(const char *path, GString *bytes) {
     size_t size = bytes->len - RES_FORMAT_CHECKSUM_SIZE;
     res_format_checksum(bytes->str, size, (uint8_t *)bytes->str + size);
-    write_file(path, bytes->str, bytes->len);
+    fake_file_write(path, bytes->str, bytes->len);
 }
 
 static void reopens_with_the_core_that_it_names(void **state) {
@@ -231,7 +225,7 @@ static void refuses_other_files_and_versions(void **state) {
     const Saved *saved = *state;
     assert_refused(saved->code, res_core_path(saved->core), RES_ERROR_FORMAT, "not a suffix");
     assert_refused(saved->code, fake_folder(), RES_ERROR_FILE, "Not a regular file");
-    write_file(saved->path, "RES suffix 12\n", 14);
+    fake_file_write(saved->path, "RES suffix 12\n", 14);
     assert_refused(saved->code, saved->path, RES_ERROR_FORMAT, "version 12");
 }
 
@@ -239,10 +233,10 @@ static void notices_any_cut_or_flipped_byte(void **state) {
     const Saved *saved = *state;
     g_autoptr(GString) bytes = res_format_encode(saved->suffix);
     for (size_t i = 0; i < bytes->len; i++) {
-        write_file(saved->path, bytes->str, i);
+        fake_file_write(saved->path, bytes->str, i);
         assert_refused(saved->code, saved->path, RES_ERROR_FORMAT, saved->path);
         bytes->str[i] ^= 2;
-        write_file(saved->path, bytes->str, bytes->len);
+        fake_file_write(saved->path, bytes->str, bytes->len);
         assert_refused(saved->code, saved->path, RES_ERROR_FORMAT, saved->path);
         bytes->str[i] ^= 2;
     }
