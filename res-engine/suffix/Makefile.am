@@ -8,3 +8,11 @@ testsuite_unit_test_suffix_file_LDADD = $(unit_ldadd)
 testsuite_unit_test_suffix_file_CPPFLAGS = $(AM_CPPFLAGS) \
 	-DSAMPLE='"$(abs_srcdir)/testsuite/unit/version-1.suffix"'
 EXTRA_DIST += testsuite/unit/version-1.suffix
+
+unit_tests += testsuite/unit/test-check
+testsuite_unit_test_check_LDADD = $(unit_ldadd)
+
+unit_tests += testsuite/unit/test-cursor
+testsuite_unit_test_cursor_LDADD = $(unit_ldadd)
+testsuite_unit_test_cursor_SOURCES = testsuite/unit/test-cursor.c testsuite/unit/recording.c \
+	testsuite/unit/recording.h
