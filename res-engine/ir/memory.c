@@ -108,7 +108,7 @@ static ResPage *own_page(ResMemory *memory, uint64_t address) {
         page->value[RES_PAGE_SIZE - 1] = page->known[RES_PAGE_SIZE - 1] = 0;
         reset_bytes(memory, page, page_range(address), marker);
     }
-    memory->pages_made++;
+    memory->pages_copied += origin == RES_PAGE_COPIED;
     memory->reads[res_page_cache_index(address)].tag = 0;
     return page;
 }

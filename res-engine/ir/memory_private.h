@@ -24,7 +24,7 @@ struct ResMemory {
     const ResCore *core;
     const ResRanges *shared;
     ResPages *pages;
-    uint64_t pages_made;
+    uint64_t pages_copied; /* because a fork or a saved state shared them */
     bool guarded; /* the caches hold only pages whose mapping allows the access */
     ResReadEntry reads[RES_PAGE_CACHE_SIZE];
     ResWriteEntry writes[RES_PAGE_CACHE_SIZE];

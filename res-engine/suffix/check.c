@@ -7,7 +7,7 @@ enum {
     SLICE = 4 * RES_MARK_INTERVAL,
     /* Less work between checkpoints makes seeks faster and takes more memory. */
     CHECKPOINT_WORK = 256 << 10,
-    /* A checkpoint also waits this long for each page that it holds alone, which keeps it to about
+    /* A checkpoint also waits this long for each page that the last one cost, which keeps them to about
      * a byte a step however widely the program writes. */
     WORK_PER_PAGE = 8 << 10,
 };
@@ -55,10 +55,10 @@ static bool check_layer(ResSuffix *suffix, ResGrade layer, bool *redundant, ResC
     while (replay.track.position > 0 && !replay.conflicted) {
         res_replay_advance(&replay, (replay.track.position - 1) / SLICE * SLICE);
         if (replay.work >=
-            MAX(CHECKPOINT_WORK, (memory->pages_made - pages_before) * WORK_PER_PAGE)) {
+            MAX(CHECKPOINT_WORK, (memory->pages_copied - pages_before) * WORK_PER_PAGE)) {
             g_ptr_array_add(suffix->checkpoints[layer], res_checkpoint_new(&replay));
             replay.work = 0;
-            pages_before = memory->pages_made;
+            pages_before = memory->pages_copied;
         }
     }
     if (!replay.conflicted)

@@ -7,6 +7,10 @@ enum {
     WINDOW = 1024,
     /* A move of at most this many steps is taken for the start of many, and worth a journal. */
     NEAR = 64,
+    /* Where a checkpoint of the cursor's costs more pages than this, it keeps only one in
+     * SPARSE_HALVINGS.  That takes less memory, and more time to step far back. */
+    CHEAP_PAGES = 256,
+    SPARSE_HALVINGS = 6,
 };
 
 /* What the journal does not restore. */
@@ -110,16 +114,28 @@ static const ResCheckpoint *nearest_checkpoint(ResCursor *cursor, ResPosition po
     return kept;
 }
 
+/* Runs to within a window of @position, and leaves checkpoints ever closer to it. */
+static void approach(ResCursor *cursor, ResPosition position) {
+    ResReplay *replay = &cursor->replay;
+    const ResMemory *memory = replay->machine->memory;
+    uint64_t pages_before = memory->pages_copied;
+    for (unsigned halvings = 1; replay->track.position - position > WINDOW; halvings++) {
+        res_replay_advance(replay, position + (replay->track.position - position) / 2);
+        if (memory->pages_copied - pages_before <= CHEAP_PAGES || halvings == SPARSE_HALVINGS) {
+            g_ptr_array_add(cursor->approach, res_checkpoint_new(replay));
+            pages_before = memory->pages_copied;
+            halvings = 0;
+        }
+    }
+}
+
 static void jump(ResCursor *cursor, ResPosition position) {
     ResReplay *replay = &cursor->replay;
     clear_journal(cursor);
     const ResCheckpoint *checkpoint = nearest_checkpoint(cursor, position);
     if (replay->track.position < position || replay->track.position > checkpoint->track.position) {
         res_replay_restore(replay, checkpoint);
-        while (replay->track.position - position > WINDOW) {
-            res_replay_advance(replay, position + (replay->track.position - position) / 2);
-            g_ptr_array_add(cursor->approach, res_checkpoint_new(replay));
-        }
+        approach(cursor, position);
     }
     res_replay_advance(replay, position);
 }

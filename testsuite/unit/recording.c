@@ -48,6 +48,7 @@ static void tell_state(Recorder *recorder, ResGrade layer) {
         if (slot != RES_RDX || layer != RES_PROVEN)
             add_fact(recorder, layer, RES_FACT_REGISTER, slot, 0, slots[slot]);
     tell_words(recorder, layer, RARE_WORD, 16);
+    tell_words(recorder, layer, FAKE_SP - 16, 16);
     tell_words(recorder, layer, TABLE, TABLE_SIZE);
 }
 
