@@ -7,8 +7,8 @@ enum {
     SLICE = 4 * RES_MARK_INTERVAL,
     /* Less work between checkpoints makes seeks faster and takes more memory. */
     CHECKPOINT_WORK = 256 << 10,
-    /* A checkpoint also waits this long for each page that the last one cost, which keeps them to about
-     * a byte a step however widely the program writes. */
+    /* A checkpoint also waits this long for each page that the last one cost, which keeps them to
+     * about a byte a step however widely the program writes. */
     WORK_PER_PAGE = 8 << 10,
 };
 

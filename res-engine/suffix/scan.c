@@ -83,6 +83,10 @@ static ResPosition stretch_before(const Scanner *scanner, uint64_t length, ResPo
     ResPosition from = scanner->position, end = from + MIN(length, bound - from);
     if (length <= FIRST_STRETCH)
         return end;
+    /* Where checkpoints are far apart, each stretch between two would be replayed from the first.
+     */
+    if (length == LONGEST_STRETCH && scanner->scan->watch_count > 0)
+        end = bound;
     return MIN(end, res_cursor_checkpoint_before(scanner->cursor, from + 1)->track.position);
 }
 
