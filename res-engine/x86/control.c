@@ -4,11 +4,21 @@
 enum { IGNORES_ZF, WHILE_ZF, UNTIL_ZF };
 enum { IN_USE, PADDING };
 
-/* Far transfers and those of 16 bits have no place in a Linux process. */
+static bool has_prefix(const Lifter *lifter, uint8_t prefix) {
+    const ZydisDecodedInstruction *instruction = &lifter->decoded->instruction;
+    for (unsigned i = 0; i < instruction->raw.prefix_count; i++)
+        if (instruction->raw.prefixes[i].value == prefix)
+            return true;
+    return false;
+}
+
+/* Far transfers have no place in a Linux process.  Nor have those with a prefix for 16 bits, which
+ * AMD obeys and Intel ignores, unless REX.W overrides it as in calls to __tls_get_addr. */
 static void begin_transfer(Lifter *lifter, ResControl control) {
     const ZydisDecodedInstruction *instruction = &lifter->decoded->instruction;
+    bool narrow = has_prefix(lifter, 0x66) && !instruction->raw.rex.W;
     lifter->control = control;
-    if (instruction->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR || instruction->operand_width == 16)
+    if (instruction->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR || narrow)
         lifter->declined = true;
 }
 
@@ -58,6 +68,9 @@ static void lift_loop(Lifter *lifter) {
         again = binary(lifter, RES_OP_AND, 1, again, old_value(RES_ZF));
     else if (lifter->row->variant == UNTIL_ZF)
         again = binary(lifter, RES_OP_AND, 1, again, invert(lifter, 1, old_value(RES_ZF)));
+    /* On AMD, a repeat prefix changes the condition. */
+    if (has_prefix(lifter, 0xf2) || has_prefix(lifter, 0xf3))
+        again = unknown(lifter, 1);
     assign(lifter, RES_RCX, count);
     branch_if(lifter, again);
 }
@@ -71,6 +84,14 @@ static void lift_system_call(Lifter *lifter) {
 
 static void lift_nothing(Lifter *lifter) {
     lifter->padding = lifter->row->variant == PADDING;
+}
+
+/* With REX.B, AMD runs this as the xchg whose opcode it borrows. */
+static void lift_pause(Lifter *lifter) {
+    if (!lifter->decoded->instruction.raw.rex.B)
+        return;
+    assign(lifter, RES_RAX, unknown(lifter, 64));
+    assign(lifter, RES_R8, unknown(lifter, 64));
 }
 
 static void lift_trap(Lifter *lifter) {
@@ -90,7 +111,8 @@ static const Row rows[] = {
     {"loopne", lift_loop, .variant = UNTIL_ZF},
     {"syscall", .lift = lift_system_call},
     {"nop", lift_nothing, .variant = PADDING},
-    {"endbr32 endbr64 pause lfence mfence sfence", .lift = lift_nothing},
+    {"pause", .lift = lift_pause},
+    {"endbr32 endbr64 lfence mfence sfence", .lift = lift_nothing},
     {"prefetch prefetchw prefetchnta prefetcht0 prefetcht1 prefetcht2", .lift = lift_nothing},
     {"int3", lift_trap, .variant = PADDING},
     {"ud0 ud1 ud2 hlt int1", .lift = lift_trap},

@@ -3,6 +3,7 @@
 #include "x86/x86.h"
 
 #include <glib.h>
+#include <string.h>
 
 enum { MAX_TEXT_LENGTH = 256 };
 
@@ -33,6 +34,19 @@ bool res_x86_decode(const uint8_t *bytes, size_t size, Decoded *decoded) {
     return true;
 }
 
+/* Zydis adds the size of a memory operand to the mnemonic.  For these, that makes up a name such as
+ * vmovdqu8y, or seems to give the size of the destination. */
+static void drop_misleading_suffix(const ZydisDecodedInstruction *instruction, char *text) {
+    const char *name = ZydisMnemonicGetString(instruction->mnemonic);
+    char *start = strstr(text, name);
+    if (!start || (instruction->encoding != ZYDIS_INSTRUCTION_ENCODING_EVEX &&
+                   !g_str_has_suffix(name, "2si")))
+        return;
+    char *suffix = start + strlen(name);
+    const char *rest = strchrnul(suffix, ' ');
+    memmove(suffix, rest, strlen(rest) + 1);
+}
+
 char *res_x86_format(uint64_t address, const uint8_t *bytes, size_t size) {
     Decoded decoded;
     if (!decode_all_operands(bytes, size, &decoded))
@@ -51,5 +65,8 @@ char *res_x86_format(uint64_t address, const uint8_t *bytes, size_t size) {
     ZyanStatus status = ZydisFormatterFormatInstruction(
         &formatter, &decoded.instruction, decoded.operands,
         decoded.instruction.operand_count_visible, text, sizeof text, address, NULL);
-    return ZYAN_SUCCESS(status) ? g_strdup(text) : NULL;
+    if (!ZYAN_SUCCESS(status))
+        return NULL;
+    drop_misleading_suffix(&decoded.instruction, text);
+    return g_strdup(text);
 }

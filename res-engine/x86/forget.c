@@ -11,8 +11,8 @@ static const char x87_readers[] =
 static const char other_readers[] = " crc32 clflush clflushopt clwb cldemote prefetchwt1 ";
 /* What these write has a size or place that the operands do not tell. */
 static const char unbounded_writers[] =
-    " xsave xsave64 xsavec xsavec64 xsaveopt xsaveopt64 clzero movdir64b enqcmd tilestored enclu "
-    "enter bts btr btc saveprevssp ";
+    " clzero movdir64b enqcmd tilestored enclu enter bts btr btc saveprevssp int ";
+static const char state_savers[] = " xsave xsave64 xsavec xsavec64 xsaveopt xsaveopt64 ";
 static const char state_loaders[] = " xrstor xrstor64 fxrstor fxrstor64 ";
 /* These write vector registers that they do not name. */
 static const char hidden_vector_writers[] =
@@ -84,6 +84,14 @@ static void forget_all_memory(Lifter *lifter) {
     unary(lifter, RES_IR_CLOBBER, 8, NO_VALUE);
 }
 
+/* The true size depends on the CPU.  This is the most that the components named in eax take. */
+static Value saved_state_size(Lifter *lifter) {
+    enum { TILE_COMPONENTS = 3 << 17, SIZE_WITHOUT_TILES = 2824, SIZE_WITH_TILES = 11136 };
+    Value tiles = binary(lifter, RES_OP_AND, 32, old_value(RES_RAX), constant(TILE_COMPONENTS));
+    return choose(lifter, 16, is_zero(lifter, 32, tiles), constant(SIZE_WITHOUT_TILES),
+                  constant(SIZE_WITH_TILES));
+}
+
 static void forget_memory(Lifter *lifter, const Operand *operand) {
     if (operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN || operand->size == 0 ||
         operand->mem.type != ZYDIS_MEMOP_TYPE_MEM) {
@@ -94,7 +102,9 @@ static void forget_memory(Lifter *lifter, const Operand *operand) {
     Value start = constant(address.offset);
     if (address.base.kind != VALUE_NONE)
         start = binary(lifter, RES_OP_ADD, 64, address.base, start);
-    binary(lifter, RES_IR_CLOBBER, 8, start, constant((operand->size + 7U) / 8));
+    binary(lifter, RES_IR_CLOBBER, 8, start,
+           is_among(lifter, state_savers) ? saved_state_size(lifter)
+                                          : constant((operand->size + 7U) / 8));
 }
 
 /* The values go unused, but the loads show where the instruction can fault and what it reads. */
@@ -154,10 +164,15 @@ static void forget_unnamed_registers(Lifter *lifter) {
         forget_slots(lifter, RES_MASK0, RES_REGISTER_COUNT - RES_MASK0);
 }
 
+static bool is_32_bit_system_call(const Lifter *lifter) {
+    return lifter->decoded->instruction.mnemonic == ZYDIS_MNEMONIC_INT &&
+           (uint8_t)lifter->operands[0].imm.value.u == 0x80;
+}
+
 static bool leaves_the_program(const Lifter *lifter) {
     const ZydisDecodedInstruction *instruction = &lifter->decoded->instruction;
     /* An aborted transaction leaves no trace but the branch at its xbegin. */
-    if (instruction->meta.isa_ext == ZYDIS_ISA_EXT_RTM)
+    if (instruction->meta.isa_ext == ZYDIS_ISA_EXT_RTM || is_32_bit_system_call(lifter))
         return false;
     for (unsigned i = 0; i < lifter->decoded->count; i++)
         if (register_class(&lifter->operands[i]) == ZYDIS_REGCLASS_IP &&
@@ -173,6 +188,10 @@ void res_x86_forget(Lifter *lifter) {
     }
     forget_operands(lifter);
     forget_unnamed_registers(lifter);
+    if (is_32_bit_system_call(lifter)) {
+        forget_slots(lifter, RES_RAX, 1);
+        forget_slots(lifter, RES_R8, 4);
+    }
     if (lifter->decoded->instruction.mnemonic == ZYDIS_MNEMONIC_XBEGIN) {
         lifter->control = RES_CONTROL_BRANCH;
         lifter->target = lifter->end + lifter->operands[0].imm.value.u;
