@@ -21,3 +21,12 @@ libengine_la_SOURCES += \
 	%D%/values.c \
 	res-engine/x86/jumps.c \
 	res-engine/x86/jumps.h
+
+unit_tests += testsuite/unit/test-flow
+testsuite_unit_test_flow_SOURCES = testsuite/unit/test-flow.c testsuite/unit/flow_fixture.h
+testsuite_unit_test_flow_LDADD = $(unit_ldadd)
+
+unit_tests += testsuite/unit/test-flow-tables
+testsuite_unit_test_flow_tables_SOURCES = \
+	testsuite/unit/test-flow-tables.c testsuite/unit/flow_fixture.h
+testsuite_unit_test_flow_tables_LDADD = $(unit_ldadd)

@@ -1,9 +1,9 @@
-/* Whether a callee can return.  The search stops at the first way out, so it is cheap for those
- * that do. */
+/* What a caller needs to know of a callee: whether it can return, and what it leaves alone.  Both
+ * searches give up early on most callees, and so cost much less than recovering them. */
 #include "corefile/symbols.h"
 #include "flow/private.h"
 
-/* A callee that takes longer to search is taken to return. */
+/* A callee that takes longer to search is taken to return, and to change all that it may. */
 enum { MAX_SEARCHED_INSTRUCTIONS = 400, MAX_NESTING = 3 };
 
 /* Those whose code cannot show it: they leave by an indirect jump, or are not bound yet.  All these
@@ -70,10 +70,37 @@ typedef struct {
     ResFlow *flow;
     unsigned nesting;
     GArray *pending; /* of addresses */
+    GHashTable *seen;
 } Search;
 
 static void visit(Search *search, uint64_t address) {
-    g_array_append_val(search->pending, address);
+    if (g_hash_table_add(search->seen, GSIZE_TO_POINTER(address)))
+        g_array_append_val(search->pending, address);
+}
+
+static void search_init(Search *search, ResFlow *flow, uint64_t entry, unsigned nesting) {
+    *search = (Search){flow, nesting, g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+                       g_hash_table_new(NULL, NULL)};
+    visit(search, entry);
+}
+
+static void search_deinit(Search *search) {
+    g_array_unref(search->pending);
+    g_hash_table_unref(search->seen);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Search, search_deinit)
+
+/* False at the end.  @instruction is NULL where the search cannot go on. */
+static bool take_next(Search *search, const ResInstruction **instruction) {
+    GArray *pending = search->pending;
+    if (!pending->len)
+        return false;
+    uint64_t address = g_array_index(pending, uint64_t, pending->len - 1);
+    g_array_set_size(pending, pending->len - 1);
+    *instruction = g_hash_table_size(search->seen) > MAX_SEARCHED_INSTRUCTIONS
+                       ? NULL
+                       : res_code_at(search->flow->code, address);
+    return true;
 }
 
 static bool step_over_call(Search *search, const ResInstruction *call) {
@@ -99,7 +126,9 @@ static bool step_over_call(Search *search, const ResInstruction *call) {
 static bool step(Search *search, const ResInstruction *instruction) {
     switch (instruction->control) {
     case RES_CONTROL_RETURN: return false;
-    case RES_CONTROL_TRAP: return true;
+    case RES_CONTROL_TRAP:
+        return !res_is_resumable_trap(res_function_at(search->flow, instruction->address),
+                                      instruction);
     case RES_CONTROL_CALL: return step_over_call(search, instruction);
     case RES_CONTROL_JUMP:
     case RES_CONTROL_BRANCH: {
@@ -117,20 +146,11 @@ static bool step(Search *search, const ResInstruction *instruction) {
 }
 
 static bool finds_way_out(ResFlow *flow, uint64_t entry, unsigned nesting) {
-    g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    Search search = {flow, nesting, pending};
-    visit(&search, entry);
-    while (pending->len) {
-        uint64_t address = g_array_index(pending, uint64_t, pending->len - 1);
-        g_array_set_size(pending, pending->len - 1);
-        if (!g_hash_table_add(seen, GSIZE_TO_POINTER(address)))
-            continue;
-        const ResInstruction *instruction = res_code_at(flow->code, address);
-        if (!instruction || g_hash_table_size(seen) > MAX_SEARCHED_INSTRUCTIONS ||
-            !step(&search, instruction))
+    g_auto(Search) search;
+    search_init(&search, flow, entry, nesting);
+    for (const ResInstruction *instruction; take_next(&search, &instruction);)
+        if (!instruction || !step(&search, instruction))
             return true;
-    }
     return false;
 }
 
@@ -152,4 +172,44 @@ static bool call_may_return(ResFlow *flow, const ResInstruction *call, unsigned 
 
 bool res_flow_call_may_return(ResFlow *flow, const ResInstruction *call) {
     return call_may_return(flow, call, 0);
+}
+
+static uint16_t written_by(const ResInstruction *instruction) {
+    uint16_t written = 0;
+    for (unsigned i = 0; i < instruction->op_count; i++)
+        if (instruction->ops[i].out < RES_GENERAL_COUNT)
+            written |= 1U << instruction->ops[i].out;
+    return written;
+}
+
+static uint16_t written_from(ResFlow *flow, uint64_t entry) {
+    g_auto(Search) search;
+    search_init(&search, flow, entry, 0);
+    uint16_t written = 0;
+    for (const ResInstruction *instruction; take_next(&search, &instruction);) {
+        if (!instruction || (instruction->indirect && instruction->control != RES_CONTROL_RETURN))
+            return UINT16_MAX;
+        written |= written_by(instruction);
+        if (instruction->control == RES_CONTROL_CALL) {
+            const Function *function = res_function_at(flow, instruction->address);
+            if (!function || function->lsda || res_is_internal_call(function, instruction))
+                return UINT16_MAX;
+        }
+        if (instruction->control == RES_CONTROL_CALL || res_is_direct_jump(instruction))
+            visit(&search, instruction->target);
+        if (res_may_fall_through(instruction) || instruction->padding)
+            visit(&search, res_instruction_end(instruction));
+    }
+    return written;
+}
+
+uint16_t res_flow_call_spares(ResFlow *flow, const ResInstruction *call) {
+    if (call->indirect)
+        return 0;
+    void *key = GSIZE_TO_POINTER(call->target), *written;
+    if (!g_hash_table_lookup_extended(flow->callee_writes, key, NULL, &written)) {
+        written = GUINT_TO_POINTER(written_from(flow, call->target));
+        g_hash_table_insert(flow->callee_writes, key, written);
+    }
+    return ~GPOINTER_TO_UINT(written);
 }

@@ -1,4 +1,5 @@
 /* Ways into blocks that no edge shows: open jumps, and code outside the routine. */
+#include "corefile/symbols.h"
 #include "flow/graph.h"
 
 /* The functions and cold parts that the routine has code in. */
@@ -78,13 +79,26 @@ static void add_once(GPtrArray *functions, Function *function) {
         g_ptr_array_add(functions, function);
 }
 
-/* With the cold parts that show only by jumping back. */
+static Function *cold_part_by_name(ResFlow *flow, const Function *function) {
+    ResSymbol symbol;
+    if (!res_core_symbol_at(flow->core, function->range.start, &symbol))
+        return NULL;
+    g_autofree char *name = g_strconcat(symbol.name, ".cold", NULL);
+    return res_core_find_symbol(flow->core, name, &symbol)
+               ? res_function_at(flow, symbol.range.start)
+               : NULL;
+}
+
+/* With the cold parts that show only by their name, or by jumping back. */
 static GPtrArray *list_family(const Graph *graph, const Node *member) {
     GPtrArray *functions = g_ptr_array_new();
     for (uint32_t i = 0; i < graph->node_count; i++)
         if (graph->nodes[i].family == member->family)
             add_once(functions, graph->nodes[i].first->function);
     Function *own = member->first->function;
+    /* Looking up a name indexes every module, which a mere tail call is not worth. */
+    if (member->last->height || member->last->indexes)
+        add_once(functions, cold_part_by_name(graph->flow, own));
     const GPtrArray *incoming = res_function_incoming(graph->flow, own);
     for (unsigned i = 0; i < incoming->len; i++) {
         const ResInstruction *jump = incoming->pdata[i];

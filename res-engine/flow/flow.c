@@ -19,6 +19,7 @@ ResFlow *res_flow_new(ResCode *code) {
         .functions = cache_new((GDestroyNotify)res_function_free),
         .tail_callers = cache_new((GDestroyNotify)g_ptr_array_unref),
         .callee_returns = cache_new(NULL),
+        .callee_writes = cache_new(NULL),
         .jump_indexes = cache_new((GDestroyNotify)res_jump_index_free),
         .linkages = cache_new((GDestroyNotify)g_hash_table_unref),
     };
@@ -31,6 +32,7 @@ void res_flow_free(ResFlow *flow) {
     g_hash_table_unref(flow->functions);
     g_hash_table_unref(flow->tail_callers);
     g_hash_table_unref(flow->callee_returns);
+    g_hash_table_unref(flow->callee_writes);
     g_hash_table_unref(flow->jump_indexes);
     g_hash_table_unref(flow->linkages);
     g_free(flow);
@@ -89,8 +91,14 @@ static const ResRoutine *parent_by_jump_back(ResFlow *flow, const Function *part
 static const ResRoutine *parent_routine(ResFlow *flow, Function *part, uint64_t pc) {
     const ResRoutine *routine = NULL;
     const GPtrArray *incoming = res_function_incoming(flow, part);
-    for (unsigned i = 0; i < incoming->len && !routine; i++)
-        routine = routine_holding(flow, ((const ResInstruction *)incoming->pdata[i])->address, pc);
+    for (unsigned i = 0; i < incoming->len && !routine; i++) {
+        const ResInstruction *jump = incoming->pdata[i];
+        /* A stranger's branch that is never taken may lead to its own empty cold part, which has
+         * the address of this one. */
+        if (!res_frame_rules_differ(res_flow_frame_rule(flow, jump->address),
+                                    res_flow_frame_rule(flow, jump->target)))
+            routine = routine_holding(flow, jump->address, pc);
+    }
     if (!routine)
         routine = parent_by_name(flow, pc);
     return routine ? routine : parent_by_jump_back(flow, part, pc);

@@ -77,7 +77,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResFlow, res_flow_free)
 /* The routine entered at @entry, or NULL if there is no instruction. */
 const ResRoutine *res_flow_routine(ResFlow *flow, uint64_t entry);
 /* The routine of the function that holds @pc; for a cold part, of the function it was split from;
- * in a PLT, of that stub.  NULL if neither call frame information nor a symbol bounds one. */
+ * in a PLT, of that stub.  NULL if neither call frame information nor a symbol bounds one, or if
+ * that code starts with a frame and nothing shows whose, as the loader's lazy resolver does.  The
+ * routine lacks @pc if that is dead code. */
 const ResRoutine *res_flow_routine_around(ResFlow *flow, uint64_t pc);
 /* The block with an instruction that starts at @pc, and that instruction's @index; or NULL. */
 const ResBlock *res_routine_find(const ResRoutine *routine, uint64_t pc, uint32_t *index);

@@ -20,6 +20,9 @@ static bool find_bounds(ResFlow *flow, uint64_t pc, Function *function) {
         return true;
     }
     *function = (Function){.range = fde->range, .lsda = fde->lsda};
+    /* This FDE starts a byte early, for unwinders that look just before a return address. */
+    if (fde->is_signal_return && fde->range.start % 2)
+        function->range.start++;
     unsigned stub_size = res_x86_stub_size(code_in(flow, fde->range));
     if (stub_size) {
         function->range = res_range(pc - (pc - fde->range.start) % stub_size, stub_size);
@@ -75,15 +78,42 @@ FrameRule res_flow_frame_rule(ResFlow *flow, uint64_t pc) {
     return rule;
 }
 
-static bool looks_cold(ResFlow *flow, const Function *function) {
+static bool enters_middle(ResFlow *flow, const Function *from, Function *to) {
+    const GPtrArray *incoming = res_function_incoming(flow, to);
+    for (unsigned i = 0; i < incoming->len; i++) {
+        const ResInstruction *jump = incoming->pdata[i];
+        if (jump->target != to->range.start && res_range_contains(from->range, jump->address))
+            return true;
+    }
+    return false;
+}
+
+/* A branch to its start could be a tail call, but not from code that also shares its inside.
+ * Linkers put cold parts first, whereas assembly that shares code keeps it side by side. */
+static bool is_entangled(ResFlow *flow, Function *part) {
+    const GPtrArray *incoming = res_function_incoming(flow, part);
+    for (unsigned i = 0; i < incoming->len; i++) {
+        const ResInstruction *jump = incoming->pdata[i];
+        if (jump->control != RES_CONTROL_BRANCH || jump->target != part->range.start)
+            continue;
+        Function *hot = res_function_at(flow, jump->address);
+        if (hot && hot->range.start > part->range.end + RES_X86_SHORT_REACH &&
+            (enters_middle(flow, hot, part) || enters_middle(flow, part, hot)))
+            return true;
+    }
+    return false;
+}
+
+static bool looks_cold(ResFlow *flow, Function *function) {
     const FrameRule after_call = {true, RES_RSP, RES_ABI_WORD};
     if (function->is_stub)
         return false;
     if (res_frame_rules_differ(res_flow_frame_rule(flow, function->range.start), after_call))
         return true;
     ResSymbol symbol;
-    return res_core_symbol_at(flow->core, function->range.start, &symbol) &&
-           strstr(symbol.name, ".cold");
+    if (res_core_symbol_at(flow->core, function->range.start, &symbol))
+        return strstr(symbol.name, ".cold") != NULL;
+    return is_entangled(flow, function);
 }
 
 bool res_function_is_cold(ResFlow *flow, Function *function) {

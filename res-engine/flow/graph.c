@@ -87,7 +87,7 @@ static void expand(Graph *graph, Site *site) {
     }
     if (res_is_direct_jump(instruction))
         site->taken = site_at(graph, instruction->target, site->function);
-    if (res_may_fall_through(instruction))
+    if (res_may_fall_through(instruction) || res_is_resumable_trap(site->function, instruction))
         site->next = site_at(graph, res_instruction_end(instruction), site->function);
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "flow/private.h"
+#include "x86/abi.h"
 
 /* From an open jump to code that nothing else leads to.  The routine does not list these. */
 #define EDGE_PRESUMED ((ResEdgeKind)(RES_EDGE_LANDING + 1))
@@ -29,7 +30,9 @@ struct Site {
     bool questioned;     /* a call whose callee was asked whether it returns */
     bool open;           /* an indirect jump with unknown targets */
     bool presumes;       /* it has presumed transfers, and so stays open */
+    bool indexes;        /* an indirect jump that adds two unknowns, as if for a table */
     bool side_entry;
+    uint16_t spared; /* by a call, of the general registers, as far as was asked */
 
     /* Of the latest round that reached it. */
     unsigned round;
@@ -93,6 +96,11 @@ static inline Site *res_site_following(const Site *site) {
 
 static inline bool res_site_is_indirect_jump(const Site *site) {
     return site->instruction->control == RES_CONTROL_JUMP && site->instruction->indirect;
+}
+
+static inline bool res_call_preserves(const Site *call, unsigned slot) {
+    return slot == RES_RSP || res_abi_is_preserved(slot) ||
+           (slot < RES_GENERAL_COUNT && call->spared >> slot & 1);
 }
 
 static inline bool res_heights_may_agree(int32_t a, int32_t b) {

@@ -3,7 +3,9 @@
 #include "flow/tables.h"
 
 /* These trade time for jumps that stay open, or have more targets than they can reach. */
-enum { MAX_PATH_BLOCKS = 8, MAX_PATHS = 48, MAX_FAN_IN = 12, MAX_BLOCKS_TO_GUARD = 4 };
+enum { MAX_PATH_BLOCKS = 8, MAX_PATHS = 512, MAX_PATHS_OF_TAIL_CALL = 32 };
+/* A table is known without its guard, so that is not sought as far. */
+enum { MAX_BLOCKS_TO_GUARD = 4, MAX_FAN_IN_TO_GUARD = 4 };
 /* For a jump into a row of pieces of equal size. */
 enum { MAX_PIECES = 64, MAX_CHOICE_DEPTH = 3 };
 
@@ -91,6 +93,8 @@ static Answer add_term(Resolver *resolver, const Term *term, unsigned depth) {
     const Term *index = target.index;
     if (!index)
         return add_target(resolver, target.offset);
+    const Term *sum = index->code == RES_IR_LOAD ? index->args[0] : index;
+    resolver->jump->indexes |= sum && sum->code == RES_OP_ADD;
     if (index->code == RES_IR_LOAD)
         return add_loaded(resolver, target, index, false);
     if (index->code == RES_OP_SIGN_EXTEND && index->args[1]->number == 64 &&
@@ -113,10 +117,13 @@ static void drop_between(Resolver *resolver, Mark from, Mark to) {
 }
 
 /* Whether the predecessors of the path's first block are few, and are all the ways into it. */
-static bool can_extend(const Resolver *resolver, unsigned count) {
+static bool can_extend(const Resolver *resolver, unsigned count, Answer so_far) {
     const Node *first = resolver->links[count - 1].node;
     if (count == MAX_PATH_BLOCKS || first == resolver->graph->entry->node ||
-        first->predecessor_count > MIN(MAX_FAN_IN, resolver->paths_left))
+        first->predecessor_count > resolver->paths_left)
+        return false;
+    if (so_far == ANSWER_LOOSE &&
+        (count >= MAX_BLOCKS_TO_GUARD || first->predecessor_count > MAX_FAN_IN_TO_GUARD))
         return false;
     for (uint32_t i = 0; i < first->predecessor_count; i++)
         if (first->predecessors[i].kind == EDGE_PRESUMED)
@@ -128,8 +135,7 @@ static bool can_extend(const Resolver *resolver, unsigned count) {
 static Answer follow(Resolver *resolver, unsigned count) {
     Mark before = mark(resolver);
     Answer own = add_term(resolver, res_path_run(resolver->path, resolver->links, count), 0);
-    if (own == ANSWER_EXACT || own == ANSWER_NEVER || !can_extend(resolver, count) ||
-        (own == ANSWER_LOOSE && count >= MAX_BLOCKS_TO_GUARD))
+    if (own == ANSWER_EXACT || own == ANSWER_NEVER || !can_extend(resolver, count, own))
         return own;
 
     Mark between = mark(resolver);
@@ -185,7 +191,7 @@ static const GArray *targets_of(const Resolver *resolver, const Table *table, GA
 static bool find_targets(Resolver *resolver, GArray *cache) {
     drop_between(resolver, (Mark){0}, mark(resolver));
     resolver->links[0] = (Link){resolver->jump->node, RES_EDGE_TABLE};
-    resolver->paths_left = MAX_PATHS;
+    resolver->paths_left = resolver->jump->height ? MAX_PATHS : MAX_PATHS_OF_TAIL_CALL;
     if (follow(resolver, 1) < ANSWER_LOOSE)
         return false;
     for (unsigned i = 0; i < resolver->tables->len; i++) {

@@ -1,6 +1,6 @@
 #include "flow/path.h"
 
-#include "x86/abi.h"
+#include <string.h>
 
 /* A longer path forgets what it computes from there on. */
 enum { MAX_TERMS = 4096, MAX_STORES = 64, MAX_GUARDS = 16 };
@@ -162,10 +162,11 @@ static void run_op(Path *path, const ResIrOp *op) {
         store(path, (Store){0});
 }
 
-static void run_instruction(Path *path, const ResInstruction *instruction) {
+static void run_site(Path *path, const Site *site) {
+    const ResInstruction *instruction = site->instruction;
     if (instruction->control == RES_CONTROL_CALL) {
         for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++)
-            if (slot != RES_RSP && !res_abi_is_preserved(slot))
+            if (!res_call_preserves(site, slot))
                 path->slots[slot] = NULL;
     } else {
         for (unsigned i = 0; i < instruction->op_count; i++)
@@ -211,7 +212,7 @@ const Term *res_path_run(Path *path, const Link *links, unsigned count) {
     for (unsigned i = count; i-- > 0;) {
         const Node *node = links[i].node;
         for (const Site *site = node->first; site; site = res_site_following(site))
-            run_instruction(path, site->instruction);
+            run_site(path, site);
         if (node->last->instruction->control == RES_CONTROL_BRANCH &&
             path->slots[RES_SLOT_CONDITION])
             assume(path, path->slots[RES_SLOT_CONDITION], links[i].kind == RES_EDGE_JUMP);

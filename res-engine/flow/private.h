@@ -10,7 +10,7 @@ struct ResFlow {
     ResCore *core;
     GPtrArray *allocations; /* freed with the flow */
     /* By address. */
-    GHashTable *routines, *functions, *tail_callers, *callee_returns;
+    GHashTable *routines, *functions, *tail_callers, *callee_returns, *callee_writes;
     /* By module. */
     GHashTable *jump_indexes, *linkages;
 };
@@ -61,6 +61,12 @@ typedef struct {
     enum { PART_UNCLASSIFIED, PART_COLD, PART_CALLABLE } part;
 } Function;
 
+/* A breakpoint in the source, unlike other traps, is left by way of the next instruction. */
+static inline bool res_is_resumable_trap(const Function *function, const ResInstruction *trap) {
+    return trap->control == RES_CONTROL_TRAP && trap->padding && function &&
+           res_instruction_end(trap) < function->range.end;
+}
+
 /* NULL if nothing bounds the code at @pc. */
 Function *res_function_at(ResFlow *flow, uint64_t pc);
 void res_function_free(Function *function);
@@ -110,5 +116,8 @@ uint64_t res_transfer_slot(const ResInstruction *transfer);
 
 /* False only where it is certain that @call never comes back to the instruction after it. */
 bool res_flow_call_may_return(ResFlow *flow, const ResInstruction *call);
+/* The general registers that @call surely leaves alone, a bit for each, found from the callee's
+ * code.  gcc keeps values in such registers where the ABI would not let it. */
+uint16_t res_flow_call_spares(ResFlow *flow, const ResInstruction *call);
 /* A call into the middle of its own function pushes an address for some other use. */
 bool res_is_internal_call(const Function *function, const ResInstruction *call);

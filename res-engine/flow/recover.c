@@ -55,11 +55,27 @@ static bool cut_returns_to_other_frames(Graph *graph) {
     return changed;
 }
 
-static bool has_open_jump_within_frame(const Graph *graph) {
-    for (uint32_t i = 0; i < graph->node_count; i++)
-        if (graph->nodes[i].last->open && graph->nodes[i].last->height != 0)
+static bool misses_a_table(const Graph *graph) {
+    for (uint32_t i = 0; i < graph->node_count; i++) {
+        const Site *last = graph->nodes[i].last;
+        if (last->open && !last->presumes && (last->height != 0 || last->indexes))
             return true;
+    }
     return false;
+}
+
+/* The address of a table may be hidden by a return that cannot happen, or by a call that does not
+ * in fact change its register. */
+static bool question_every_callee(Graph *graph) {
+    bool changed = cut_dead_returns(graph, true);
+    for (uint32_t i = 0; i < graph->node_count; i++) {
+        Site *call = graph->nodes[i].last;
+        if (is_returning_call(call) && !call->spared) {
+            call->spared = res_flow_call_spares(graph->flow, call->instruction);
+            changed |= call->spared != 0;
+        }
+    }
+    return changed;
 }
 
 /* Returns whether another round is needed. */
@@ -72,8 +88,7 @@ static bool run_round(Graph *graph) {
         return true;
     if (res_graph_resolve_jumps(graph))
         return true;
-    /* A return that cannot happen may be what hides the address of a table. */
-    if (has_open_jump_within_frame(graph) && cut_dead_returns(graph, true))
+    if (misses_a_table(graph) && question_every_callee(graph))
         return true;
     res_graph_group_families(graph);
     return res_graph_presume_targets(graph) || res_graph_mark_side_entries(graph);

@@ -31,9 +31,13 @@ static bool holds_addresses(const Table *table) {
     return table->size == RES_ABI_WORD && !table->origin;
 }
 
-static bool is_in_own_function(const Reading *reading, uint64_t target) {
-    const Function *own = reading->jump->function;
-    return own && res_range_contains(own->range, target);
+/* The function of the jump or that of the routine's entry, if it holds @target. */
+static Function *own_function_at(const Reading *reading, uint64_t target) {
+    Function *own = reading->jump->function;
+    if (own && res_range_contains(own->range, target))
+        return own;
+    own = reading->graph->entry->function;
+    return own && res_range_contains(own->range, target) ? own : NULL;
 }
 
 static bool starts_callable(ResFlow *flow, uint64_t target) {
@@ -52,7 +56,7 @@ static bool read_all(Reading *reading) {
     for (uint64_t i = 0, target; i <= table->last.most; i++) {
         if (!read_entry(reading, (int64_t)i, &target) || !res_flow_is_executable(flow, target))
             return false;
-        if (!is_in_own_function(reading, target)) {
+        if (!own_function_at(reading, target)) {
             bool callable = starts_callable(flow, target);
             /* A case that cannot happen is given the address just past the function. */
             if (own && target == own->range.end && !(callable && holds_addresses(table)))
@@ -67,16 +71,16 @@ static bool read_all(Reading *reading) {
 }
 
 typedef enum {
-    ENTRY_OWN,       /* an instruction of the jump's function */
-    ENTRY_ELSEWHERE, /* one of other code, with the same frame */
+    ENTRY_LABEL,     /* an instruction inside a function that the routine has code in */
+    ENTRY_ELSEWHERE, /* any other instruction with the same frame */
     ENTRY_UNUSED,    /* what a compiler may put for a case that cannot happen */
     ENTRY_ALIEN,     /* cannot be part of the table */
 } EntryKind;
 
 static EntryKind classify(const Reading *reading, uint64_t target) {
     ResFlow *flow = reading->graph->flow;
-    Function *function = reading->jump->function;
-    bool is_own = is_in_own_function(reading, target);
+    Function *function = own_function_at(reading, target);
+    bool is_own = function != NULL;
     if (!is_own) {
         if (!res_flow_is_executable(flow, target))
             return ENTRY_ALIEN;
@@ -87,10 +91,20 @@ static EntryKind classify(const Reading *reading, uint64_t target) {
                                    res_flow_frame_rule(flow, reading->jump->instruction->address)))
             return target == function->range.start ? ENTRY_UNUSED : ENTRY_ALIEN;
     }
+    if (target == function->range.start)
+        return ENTRY_ELSEWHERE;
     if (!res_graph_reached(reading->graph, target) &&
         res_function_instruction_start(flow, function, target) != target)
         return ENTRY_ALIEN;
-    return is_own ? ENTRY_OWN : ENTRY_ELSEWHERE;
+    return is_own || res_graph_reached(reading->graph, function->range.start) ? ENTRY_LABEL
+                                                                              : ENTRY_ELSEWHERE;
+}
+
+/* Cheaper than classifying, for entries that are most likely no part of the table. */
+static bool may_be_label(const Reading *reading, uint64_t target) {
+    const Function *function = res_function_at(reading->graph->flow, target);
+    return own_function_at(reading, target) ||
+           (function && res_graph_reached(reading->graph, function->range.start));
 }
 
 static bool has_entry(const GArray *entries, uint64_t target) {
@@ -113,13 +127,21 @@ static void keep_cold_entries(Reading *reading, const GArray *elsewhere) {
     }
 }
 
-/* A table of labels that a programmer wrote may have holes, and its index may be biased. */
-static void keep_outlying_labels(Reading *reading, int64_t from, int64_t to) {
-    uint64_t target;
-    for (int64_t i = from; i < to; i++)
-        if (read_entry(reading, i, &target) && is_in_own_function(reading, target) &&
-            classify(reading, target) == ENTRY_OWN)
-            g_array_append_val(reading->targets, target);
+/* A table of labels that a programmer wrote may have holes, and its index may be biased.  Looks
+ * from entry @from in the direction of @step, and returns how many it found. */
+static unsigned keep_outlying_labels(Reading *reading, int64_t from, int step) {
+    unsigned found = 0, gap = 0;
+    for (int64_t i = from; gap++ < GAP_REACH && (i < 0 || (uint64_t)i <= reading->table->last.most);
+         i += step) {
+        uint64_t target;
+        if (!read_entry(reading, i, &target) || !may_be_label(reading, target) ||
+            classify(reading, target) != ENTRY_LABEL)
+            continue;
+        g_array_append_val(reading->targets, target);
+        found++;
+        gap = 0;
+    }
+    return found;
 }
 
 /* Every entry of a table of labels is an instruction, so it ends before the first that is none. */
@@ -137,19 +159,19 @@ static bool read_labels(Reading *reading) {
         if (kind == ENTRY_ALIEN)
             break;
         if (kind != ENTRY_UNUSED)
-            g_array_append_val(kind == ENTRY_OWN ? reading->targets : elsewhere, target);
-        labels += kind == ENTRY_OWN && target != reading->jump->function->range.start;
+            g_array_append_val(kind == ENTRY_LABEL ? reading->targets : elsewhere, target);
+        labels += kind == ENTRY_LABEL;
     }
-    if (!labels)
+    /* Where a tail call is possible, labels further on may lie beyond a table of functions. */
+    if (!labels && res_heights_may_agree(reading->jump->height, 0))
         return false;
     keep_cold_entries(reading, elsewhere);
     if (holds_addresses(table)) {
-        bool is_bounded = table->last.most < MAX_ENTRIES;
-        keep_outlying_labels(reading, count,
-                             is_bounded ? (int64_t)table->last.most + 1 : count + GAP_REACH);
-        keep_outlying_labels(reading, table->last.most > INT64_MAX ? -GAP_REACH : 0, 0);
+        labels += keep_outlying_labels(reading, count, 1);
+        if (table->last.most > INT64_MAX)
+            labels += keep_outlying_labels(reading, -1, -1);
     }
-    return true;
+    return labels > 0;
 }
 
 bool res_table_read(const Graph *graph, const Site *jump, const Table *table, GArray *targets) {

@@ -58,11 +58,11 @@ static Value sum(Value a, Value b) {
     return (Value){MAX(a.kind, b.kind), a.number + b.number};
 }
 
-static Value load(Analysis *analysis, const ResInstruction *instruction, const ResIrOp *op) {
+static Value load(Analysis *analysis, const ResIrOp *op) {
     Value address = sum(argument(analysis, op, 0), (Value){CONSTANT, op->immediate});
     /* Code that takes its return address before it has a frame means to return there again. */
     if (address.kind == ON_STACK && address.number == 0 && height_of(&analysis->now) == 0 &&
-        instruction->control != RES_CONTROL_RETURN)
+        op->out < RES_GENERAL_COUNT)
         analysis->graph->returns_twice = true;
     Value loaded = {CONSTANT, 0};
     return address.kind == CONSTANT && op->width == 64 && op->args[1] == RES_SLOT_NONE &&
@@ -72,7 +72,7 @@ static Value load(Analysis *analysis, const ResInstruction *instruction, const R
                : (Value){0};
 }
 
-static Value evaluate(Analysis *analysis, const ResInstruction *instruction, const ResIrOp *op) {
+static Value evaluate(Analysis *analysis, const ResIrOp *op) {
     Value result;
     switch (op->code) {
     case RES_OP_COPY: result = argument(analysis, op, 0); break;
@@ -84,7 +84,7 @@ static Value evaluate(Analysis *analysis, const ResInstruction *instruction, con
         result = sum(argument(analysis, op, 0), (Value){CONSTANT, -b.number});
         break;
     }
-    case RES_IR_LOAD: return load(analysis, instruction, op);
+    case RES_IR_LOAD: return load(analysis, op);
     default: return (Value){0};
     }
     if (result.kind == ON_STACK && op->width < 64)
@@ -97,17 +97,21 @@ static void note_new_task(Analysis *analysis) {
     Value number = get(&analysis->now, RES_RAX);
     if (number.kind != CONSTANT)
         return;
-    bool changes_stack = number.number == SYSCALL_CLONE || number.number == SYSCALL_CLONE3;
+    Value stack = get(&analysis->now, res_abi_syscall_argument(1));
+    bool keeps_stack = stack.kind == CONSTANT && !stack.number;
+    bool changes_stack =
+        number.number == SYSCALL_CLONE3 || (number.number == SYSCALL_CLONE && !keeps_stack);
     if (changes_stack)
         set(&analysis->now, RES_RSP, (Value){0});
     if (changes_stack || number.number == SYSCALL_VFORK)
         analysis->graph->returns_twice = true;
 }
 
-static void run_instruction(Analysis *analysis, const ResInstruction *instruction) {
+static void run_site(Analysis *analysis, const Site *site) {
+    const ResInstruction *instruction = site->instruction;
     if (instruction->control == RES_CONTROL_CALL) {
         for (unsigned slot = 0; slot < RES_GENERAL_COUNT; slot++)
-            if (slot != RES_RSP && !res_abi_is_preserved(slot))
+            if (!res_call_preserves(site, slot))
                 set(&analysis->now, slot, (Value){0});
         return;
     }
@@ -116,10 +120,9 @@ static void run_instruction(Analysis *analysis, const ResInstruction *instructio
     for (const ResIrOp *op = instruction->ops; op < instruction->ops + instruction->op_count;
          op++) {
         if (op->out < RES_GENERAL_COUNT)
-            set(&analysis->now, op->out, evaluate(analysis, instruction, op));
+            set(&analysis->now, op->out, evaluate(analysis, op));
         else if (is_temporary(op->out))
-            analysis->temporaries[op->out - RES_SLOT_TEMPORARY0] =
-                evaluate(analysis, instruction, op);
+            analysis->temporaries[op->out - RES_SLOT_TEMPORARY0] = evaluate(analysis, op);
     }
 }
 
@@ -160,7 +163,7 @@ static void run_node(Analysis *analysis, const Node *node) {
     analysis->now = node->values;
     for (Site *site = node->first; site; site = res_site_following(site)) {
         site->height = height_of(&analysis->now);
-        run_instruction(analysis, site->instruction);
+        run_site(analysis, site);
     }
     for (uint32_t i = 0; i < node->successor_count; i++) {
         Link link = node->successors[i];
