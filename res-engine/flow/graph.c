@@ -94,6 +94,7 @@ static void expand(Graph *graph, Site *site) {
 typedef struct {
     GPtrArray *leaders;
     GPtrArray *pending; /* those that no walk has passed yet */
+    size_t transfer_count;
 } Walk;
 
 static void lead(Graph *graph, Site *site, Walk *walk) {
@@ -119,7 +120,10 @@ static void walk_from(Graph *graph, Site *site, Walk *walk) {
     }
     lead(graph, site->next, walk);
     lead(graph, site->taken, walk);
-    for (unsigned i = 0; site->transfers && i < site->transfers->len; i++)
+    if (!site->transfers)
+        return;
+    walk->transfer_count += site->transfers->len;
+    for (unsigned i = 0; i < site->transfers->len; i++)
         lead(graph, g_array_index(site->transfers, Transfer, i).to, walk);
 }
 
@@ -130,7 +134,7 @@ static int compare_sites(const void *a, const void *b) {
 }
 
 static void fill_node(Graph *graph, Node *node, Site *first) {
-    node->first = first;
+    node->first = node->last = first;
     for (Site *site = first; site && (site == first || !site->leads); site = site->next) {
         site->node = node;
         node->last = site;
@@ -156,23 +160,22 @@ static void list_successors(Node *node) {
     }
 }
 
-static void link_nodes(Graph *graph) {
-    Node *end = graph->nodes + graph->node_count;
-    size_t capacity = 0;
-    for (const Node *node = graph->nodes; node < end; node++)
-        capacity += 2 + (node->last->transfers ? node->last->transfers->len : 0);
-    Link *unused = graph->links = g_renew(Link, graph->links, 2 * capacity);
-    for (Node *node = graph->nodes; node < end; node++) {
+static void link_nodes(Graph *graph, size_t most_edges) {
+    Link *unused = graph->links = g_renew(Link, graph->links, 2 * most_edges);
+    for (uint32_t index = 0; index < graph->node_count; index++) {
+        Node *node = &graph->nodes[index];
         node->successors = unused;
         list_successors(node);
         unused += node->successor_count;
     }
-    for (Node *node = graph->nodes; node < end; node++) {
+    for (uint32_t index = 0; index < graph->node_count; index++) {
+        Node *node = &graph->nodes[index];
         node->predecessors = unused;
         unused += node->predecessor_count;
         node->predecessor_count = 0;
     }
-    for (Node *node = graph->nodes; node < end; node++) {
+    for (uint32_t index = 0; index < graph->node_count; index++) {
+        Node *node = &graph->nodes[index];
         for (uint32_t i = 0; i < node->successor_count; i++) {
             Node *to = node->successors[i].node;
             to->predecessors[to->predecessor_count++] = (Link){node, node->successors[i].kind};
@@ -183,7 +186,7 @@ static void link_nodes(Graph *graph) {
 void res_graph_form_blocks(Graph *graph) {
     g_autoptr(GPtrArray) leaders = g_ptr_array_new();
     g_autoptr(GPtrArray) pending = g_ptr_array_new();
-    Walk walk = {leaders, pending};
+    Walk walk = {leaders, pending, 0};
     graph->round++;
     lead(graph, graph->entry, &walk);
     for (unsigned i = 0; i < pending->len; i++)
@@ -193,10 +196,10 @@ void res_graph_form_blocks(Graph *graph) {
     g_ptr_array_set_size(graph->reached, 0);
     g_free(graph->nodes);
     graph->node_count = leaders->len;
-    graph->nodes = g_new0(Node, leaders->len);
-    for (uint32_t i = 0; i < leaders->len; i++) {
+    graph->nodes = g_new0(Node, graph->node_count);
+    for (uint32_t i = 0; i < graph->node_count; i++) {
         graph->nodes[i].index = i;
         fill_node(graph, &graph->nodes[i], leaders->pdata[i]);
     }
-    link_nodes(graph);
+    link_nodes(graph, 2 * (size_t)leaders->len + walk.transfer_count);
 }
