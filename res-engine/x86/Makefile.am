@@ -18,3 +18,7 @@ testsuite_unit_test_x86_evex_LDADD = $(unit_ldadd)
 unit_tests += testsuite/unit/test-operator
 testsuite_unit_test_operator_SOURCES = testsuite/unit/test-operator.c $(x86_test_support)
 testsuite_unit_test_operator_LDADD = $(unit_ldadd)
+
+unit_tests += testsuite/unit/test-x86-lift
+testsuite_unit_test_x86_lift_SOURCES = testsuite/unit/test-x86-lift.c $(x86_test_support)
+testsuite_unit_test_x86_lift_LDADD = $(unit_ldadd)
