@@ -1,1 +1,10 @@
-libengine_la_SOURCES += %D%/overview.c %D%/place.c %D%/place.h %D%/report.h %D%/steps.c
+libengine_la_SOURCES += \
+	%D%/alternatives.c \
+	%D%/lines.c \
+	%D%/overview.c \
+	%D%/place.c \
+	%D%/place.h \
+	%D%/report.h \
+	%D%/source.c \
+	%D%/source.h \
+	%D%/steps.c

@@ -79,7 +79,7 @@ static void print_signal(FILE *out, ResCore *core) {
 static void print_history(FILE *out, const ResSuffix *suffix, double seconds) {
     uint64_t steps = res_suffix_steps(suffix);
     if (!steps) {
-        fprintf(out, "History: none. %s\n", res_stop_explanation(res_suffix_stop(suffix)));
+        fprintf(out, "History: none; %s\n", res_stop_explanation(res_suffix_stop(suffix)));
         return;
     }
     fprintf(out, "History: %s step%s", res_count_text(steps).text, res_plural(steps));

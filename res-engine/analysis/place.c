@@ -1,28 +1,15 @@
 #include "analysis/place.h"
 
 #include "corefile/symbols.h"
+#include "corefile/text.h"
 #include "corefile/unwind.h"
 
 #include <inttypes.h>
 
-char *res_printable(const char *text) {
-    GString *safe = g_string_new(NULL);
-    while (*text) {
-        gunichar character = g_utf8_get_char_validated(text, -1);
-        if (g_unichar_validate(character) && g_unichar_isprint(character)) {
-            g_string_append_unichar(safe, character);
-            text = g_utf8_next_char(text);
-        } else {
-            g_string_append_printf(safe, "\\x%02x", (unsigned char)*text++);
-        }
-    }
-    return g_string_free(safe, FALSE);
-}
-
 char *res_place_function(ResCore *core, uint64_t address) {
     ResSymbol symbol;
     if (res_core_symbol_at(core, address, &symbol))
-        return res_printable(symbol.name);
+        return res_escape(symbol.name);
     const ResFde *fde = res_core_fde_at(core, address);
     return res_core_describe(core, fde ? fde->range.start : address);
 }
@@ -32,7 +19,7 @@ char *res_place_line(ResCore *core, uint64_t address) {
     if (!res_core_line_at(core, address, &line))
         return NULL;
     g_autofree char *name = g_path_get_basename(line.file);
-    g_autofree char *safe = res_printable(name);
+    g_autofree char *safe = res_escape(name);
     return g_strdup_printf("%s:%d", safe, line.line);
 }
 
@@ -49,7 +36,7 @@ json_t *res_place_json(ResCore *core, uint64_t address) {
     json_t *place = json_pack("{s:o, s:s}", "pc", res_json_hex(address), "function", function);
     ResLine line;
     if (res_core_line_at(core, address, &line)) {
-        g_autofree char *file = res_printable(line.file);
+        g_autofree char *file = res_escape(line.file);
         json_object_set_new(place, "file", json_string(file));
         json_object_set_new(place, "line", json_integer(line.line));
     }
@@ -73,4 +60,22 @@ ResCountText res_count_text(uint64_t count) {
         *next++ = digits[i];
     }
     return result;
+}
+
+const char *res_summary_text(ResSummaryKind kind) {
+    static const char *const texts[RES_SUMMARY_COUNT] = {
+        [RES_SUMMARY_NONE] = "nothing",
+        [RES_SUMMARY_CALL] = "a call",
+        [RES_SUMMARY_UNWIND] = "a throw or longjmp",
+        [RES_SUMMARY_DEATH] = "the way to the signal",
+        [RES_SUMMARY_BINDING] = "lazy binding",
+        [RES_SUMMARY_STRETCH] = "part of this function",
+        [RES_SUMMARY_SIGNAL] = "a signal's handling",
+    };
+    return texts[kind];
+}
+
+bool res_stop_is_final(ResStop stop) {
+    return stop != RES_STOP_TIMEOUT && stop != RES_STOP_STEPS && stop != RES_STOP_INTERRUPT &&
+           stop != RES_STOP_CAUSE;
 }

@@ -1,14 +1,11 @@
 /* An address in the program's own names.  All text is safe for a terminal and valid UTF-8. */
 #pragma once
 
-#include "corefile/core.h"
+#include "suffix/suffix.h"
 
 #include <jansson.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
-
-/* @text with control characters and invalid bytes spelled as \xNN.  The caller frees it. */
-char *res_printable(const char *text);
 
 /* "lookup", else "module+0x1234" for the function's start.  The caller frees it. */
 char *res_place_function(ResCore *core, uint64_t address);
@@ -18,6 +15,11 @@ char *res_place_line(ResCore *core, uint64_t address);
 char *res_place_text(ResCore *core, uint64_t address);
 /* An object with pc and function, and with file and line where they are known. */
 json_t *res_place_json(ResCore *core, uint64_t address);
+
+/* What follows "a summary of". */
+const char *res_summary_text(ResSummaryKind kind);
+/* Whether another search would get no further. */
+bool res_stop_is_final(ResStop stop);
 
 /* An address or a register's value. */
 json_t *res_json_hex(uint64_t value);

@@ -32,6 +32,7 @@ void res_report_overview(const ResReport *report, const ResSuffix *suffix, doubl
 typedef struct {
     ResPosition newest;
     uint64_t rows;
+    ResPosition marked; /* the step to point at, or 0 */
 } ResWindow;
 
 typedef enum { RES_NEWEST_FIRST, RES_OLDEST_FIRST } ResOrder;
@@ -39,3 +40,14 @@ typedef enum { RES_NEWEST_FIRST, RES_OLDEST_FIRST } ResOrder;
 /* One row for each step.  Returns the oldest position listed. */
 ResPosition res_report_steps(const ResReport *report, ResSuffix *suffix, ResWindow window,
                              ResOrder order);
+
+/* One row, oldest first, for each run of steps on one source line, or in one function that has no
+ * lines.  Returns the oldest position listed. */
+ResPosition res_report_lines(const ResReport *report, ResSuffix *suffix, ResWindow window);
+/* The newest step of the row that comes @rows after the one with step @position. */
+ResPosition res_lines_after(const ResReport *report, ResSuffix *suffix, ResPosition position,
+                            uint64_t rows);
+
+/* The other paths that fit, newest first, each numbered by its index from 1.  Returns the position
+ * of the first that was left out for want of rows, or 0. */
+ResPosition res_report_alternatives(const ResReport *report, ResSuffix *suffix, ResWindow window);

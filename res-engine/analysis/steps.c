@@ -32,18 +32,20 @@ static json_t *step_json(const ResSegment *segment, ResCursor *proven, ResCursor
                      registers_json(res_cursor_registers(proven), registers, segment->grade));
 }
 
-static void print_step(FILE *out, ResCore *core, const ResSegment *segment, ResCursor *cursor) {
+static void print_step(FILE *out, ResCore *core, const ResSegment *segment, ResCursor *cursor,
+                       ResPosition marked) {
     uint64_t pc = res_cursor_registers(cursor)->pc;
     uint8_t bytes[RES_MAX_INSTRUCTION_LENGTH];
     g_autofree char *instruction =
         res_x86_format(pc, bytes, res_core_read(core, pc, sizeof bytes, bytes));
     g_autofree char *symbol = res_core_describe(core, pc);
     g_autofree char *line = res_place_line(core, pc);
-    fprintf(out, "%8" PRIu64 "  %-7s  %-24s %-20s %s", res_cursor_position(cursor),
+    fprintf(out, "%2s%8" PRIu64 "  %-7s  %-24s %-20s %s",
+            res_cursor_position(cursor) == marked ? "=>" : "", res_cursor_position(cursor),
             res_grade_name(segment->grade), symbol, line ? line : "",
             instruction ? instruction : "(no instruction)");
     if (segment->summary != RES_SUMMARY_NONE)
-        fprintf(out, "  [summary: %s]", res_summary_name(segment->summary));
+        fprintf(out, "  [summary of %s]", res_summary_text(segment->summary));
     fputc('\n', out);
 }
 
@@ -64,7 +66,7 @@ ResPosition res_report_steps(const ResReport *report, ResSuffix *suffix, ResWind
             res_cursor_seek(proven, position);
             res_report_object(report, step_json(segment, proven, likely));
         } else {
-            print_step(report->out, core, segment, likely);
+            print_step(report->out, core, segment, likely, window.marked);
         }
     }
     return oldest;

@@ -1,7 +1,7 @@
 #include "config.h"
 
-#include "analysis/place.h"
 #include "cli/cli.h"
+#include "corefile/text.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -22,7 +22,7 @@ void cli_warn(const char *format, ...) {
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *safe = res_printable(message);
+    g_autofree char *safe = res_escape(message);
     fprintf(stderr, "res: %s\n", safe);
 }
 
