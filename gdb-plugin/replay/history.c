@@ -1,0 +1,126 @@
+/* The calls that open a core, and that make, change or keep its history. */
+#include "control.h"
+
+#include "analysis/place.h"
+#include "packets.h"
+#include "suffix/file.h"
+
+#include <string.h>
+
+/* Often enough to look alive, and a quick run shows no progress at all. */
+static const double PROGRESS_SECONDS = 0.2;
+
+static char *path_argument(const Call *call, const char *name) {
+    return call_path(json_object_get(call->arguments, name));
+}
+
+bool call_open(Call *call, GError **error) {
+    g_autofree char *program = path_argument(call, "program");
+    g_autofree char *path = path_argument(call, "core");
+    g_autofree char *sysroot = path_argument(call, "sysroot");
+    const json_t *names = json_object_get(call->arguments, "libraries");
+    g_auto(GStrv) libraries = g_new0(char *, json_array_size(names) + 1);
+    for (size_t i = 0; i < json_array_size(names); i++)
+        libraries[i] = call_path(json_array_get(names, i));
+
+    const ResCoreOptions options = {sysroot, (const char *const *)libraries};
+    ResCore *core = res_core_open(program, path, &options, error);
+    if (!core)
+        return false;
+    session_set_core(call->session, core);
+    for (const char *const *warning = res_core_warnings(core); *warning; warning++)
+        fprintf(call->report.out, "warning: %s\n", *warning);
+    return true;
+}
+
+static void set_path(json_t *result, const char *name, const char *path) {
+    g_autoptr(GString) hex = g_string_new(NULL);
+    packet_append_hex(hex, path, strlen(path));
+    json_object_set_new(result, name, json_string(hex->str));
+}
+
+/* The program and the core that a saved suffix belongs to. */
+bool call_locate(Call *call, GError **error) {
+    g_autofree char *path = path_argument(call, "file");
+    g_autoptr(ResCore) core = res_suffix_open_core(path, error);
+    if (!core)
+        return false;
+    set_path(call->result, "program", res_core_module(core, 0)->path);
+    set_path(call->result, "core", res_core_path(core));
+    return true;
+}
+
+typedef struct {
+    const ResReport *report;
+    GTimer *timer;
+    double sent_at;
+} Progress;
+
+static bool send_progress(void *context, uint64_t steps) {
+    Progress *progress = context;
+    double seconds = g_timer_elapsed(progress->timer, NULL);
+    if (seconds >= progress->sent_at + PROGRESS_SECONDS) {
+        control_send_progress(steps);
+        progress->sent_at = seconds;
+    }
+    return !res_report_interrupted(progress->report);
+}
+
+/* Extends the history; with @alternative, along that path in place of its own. */
+static bool search(Call *call, const ResAlternative *alternative, GError **error) {
+    Session *session = call->session;
+    g_autoptr(GTimer) timer = g_timer_new();
+    Progress progress = {&call->report, timer, 0};
+    const ResSearchLimits limits = {
+        .seconds = json_number_value(json_object_get(call->arguments, "timeout")),
+        .steps = call_count(call, "steps"),
+        .follow = call_range(json_object_get(call->arguments, "follow")),
+        .progress = send_progress,
+        .context = &progress};
+    ResSuffix *suffix = alternative
+                            ? res_search_switch(session->search, alternative, &limits, error)
+                            : res_search_extend(session->search, &limits);
+    if (!suffix)
+        return false;
+    session_set_suffix(session, suffix);
+    res_report_overview(&call->report, suffix, g_timer_elapsed(timer, NULL));
+    return true;
+}
+
+bool call_synth(Call *call, GError **error) {
+    return search(call, NULL, error);
+}
+
+bool call_switch(Call *call, GError **error) {
+    Session *session = call->session;
+    size_t count;
+    const ResAlternative *alternatives = res_suffix_alternatives(session->suffix, &count);
+    uint64_t number = call_count(call, "number");
+    if (number - 1 >= count)
+        return call_fail(error, "There is no alternative %s; res-suffix -alternatives lists them",
+                         res_count_text(number).text);
+    ResAlternative chosen = alternatives[number - 1];
+    if (!search(call, &chosen, error))
+        return false;
+    session_jump(session, MIN(chosen.newest, res_suffix_steps(session->suffix)));
+    return true;
+}
+
+bool call_save(Call *call, GError **error) {
+    g_autofree char *path = path_argument(call, "file");
+    return res_suffix_save(call->session->suffix, path, error);
+}
+
+bool call_load(Call *call, GError **error) {
+    Session *session = call->session;
+    g_autofree char *path = path_argument(call, "file");
+    ResSuffix *suffix = res_suffix_load(session->code, path, error);
+    if (!suffix)
+        return false;
+    if (session->suffix && session_position(session) > 0)
+        session_jump(session, 0);
+    res_search_adopt(session->search, suffix);
+    session_set_suffix(session, suffix);
+    res_report_overview(&call->report, suffix, 0);
+    return true;
+}

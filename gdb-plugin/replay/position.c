@@ -1,0 +1,63 @@
+/* The calls that go with moving through the history: before a resumption, and after a stop. */
+#include "control.h"
+
+#include "analysis/place.h"
+
+bool call_values(Call *call, GError **error) {
+    Session *session = call->session;
+    const char *name = json_string_value(json_object_get(call->arguments, "grade"));
+    for (ResGrade grade = 0; grade < RES_GRADE_COUNT; grade++)
+        if (g_strcmp0(name, res_grade_name(grade)) == 0)
+            session->layer = grade;
+    if (session->suffix)
+        timeline_show(session->timeline, session->suffix, session->layer);
+    return true;
+}
+
+bool call_resume(Call *call, GError **error) {
+    Resumption *resumption = &call->session->resumption;
+    resumption->lwp = (int)call_count(call, "lwp");
+    resumption->reported_death = false;
+    resumption->idle_lwp = 0;
+    const json_t *lines = json_object_get(call->arguments, "lines");
+    g_array_set_size(resumption->lines, (unsigned)json_array_size(lines));
+    for (size_t i = 0; i < json_array_size(lines); i++)
+        g_array_index(resumption->lines, ResRange, i) = call_range(json_array_get(lines, i));
+    return true;
+}
+
+static void print_position(FILE *out, const Session *session) {
+    Moment moment = view_moment(timeline_view(session->timeline));
+    const ResSegment *segment = res_suffix_segment_at(session->suffix, moment.position);
+    if (!segment) {
+        fputs("[at the core]\n", out);
+        return;
+    }
+    fprintf(out, "[%s step%s back, ", res_count_text(moment.position).text,
+            res_plural(moment.position));
+    if (segment->grade == RES_GUESSED)
+        fputs("GUESSED: other paths fit as well", out);
+    else
+        fputs(res_grade_name(segment->grade), out);
+    if (moment.entry)
+        fputs("; inside a summary", out);
+    else if (segment->summary != RES_SUMMARY_NONE)
+        fprintf(out, "; next is a summary of %s", res_summary_text(segment->summary));
+    if (session->layer == RES_GUESSED)
+        fputs("; guessed values are shown", out);
+    fputs("]\n", out);
+}
+
+bool call_where(Call *call, GError **error) {
+    const Session *session = call->session;
+    FILE *out = call->report.out;
+    print_position(out, session);
+    Moment moment = view_moment(timeline_view(session->timeline));
+    ResStop stop = res_suffix_stop(session->suffix);
+    if (session->resumption.idle_lwp)
+        fprintf(out, "LWP %d has no history; thread 1 has.\n", session->resumption.idle_lwp);
+    else if (moment.position == res_suffix_steps(session->suffix) && !moment.entry)
+        fprintf(out, "No earlier steps: %s.%s\n", res_stop_explanation(stop),
+                res_stop_is_final(stop) ? "" : " Run res-synth again to go further back.");
+    return true;
+}

@@ -1,0 +1,162 @@
+/* The packets that resume the target, and the stop replies that answer them. */
+#include "requests.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+
+/* The protocol numbers signals in its own way. */
+enum { GDB_SIGNAL_NONE = 0, GDB_SIGNAL_INT = 2, GDB_SIGNAL_TRAP = 5 };
+
+static int gdb_signal(int signal) {
+    enum { FIRST_REALTIME = 32, LAST_REALTIME = 64, GDB_32 = 77, GDB_33 = 45, GDB_64 = 78 };
+    static const uint8_t numbers[FIRST_REALTIME] = {
+        [SIGHUP] = 1,   [SIGINT] = 2,    [SIGQUIT] = 3,  [SIGILL] = 4,   [SIGTRAP] = 5,
+        [SIGABRT] = 6,  [SIGFPE] = 8,    [SIGKILL] = 9,  [SIGBUS] = 10,  [SIGSEGV] = 11,
+        [SIGSYS] = 12,  [SIGPIPE] = 13,  [SIGALRM] = 14, [SIGTERM] = 15, [SIGURG] = 16,
+        [SIGSTOP] = 17, [SIGTSTP] = 18,  [SIGCONT] = 19, [SIGCHLD] = 20, [SIGTTIN] = 21,
+        [SIGTTOU] = 22, [SIGIO] = 23,    [SIGXCPU] = 24, [SIGXFSZ] = 25, [SIGVTALRM] = 26,
+        [SIGPROF] = 27, [SIGWINCH] = 28, [SIGUSR1] = 30, [SIGUSR2] = 31, [SIGPWR] = 32};
+    if (signal < 0 || signal > LAST_REALTIME)
+        return GDB_SIGNAL_NONE;
+    if (signal < FIRST_REALTIME)
+        return numbers[signal];
+    if (signal == FIRST_REALTIME || signal == LAST_REALTIME)
+        return signal == FIRST_REALTIME ? GDB_32 : GDB_64;
+    return GDB_33 + signal - (FIRST_REALTIME + 1);
+}
+
+/* None for SIGTRAP, which gdb would take for the end of a step, and step again. */
+static int fatal_signal(const Session *session) {
+    int signal = gdb_signal(res_core_process(session->core)->signal);
+    return signal == GDB_SIGNAL_TRAP ? GDB_SIGNAL_NONE : signal;
+}
+
+static void reply_stop(Remote *remote, int lwp, int signal, const char *reason, GString *reply) {
+    remote->general_lwp = lwp;
+    g_string_append_printf(reply, "T%02x%sthread:", signal, reason);
+    reply_append_thread(remote, lwp, reply);
+    g_string_append_c(reply, ';');
+    reply_append_frame_registers(remote, reply);
+}
+
+void request_stop_reason(Remote *remote, const char *arguments, GString *reply) {
+    Session *session = remote->session;
+    reply_stop(remote, timeline_lwp(session->timeline), fatal_signal(session), "", reply);
+}
+
+/* gdb resumes a thread @alone to step it over a breakpoint.  Told then that the history is over, it
+ * hangs at the next resumption; so it gets a stop without a reason. */
+static void reply_exhausted(Remote *remote, int lwp, bool backward, bool alone, GString *reply) {
+    if (alone)
+        reply_stop(remote, lwp, GDB_SIGNAL_NONE, "", reply);
+    else
+        reply_stop(remote, lwp, GDB_SIGNAL_TRAP, backward ? "replaylog:begin;" : "replaylog:end;",
+                   reply);
+}
+
+/* The signal comes once for each command: where `handle` says nostop, gdb would resume for ever. */
+static void reply_death(Remote *remote, int lwp, bool alone, GString *reply) {
+    Session *session = remote->session;
+    if (fatal_signal(session) && !session->resumption.reported_death)
+        reply_stop(remote, lwp, fatal_signal(session), "", reply);
+    else
+        reply_exhausted(remote, lwp, false, alone, reply);
+    session->resumption.reported_death = true;
+}
+
+static void reply_watch(Remote *remote, int lwp, ResWatch watch, GString *reply) {
+    const char *name = watch.kinds == RES_WATCH_WRITE  ? "watch"
+                       : watch.kinds == RES_WATCH_READ ? "rwatch"
+                                                       : "awatch";
+    g_autofree char *reason = g_strdup_printf("%s:%" PRIx64 ";", name, watch.range.start);
+    reply_stop(remote, lwp, GDB_SIGNAL_TRAP, reason, reply);
+}
+
+static bool is_interrupted(void *packets) {
+    return packets_interrupted(packets);
+}
+
+/* @lwp is the thread that steps, or that is resumed @alone; else 0. */
+static void resume(Remote *remote, Motion motion, int lwp, bool alone, GString *reply) {
+    Timeline *timeline = remote->session->timeline;
+    Resumption *resumption = &remote->session->resumption;
+    if (resumption->jumps) {
+        resumption->jumps = false;
+        view_seek(timeline_view(timeline), (Moment){resumption->destination, 0});
+        reply_stop(remote, timeline_lwp(timeline), GDB_SIGNAL_TRAP, "", reply);
+        return;
+    }
+    if (lwp != timeline_lwp(timeline) && session_thread(remote->session, lwp)) {
+        resumption->idle_lwp = lwp;
+        reply_exhausted(remote, lwp, motion.backward, alone, reply);
+        return;
+    }
+
+    motion.interrupted = is_interrupted;
+    motion.context = remote->packets;
+    ResWatch watch;
+    MoveEnd end = timeline_move(timeline, &motion, &watch);
+    lwp = timeline_lwp(timeline);
+    resumption->reported_death &= end == MOVE_EXHAUSTED;
+    switch (end) {
+    case MOVE_STEPPED: reply_stop(remote, lwp, GDB_SIGNAL_TRAP, "", reply); break;
+    case MOVE_BREAKPOINT: reply_stop(remote, lwp, GDB_SIGNAL_TRAP, "swbreak:;", reply); break;
+    case MOVE_WATCH: reply_watch(remote, lwp, watch, reply); break;
+    case MOVE_INTERRUPTED: reply_stop(remote, lwp, GDB_SIGNAL_INT, "", reply); break;
+    case MOVE_EXHAUSTED:
+        if (motion.backward)
+            reply_exhausted(remote, lwp, true, alone, reply);
+        else
+            reply_death(remote, lwp, alone, reply);
+    }
+}
+
+/* "ACTION[:THREAD];...".  gdb puts the action of the current thread first.  A signal that it would
+ * deliver is ignored: the history is what it is. */
+void request_resume(Remote *remote, const char *arguments, GString *reply) {
+    char action = g_ascii_tolower(*arguments);
+    if (!action || !strchr("csr", action)) {
+        g_string_append(reply, REPLY_ERROR);
+        return;
+    }
+    Motion motion = {.stepping = action != 'c'};
+    if (action == 'r') {
+        const char *range = arguments + 1;
+        motion.within.start = packet_take_number(&range);
+        motion.within.end = packet_take_number(&range);
+    }
+    const char *thread = arguments + strcspn(arguments, ":;");
+    int lwp = *thread++ == ':' ? request_take_thread(&thread) : 0;
+    bool alone = lwp && !strchr(arguments, ';');
+    resume(remote, motion, motion.stepping || alone ? lwp : 0, alone, reply);
+}
+
+/* The protocol has no range stepping in reverse.  Stepping by line, gdb would go on from any pc
+ * inside an entry of its line table, but may stop at the first; so the rest can be crossed at once.
+ */
+static ResRange rest_of_line(const Session *session) {
+    const GArray *lines = session->resumption.lines;
+    uint64_t pc = view_registers(timeline_view(session->timeline))->pc;
+    for (unsigned i = 0; i < lines->len; i++) {
+        ResRange line = g_array_index(lines, ResRange, i);
+        if (res_range_contains(line, pc))
+            return (ResRange){line.start + 1, line.end};
+    }
+    return (ResRange){0};
+}
+
+void request_step_back(Remote *remote, const char *arguments, GString *reply) {
+    Motion motion = {.backward = true, .stepping = true};
+    /* A thread that goes alone may be stepping over a breakpoint, which is lifted meanwhile. */
+    if (!remote->resumed_lwp)
+        motion.within = rest_of_line(remote->session);
+    /* The packet names no thread.  Once time has moved, only the one with history can be meant. */
+    int selected = session_position(remote->session) ? 0 : remote->session->resumption.lwp;
+    resume(remote, motion, remote->resumed_lwp ? remote->resumed_lwp : selected,
+           remote->resumed_lwp, reply);
+}
+
+void request_continue_back(Remote *remote, const char *arguments, GString *reply) {
+    resume(remote, (Motion){.backward = true}, remote->resumed_lwp, remote->resumed_lwp, reply);
+}

@@ -1,0 +1,46 @@
+#include "session.h"
+
+#include "x86/x86.h"
+
+void session_init(Session *session) {
+    *session = (Session){.layer = RES_LIKELY,
+                         .timeline = timeline_new(),
+                         .resumption.lines = g_array_new(FALSE, FALSE, sizeof(ResRange))};
+}
+
+void session_deinit(Session *session) {
+    g_array_unref(session->resumption.lines);
+    timeline_free(session->timeline);
+    g_clear_pointer(&session->search, res_search_free);
+    g_clear_pointer(&session->suffix, res_suffix_free);
+    g_clear_pointer(&session->code, res_code_free);
+    g_clear_pointer(&session->core, res_core_free);
+}
+
+void session_set_core(Session *session, ResCore *core) {
+    session->core = core;
+    session->code = res_code_new(core, res_x86_lift);
+    session->search = res_search_new(session->code);
+}
+
+void session_set_suffix(Session *session, ResSuffix *suffix) {
+    timeline_show(session->timeline, suffix, session->layer);
+    g_clear_pointer(&session->suffix, res_suffix_free);
+    session->suffix = suffix;
+}
+
+ResPosition session_position(const Session *session) {
+    return view_moment(timeline_view(session->timeline)).position;
+}
+
+void session_jump(Session *session, ResPosition position) {
+    session->resumption.jumps = true;
+    session->resumption.destination = position;
+}
+
+const ResThread *session_thread(const Session *session, int lwp) {
+    for (size_t i = 0; i < res_core_thread_count(session->core); i++)
+        if (res_core_thread(session->core, i)->lwp == lwp)
+            return res_core_thread(session->core, i);
+    return NULL;
+}

@@ -1,0 +1,42 @@
+/* Everything that res-replay holds for one gdb.  The remote protocol and the res-* commands share
+ * it. */
+#pragma once
+
+#include "search/search.h"
+#include "timeline.h"
+
+/* What gdb's packets leave out about the command that is running.  The plugin supplies it. */
+typedef struct {
+    int lwp;       /* the selected thread */
+    GArray *lines; /* ResRange, each an entry of gdb's line table; empty unless stepping by line */
+    /* The next resumption goes straight to @destination.  gdb then updates its frames, displays and
+     * front ends as it does for any stop. */
+    bool jumps;
+    ResPosition destination;
+    bool reported_death; /* the fatal signal has been reported, and nothing has moved since */
+    int idle_lwp;        /* a thread without history that was asked to move; or 0 */
+} Resumption;
+
+typedef struct {
+    ResCore *core; /* NULL until one is opened, and so are the code and the search */
+    ResCode *code;
+    ResSearch *search;
+    ResSuffix *suffix; /* NULL until one is synthesized or loaded */
+    ResGrade layer;    /* whose values gdb is shown */
+    Timeline *timeline;
+    Resumption resumption;
+} Session;
+
+void session_init(Session *session);
+void session_deinit(Session *session);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Session, session_deinit)
+
+/* Each takes over its argument. */
+void session_set_core(Session *session, ResCore *core);
+void session_set_suffix(Session *session, ResSuffix *suffix);
+
+ResPosition session_position(const Session *session);
+/* Takes effect when the plugin next resumes gdb, which it does as soon as the command is done. */
+void session_jump(Session *session, ResPosition position);
+/* NULL if the core has no such thread. */
+const ResThread *session_thread(const Session *session, int lwp);

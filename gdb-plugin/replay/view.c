@@ -1,0 +1,235 @@
+#include "view.h"
+
+#include "corefile/unwind.h"
+#include "x86/abi.h"
+
+/* Frames whose links may come from the guessed layer.  Outer ones are older than most guesses. */
+enum { LINKED_FRAMES = 64 };
+
+struct View {
+    ResSuffix *suffix;
+    ResCore *core;
+    ResGrade layer;
+    Moment moment;
+    ResCursor *shown;
+    ResCursor *guessed, *after_summary; /* made and moved only when they are asked something */
+
+    /* Worked out on demand, once for each moment. */
+    bool has_registers, has_links;
+    ResRegisters registers;
+    ResRanges links; /* where return addresses and frame pointers are saved */
+};
+
+View *view_new(ResSuffix *suffix, ResGrade layer) {
+    View *view = g_new0(View, 1);
+    view->suffix = suffix;
+    view->core = res_code_core(res_suffix_code(suffix));
+    view->layer = layer;
+    view->shown = res_cursor_new(suffix, layer);
+    return view;
+}
+
+void view_free(View *view) {
+    res_ranges_deinit(&view->links);
+    g_clear_pointer(&view->after_summary, res_cursor_free);
+    g_clear_pointer(&view->guessed, res_cursor_free);
+    res_cursor_free(view->shown);
+    g_free(view);
+}
+
+Moment view_moment(const View *view) {
+    return view->moment;
+}
+
+void view_seek(View *view, Moment moment) {
+    res_cursor_seek(view->shown, moment.position);
+    view->moment = moment;
+    view->has_registers = view->has_links = false;
+}
+
+ResScanStop view_scan(View *view, ResPosition from, const ResScan *scan, size_t *watch) {
+    res_cursor_seek(view->shown, from);
+    ResScanStop stop = res_cursor_scan(view->shown, scan, watch);
+    view_seek(view, (Moment){res_cursor_position(view->shown), 0});
+    return stop;
+}
+
+static const ResSegment *current_segment(const View *view) {
+    return res_suffix_segment_at(view->suffix, view->moment.position);
+}
+
+static ResCursor *cursor_at(View *view, ResCursor **cursor, ResGrade layer, ResPosition position) {
+    if (!*cursor)
+        *cursor = res_cursor_new(view->suffix, layer);
+    if (res_cursor_position(*cursor) != position)
+        res_cursor_seek(*cursor, position);
+    return *cursor;
+}
+
+static ResCursor *guessed_cursor(View *view) {
+    return cursor_at(view, &view->guessed, RES_GUESSED, view->moment.position);
+}
+
+static ResBits agreed_bits(ResBits a, ResBits b) {
+    uint64_t known = a.known & b.known & ~(a.value ^ b.value);
+    return (ResBits){a.value & known, known};
+}
+
+/* The shown layer does not run a step of a worse grade, so there it may hold outdated values. */
+static bool skips_step(const View *view) {
+    return view->moment.position > 0 && current_segment(view)->grade > view->layer;
+}
+
+/* Frames.  Without them gdb cannot do bt, next or finish, so they are shown whatever their grade.
+ */
+
+static void find_links(View *view) {
+    ResCursor *cursor = guessed_cursor(view);
+    const ResRegisters *registers = res_cursor_registers(cursor);
+    ResBits sp = registers->slots[RES_RSP], bp = registers->slots[RES_RBP];
+    uint64_t pc = registers->pc;
+    res_ranges_remove(&view->links, RES_RANGE_ALL);
+    view->has_links = true;
+
+    ResRegister base;
+    int64_t offset;
+    for (int i = 0; i < LINKED_FRAMES && res_core_cfa_rule(view->core, pc, &base, &offset); i++) {
+        ResBits from = base == RES_RSP ? sp : base == RES_RBP ? bp : RES_BITS_UNKNOWN;
+        uint64_t cfa = from.value + (uint64_t)offset;
+        ResBits return_address = res_cursor_load(cursor, cfa - RES_ABI_WORD, RES_ABI_WORD);
+        if (!res_bits_is_exact(from) || cfa <= sp.value || !res_bits_is_exact(return_address))
+            return;
+        res_ranges_add(&view->links, res_range(cfa - RES_ABI_WORD, RES_ABI_WORD));
+        if (base == RES_RBP) {
+            res_ranges_add(&view->links, res_range(bp.value, RES_ABI_WORD));
+            bp = res_cursor_load(cursor, bp.value, RES_ABI_WORD);
+        }
+        sp = res_bits_exact(cfa);
+        pc = return_address.value - 1;
+    }
+}
+
+static bool holds_link(View *view, uint64_t address) {
+    if (!view->has_links)
+        find_links(view);
+    return res_ranges_overlap(&view->links, res_range(address, 1));
+}
+
+/* rbp counts if it holds a frame pointer, be it a caller's. */
+static void add_frame_registers(View *view, ResBits *slots) {
+    if (!res_bits_is_exact(slots[RES_RSP]))
+        slots[RES_RSP] = res_cursor_registers(guessed_cursor(view))->slots[RES_RSP];
+    if (!res_bits_is_exact(slots[RES_RBP])) {
+        ResBits bp = res_cursor_registers(guessed_cursor(view))->slots[RES_RBP];
+        if (res_bits_is_exact(bp) && holds_link(view, bp.value))
+            slots[RES_RBP] = bp;
+    }
+}
+
+/* The state at a position */
+
+static void find_position_registers(View *view, ResRegisters *registers) {
+    *registers = *res_cursor_registers(view->shown);
+    if (skips_step(view)) {
+        const ResRegisters *guessed = res_cursor_registers(guessed_cursor(view));
+        for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++)
+            registers->slots[slot] = agreed_bits(registers->slots[slot], guessed->slots[slot]);
+    }
+    add_frame_registers(view, registers->slots);
+}
+
+static ResBits position_byte(View *view, uint64_t address) {
+    ResBits byte = res_cursor_load(view->shown, address, 1);
+    if (skips_step(view))
+        byte = agreed_bits(byte, res_cursor_load(guessed_cursor(view), address, 1));
+    if (!res_bits_is_exact(byte) && view->moment.position > 0 && holds_link(view, address))
+        byte = res_cursor_load(guessed_cursor(view), address, 1);
+    return byte;
+}
+
+/* The state at a hidden entry */
+
+static bool is_stub(ResCode *code, uint64_t pc) {
+    const ResInstruction *first = res_code_at(code, pc);
+    if (first && first->control == RES_CONTROL_NEXT && first->op_count == 0)
+        first = res_code_at(code, res_instruction_end(first));
+    return first && first->control == RES_CONTROL_JUMP;
+}
+
+/* Whether only the summary's own call or jump, and PLT stubs, have run since it began. */
+static bool is_first_callee(const View *view) {
+    const ResSegment *summary = current_segment(view);
+    ResCode *code = res_suffix_code(view->suffix);
+    if (summary->summary == RES_SUMMARY_STRETCH || summary->summary == RES_SUMMARY_SIGNAL)
+        return false;
+    for (size_t i = 0; i + 1 < view->moment.entry; i++)
+        if (!is_stub(code, summary->entries[i].pc))
+            return false;
+    const ResInstruction *call = res_code_at(code, summary->pc);
+    const ResHiddenEntry *entry = &summary->entries[view->moment.entry - 1];
+    return summary->summary == RES_SUMMARY_BINDING ||
+           (call && entry->return_address == res_instruction_end(call));
+}
+
+/* What lazy binding, which may have come between, is bound to keep. */
+static bool reaches_callee(unsigned slot) {
+    for (unsigned i = 0; i < RES_ABI_ARGUMENT_COUNT; i++)
+        if (slot == res_abi_argument(i))
+            return true;
+    return res_abi_is_preserved(slot);
+}
+
+static void move_registers_to_entry(const View *view, ResRegisters *registers) {
+    const ResHiddenEntry *entry = &current_segment(view)->entries[view->moment.entry - 1];
+    bool is_first = is_first_callee(view);
+    for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++)
+        if (!(is_first && reaches_callee(slot)) && slot != RES_FS_BASE)
+            registers->slots[slot] = RES_BITS_UNKNOWN;
+    registers->pc = entry->pc;
+    registers->slots[RES_RSP] = res_bits_exact(entry->sp);
+}
+
+static ResBits entry_byte(View *view, uint64_t address) {
+    const ResHiddenEntry *entries = current_segment(view)->entries;
+    uint64_t sp = entries[view->moment.entry - 1].sp;
+    for (size_t i = view->moment.entry; i-- > 0;) {
+        uint64_t offset = address - entries[i].sp;
+        if (entries[i].sp >= sp && offset < RES_ABI_WORD && entries[i].return_address)
+            return res_bits_exact(entries[i].return_address >> 8 * offset & 0xff);
+    }
+    const ResMapping *mapping = res_core_mapping_at(view->core, address);
+    bool on_stack = mapping && res_range_contains(mapping->range, entries[0].sp);
+    if (!mapping || (on_stack && address < entries[0].sp))
+        return RES_BITS_UNKNOWN;
+    ResBits before = position_byte(view, address);
+    if (mapping->kind == RES_MEMORY_CONSTANT || is_first_callee(view))
+        return before;
+    if (!on_stack)
+        return RES_BITS_UNKNOWN;
+    /* Of the callers' frames, what the summary leaves as it found it. */
+    ResCursor *after =
+        cursor_at(view, &view->after_summary, view->layer, view->moment.position - 1);
+    return agreed_bits(before, res_cursor_load(after, address, 1));
+}
+
+const ResRegisters *view_registers(View *view) {
+    if (!view->has_registers) {
+        find_position_registers(view, &view->registers);
+        if (view->moment.entry)
+            move_registers_to_entry(view, &view->registers);
+        view->has_registers = true;
+    }
+    return &view->registers;
+}
+
+size_t view_read(View *view, uint64_t address, size_t size, uint8_t *bytes) {
+    if (view->moment.position == 0)
+        return res_core_read(view->core, address, size, bytes);
+    for (size_t i = 0; i < size; i++) {
+        ResBits byte = (view->moment.entry ? entry_byte : position_byte)(view, address + i);
+        if (!res_bits_is_exact(byte))
+            return i;
+        bytes[i] = (uint8_t)byte.value;
+    }
+    return size;
+}

@@ -1,0 +1,18 @@
+"""RES in gdb: the res-* commands, which drive a res-replay process."""
+
+from . import commands, settings
+from .session import Session
+
+_installed = False
+
+
+def install(server_path: str) -> None:
+    """Adds the commands and settings to gdb, once."""
+    global _installed
+    if _installed:
+        return
+    _installed = True
+    session = Session(server_path)
+    settings.install(session)
+    for command in commands.ALL:
+        command(session)

@@ -1,0 +1,167 @@
+"""The life of a replay: its server, gdb's connection to it, and the way back to the core."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import gdb
+
+from . import stepping, target
+from .server import Progress, Reply, Server, ServerLost, decode_path, encode_path
+
+# With these off, gdb's refusals name the reason.
+READ_ONLY = {"may-write-memory": "off", "may-call-functions": "off"}
+
+
+class Session:
+    def __init__(self, server_path: str) -> None:
+        self._server_path = server_path
+        self._values = "likely"
+        self._server: Server | None = None
+        self._core_path = ""
+        self._connection: gdb.TargetConnection | None = None
+        self._settings = ExitStack()
+        gdb.events.cont.connect(self._on_resume)
+        gdb.events.stop.connect(self._on_stop)
+        # Not gdb.post_event: gdb 13 crashes if it exits while one is waiting.
+        gdb.events.before_prompt.connect(self.tidy)
+        getattr(gdb.events, "connection_removed").connect(self._on_connection_removed)
+
+    @property
+    def replaying(self) -> bool:
+        return self._connection is not None and target.connection() is self._connection
+
+    def report(self, name: str, **arguments: object) -> Reply:
+        """Runs a call on the history, prints its text, and follows it if it jumps."""
+        if not self.replaying:
+            raise gdb.GdbError("There is no history yet; run res-synth or res-load first.")
+        reply = self._call(name, **arguments)
+        gdb.write(reply["text"])
+        if reply["jumps"]:
+            self._select_thread_with_history()
+            gdb.execute("stepi")
+        return reply
+
+    def make_history(self, name: str, **arguments: object) -> None:
+        """Runs a call that makes or replaces the history, and enters replay if gdb is on a core."""
+        if self.replaying:
+            self.report(name, **arguments)
+            target.forget_values()
+            return
+        with self._starting():
+            self._open_core()
+            reply = self._call(name, **arguments)
+            self._enter()
+        gdb.write(reply["text"])
+
+    def open_files_of(self, suffix_path: str) -> None:
+        """Opens in gdb the program and the core that a saved suffix names."""
+        with self._starting():
+            reply = self._call("locate", file=encode_path(suffix_path))
+        self._stop_server()
+        target.open_program(decode_path(reply["program"]))
+        target.open_core(decode_path(reply["core"]))
+
+    def show_values(self, grade: str) -> None:
+        self._values = grade
+        if self._connection is not None:
+            self._call("values", grade=grade)
+            target.forget_values()
+
+    def close(self) -> None:
+        """Ends the replay, and reopens the core unless gdb has moved on to another target."""
+        with target.switching():
+            if self.replaying:
+                self._connection = None
+                target.run("disconnect")
+            self._stop_server()
+            self._settings.close()
+            if target.connection() is None:
+                target.open_core(self._core_path)
+
+    def tidy(self) -> None:
+        """Closes a replay whose connection was ended by gdb or by a fault in the server."""
+        if self._server and self._connection is None:
+            self.close()
+
+    @contextmanager
+    def _starting(self) -> Iterator[None]:
+        if self._server:
+            raise gdb.GdbError("Another inferior is replaying; select it, and run res-close.")
+        self._server = Server(self._server_path)
+        try:
+            yield
+        except BaseException:
+            self._stop_server()
+            raise
+
+    def _stop_server(self) -> None:
+        if self._server:
+            self._server.close()
+        self._server = None
+
+    def _call(self, name: str, **arguments: object) -> Reply:
+        assert self._server
+        try:
+            with Progress() as show:
+                return self._server.call(name, show, **arguments)
+        except ServerLost:
+            if self.replaying:
+                self.close()
+            raise
+
+    def _open_core(self) -> None:
+        self._core_path = target.core_path()
+        if gdb.parameter("non-stop"):
+            raise gdb.GdbError("Replay needs all-stop mode; run: set non-stop off")
+        sysroot = target.sysroot()
+        reply = self._call("open", program=encode_path(target.program_path()),
+                           core=encode_path(self._core_path),
+                           sysroot=encode_path(sysroot) if sysroot else None,
+                           libraries=[encode_path(path) for path in target.libraries()])
+        sys.stderr.write(reply["text"])
+        self._call("values", grade=self._values)
+
+    def _enter(self) -> None:
+        assert self._server
+        stepping.install_hooks()
+        with target.switching():
+            try:
+                # The core goes first: a new sysroot would make gdb read its libraries again.
+                target.run("core-file")
+                self._settings.enter_context(
+                    target.changed_settings({"sysroot": target.sysroot(), **READ_ONLY}))
+                target.connect(self._server.address)
+            except BaseException:
+                self._settings.close()
+                target.open_core(self._core_path)
+                raise
+        self._connection = target.connection()
+
+    @staticmethod
+    def _select_thread_with_history() -> None:
+        min(gdb.selected_inferior().threads(), key=lambda thread: thread.num).switch()
+
+    # These events are no time to switch targets.  gdb finds a lost server by itself, and says so.
+
+    def _on_resume(self, event: object) -> None:
+        if self.replaying and self._server:
+            try:
+                self._server.call("resume", lwp=gdb.selected_thread().ptid[1],
+                                  lines=stepping.take_lines())
+            except ServerLost:
+                pass
+
+    def _on_stop(self, event: object) -> None:
+        if self.replaying and self._server:
+            try:
+                gdb.write(self._server.call("where")["text"])
+            except ServerLost:
+                pass
+
+    def _on_connection_removed(self, event: Any) -> None:
+        if event.connection is self._connection:
+            self._connection = None
