@@ -1,0 +1,401 @@
+/* Ties each access to what later reads its bytes, as addresses become known. */
+#include "snapshot/lists.h"
+
+/* No program can touch the lowest page, or anything above five-level paging's user half. */
+static const uint64_t LOWEST_ADDRESS = 4096, HIGHEST_ADDRESS = UINT64_C(1) << 56;
+
+/* A clobber of more bytes than this is listed once, not under each word. */
+enum { NARROW_BYTES = 64 };
+
+/* What an assuming snapshot takes for the size of a clobber that it cannot bound. */
+enum { ASSUMED_CLOBBER_BYTES = 1024 };
+
+/* How many open stores res_snapshot_separate tries to get one access past. */
+enum { MAX_SEPARATIONS = 4 };
+
+/* Bits for an open store hitting a given place.  Stack slots are mostly written by name. */
+static const double STACK_ALIAS_COST = 14, OTHER_ALIAS_COST = 7;
+
+double res_snapshot_alias_cost(const ResSnapshot *snapshot, ResGuess guess) {
+    uint64_t address = snapshot->accesses.items[guess].range.start;
+    return res_range_contains(snapshot->setup.stack, address) ? STACK_ALIAS_COST : OTHER_ALIAS_COST;
+}
+
+static const ResAccess *access_at(const ResSnapshot *snapshot, uint32_t index) {
+    return &snapshot->accesses.items[index];
+}
+
+static bool is_exact(const ResSnapshot *snapshot, ResTerm term) {
+    return !term || res_domain_is_exact(res_solver_domain(&snapshot->solver, term));
+}
+
+ResRange res_snapshot_extent(const ResSnapshot *snapshot, const ResAccess *access) {
+    if (access->resolved)
+        return access->range;
+    uint64_t low = access->offset, high = access->offset, size = access->size;
+    if (access->base) {
+        low += res_solver_domain(&snapshot->solver, access->base)->low;
+        high += res_solver_domain(&snapshot->solver, access->base)->high;
+    }
+    if (access->count) {
+        uint64_t most = res_solver_domain(&snapshot->solver, access->count)->high;
+        if (most > HIGHEST_ADDRESS / size) /* a negative count goes down */
+            return RES_RANGE_ALL;
+        size *= most;
+    }
+    return low > high ? RES_RANGE_ALL : (ResRange){low, res_range(high, size).end};
+}
+
+void res_snapshot_access(ResSnapshot *snapshot, const ResAccess *access) {
+    uint32_t index = snapshot->accesses.count;
+    RES_PUSH(snapshot->accesses) = *access;
+    RES_LAST(snapshot->accesses).moment = snapshot->now;
+    if (access->kind != RES_ACCESS_LOAD)
+        res_list_insert(snapshot, RES_LIST_OPEN, index);
+    ResSolver *solver = &snapshot->solver;
+    if (access->count && !is_exact(snapshot, access->count))
+        res_solver_set_alarm(solver, access->count, index);
+    if (is_exact(snapshot, access->base)) {
+        RES_PUSH(solver->alarms) = index;
+        return;
+    }
+    res_solver_set_alarm(solver, access->base, index);
+    bool base_is_pointer = access->offset + LOWEST_ADDRESS < 2 * LOWEST_ADDRESS;
+    if (access->kind != RES_ACCESS_CLOBBER && !access->optional && base_is_pointer)
+        res_solver_bound(solver, access->base, LOWEST_ADDRESS - access->offset,
+                         HIGHEST_ADDRESS + LOWEST_ADDRESS);
+}
+
+void res_snapshot_clobber(ResSnapshot *snapshot, ResRange range) {
+    if (range.start < range.end)
+        res_snapshot_access(snapshot, &(ResAccess){.kind = RES_ACCESS_CLOBBER,
+                                                   .offset = range.start,
+                                                   .size = range.end - range.start});
+}
+
+void res_snapshot_clobber_unknown(ResSnapshot *snapshot) {
+    ResTerm anywhere = res_solver_term(&snapshot->solver, RES_BITS_UNKNOWN);
+    res_snapshot_access(snapshot,
+                        &(ResAccess){.kind = RES_ACCESS_CLOBBER, .base = anywhere, .size = 1});
+    snapshot->remapped = true;
+}
+
+void res_snapshot_be_careful(ResSnapshot *snapshot, ResGuess access) {
+    if (access < snapshot->accesses.count)
+        res_access_edit(snapshot, access)->careful = true;
+}
+
+/* For each byte of access @index, the next later access to it; 0 for the core. */
+static void find_partners(const ResSnapshot *snapshot, uint32_t index, uint32_t partners[8]) {
+    ResRange range = access_at(snapshot, index)->range;
+    const uint32_t lists[] = {res_list_of_word(snapshot, range.start),
+                              range.start / 8 == (range.end - 1) / 8
+                                  ? RES_LIST_EMPTY
+                                  : res_list_of_word(snapshot, range.end - 1),
+                              RES_LIST_WIDE};
+    unsigned size = (unsigned)(range.end - range.start), in_first = MIN(size, 8 - range.start % 8);
+    const unsigned bytes[][2] = {{0, in_first}, {in_first, size}, {0, size}};
+    memset(partners, 0, 8 * sizeof *partners);
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        for (const ResCell *cell = res_list_first(snapshot, lists[i]); cell;
+             cell = res_list_cell(snapshot, cell->next)) {
+            if (cell->access >= index)
+                continue;
+            ResRange other = access_at(snapshot, cell->access)->range;
+            bool more = false;
+            for (unsigned at = bytes[i][0]; at < bytes[i][1]; at++) {
+                if (cell->access > partners[at] && res_range_contains(other, range.start + at))
+                    partners[at] = cell->access;
+                more |= partners[at] < cell->access;
+            }
+            if (!more)
+                break;
+        }
+    }
+}
+
+/* The earliest open store after access @before and before access @after that may hit @range. */
+static uint32_t open_store_between(const ResSnapshot *snapshot, uint32_t before, uint32_t after,
+                                   ResRange range) {
+    for (const ResCell *cell = res_list_first(snapshot, RES_LIST_OPEN);
+         cell && cell->access > after; cell = res_list_cell(snapshot, cell->next))
+        if (cell->access < before &&
+            res_range_overlaps(res_snapshot_extent(snapshot, access_at(snapshot, cell->access)),
+                               range))
+            return cell->access;
+    return 0;
+}
+
+static ResTerm slice(ResSnapshot *snapshot, const ResAccess *access, ResRange part) {
+    if (part.start == access->range.start && part.end == access->range.end)
+        return access->value;
+    ResSolver *solver = &snapshot->solver;
+    ResTerm shift = res_solver_term(solver, res_bits_exact(8 * (part.start - access->range.start)));
+    return res_solver_compute(solver, RES_OP_EXTRACT, 8 * (unsigned)(part.end - part.start),
+                              access->value, shift);
+}
+
+static void tie_to_core(ResSnapshot *snapshot, const ResAccess *access, ResRange part,
+                        ResGuess guess) {
+    uint64_t value = 0;
+    size_t size = part.end - part.start;
+    if (res_core_read(snapshot->setup.core, part.start, size, &value) < size)
+        return;
+    ResSolver *solver = &snapshot->solver;
+    ResTerm term = slice(snapshot, access, part);
+    /* What the path wrote, or found where only its own frames write, is for it to explain. */
+    if (access->kind == RES_ACCESS_STORE ||
+        res_range_contains(snapshot->setup.dead_stack, part.start))
+        res_solver_observe(solver, term, res_bits_exact(value), res_snapshot_worth(value), guess);
+    else
+        res_solver_equate(solver, term, res_solver_term(solver, res_bits_exact(value)), guess);
+}
+
+typedef enum { CROSS_NEVER, CROSS_BY_GUESS, CROSS_SEPARATED } Crossing;
+
+static bool leads_to_value(const ResSnapshot *snapshot, uint32_t partner) {
+    return !partner || access_at(snapshot, partner)->kind == RES_ACCESS_LOAD;
+}
+
+/* The latest access that @partners would tie something to; 0 for the core. */
+static uint32_t furthest_partner(const ResSnapshot *snapshot, uint32_t index,
+                                 const uint32_t partners[8]) {
+    uint32_t furthest = index;
+    for (unsigned at = 0; at < access_at(snapshot, index)->size; at++)
+        if (leads_to_value(snapshot, partners[at]))
+            furthest = MIN(furthest, partners[at]);
+    return furthest;
+}
+
+uint32_t res_snapshot_blocker(const ResSnapshot *snapshot, uint32_t index) {
+    uint32_t partners[8];
+    find_partners(snapshot, index, partners);
+    return open_store_between(snapshot, index, furthest_partner(snapshot, index, partners),
+                              access_at(snapshot, index)->range);
+}
+
+static void tie(ResSnapshot *snapshot, uint32_t index, Crossing crossing) {
+    const ResAccess *access = access_at(snapshot, index);
+    uint32_t partners[8];
+    find_partners(snapshot, index, partners);
+    uint32_t furthest = furthest_partner(snapshot, index, partners);
+    bool blocked =
+        crossing != CROSS_SEPARATED && open_store_between(snapshot, index, furthest, access->range);
+    bool waits = blocked && crossing == CROSS_NEVER;
+    if (waits != access->waiting)
+        res_access_edit(snapshot, index)->waiting = waits;
+    if (waits) {
+        if (snapshot->setup.assuming)
+            RES_PUSH(snapshot->deferred) = index;
+        return;
+    }
+    if (blocked) {
+        ResAccess *edited = res_access_edit(snapshot, index);
+        edited->reaches = edited->guessed ? MIN(edited->reaches, furthest) : furthest;
+        edited->guessed = true;
+    }
+    ResGuess guess = blocked ? index : snapshot->solver.terms.items[access->base].guess;
+    for (unsigned from = 0, to = 0; from < access->size; from = to) {
+        while (to < access->size && partners[to] == partners[from])
+            to++;
+        ResRange part = {access->range.start + from, access->range.start + to};
+        const ResAccess *partner = access_at(snapshot, partners[from]);
+        if (!partners[from])
+            tie_to_core(snapshot, access, part, guess);
+        else if (partner->kind == RES_ACCESS_LOAD)
+            res_solver_equate(&snapshot->solver, slice(snapshot, partner, part),
+                              slice(snapshot, access, part), guess);
+    }
+}
+
+static bool same_known_value(const ResSnapshot *snapshot, const ResAccess *a, const ResAccess *b) {
+    return b->kind == RES_ACCESS_STORE && a->range.start == b->range.start && a->size == b->size &&
+           is_exact(snapshot, a->value) && is_exact(snapshot, b->value) &&
+           res_solver_bits(&snapshot->solver, a->value).value ==
+               res_solver_bits(&snapshot->solver, b->value).value;
+}
+
+/* Store @index is open no more: earlier accesses that waited go on, and guesses are judged. */
+static void close_store(ResSnapshot *snapshot, uint32_t index) {
+    res_list_remove(snapshot, RES_LIST_OPEN, index);
+    const ResAccess *store = access_at(snapshot, index);
+    for (uint32_t earlier = index + 1; earlier < snapshot->accesses.count; earlier++) {
+        const ResAccess *access = access_at(snapshot, earlier);
+        if (access->waiting) {
+            tie(snapshot, earlier, CROSS_NEVER);
+        } else if (access->guessed && access->reaches < index &&
+                   res_range_overlaps(access->range, store->range) &&
+                   !same_known_value(snapshot, access, store)) {
+            snapshot->withdrawn = earlier;
+            res_solver_fail(&snapshot->solver, earlier);
+            return;
+        }
+    }
+}
+
+/* A load found late may be the missing partner of the access just before it. */
+static void tie_previous(ResSnapshot *snapshot, uint32_t index) {
+    ResRange range = access_at(snapshot, index)->range;
+    uint32_t previous = 0;
+    for (const ResCell *cell = res_list_first(snapshot, res_list_of_word(snapshot, range.start));
+         cell && cell->access > index; cell = res_list_cell(snapshot, cell->next))
+        if (res_range_overlaps(access_at(snapshot, cell->access)->range, range))
+            previous = cell->access;
+    if (previous && access_at(snapshot, previous)->kind != RES_ACCESS_CLOBBER)
+        tie(snapshot, previous, CROSS_NEVER);
+}
+
+static bool could_succeed(const ResSnapshot *snapshot, const ResAccess *access,
+                          const ResMapping *mapping) {
+    if (access->optional)
+        return true;
+    if (access->range.start < LOWEST_ADDRESS || access->range.start >= HIGHEST_ADDRESS)
+        return false;
+    /* Not every core lists every mapping, so this much is only an assumption. */
+    return !snapshot->setup.assuming || snapshot->remapped ||
+           (mapping && (access->kind == RES_ACCESS_LOAD || mapping->writable));
+}
+
+static bool locate(const ResSnapshot *snapshot, const ResAccess *access, ResRange *range) {
+    if (!is_exact(snapshot, access->base))
+        return false;
+    *range = res_snapshot_extent(snapshot, access);
+    if (is_exact(snapshot, access->count))
+        return true;
+    if (range->end - range->start > ASSUMED_CLOBBER_BYTES)
+        *range = res_range(res_solver_bits(&snapshot->solver, access->base).value + access->offset,
+                           ASSUMED_CLOBBER_BYTES);
+    return snapshot->setup.assuming;
+}
+
+static void list_access(ResSnapshot *snapshot, uint32_t index, ResRange range) {
+    if (range.end - range.start > NARROW_BYTES)
+        res_list_insert(snapshot, RES_LIST_WIDE, index);
+    else if (range.start < range.end)
+        for (uint64_t word = range.start / 8; word <= (range.end - 1) / 8; word++)
+            res_list_insert(snapshot, res_list_make_for_word(snapshot, 8 * word), index);
+}
+
+static void resolve(ResSnapshot *snapshot, uint32_t index) {
+    ResRange range;
+    if (access_at(snapshot, index)->resolved ||
+        !locate(snapshot, access_at(snapshot, index), &range))
+        return;
+    ResAccess *access = res_access_edit(snapshot, index);
+    access->range = range;
+    access->resolved = true;
+    const ResMapping *mapping = res_core_mapping_at(snapshot->setup.core, range.start);
+    ResGuess guess = snapshot->solver.terms.items[access->base].guess;
+    if (access->kind == RES_ACCESS_CLOBBER) {
+        list_access(snapshot, index, range);
+    } else if (!could_succeed(snapshot, access, mapping)) {
+        res_solver_fail(&snapshot->solver, guess);
+    } else if (mapping && mapping->kind == RES_MEMORY_CONSTANT && range.end <= mapping->range.end) {
+        if (access->kind == RES_ACCESS_LOAD)
+            tie_to_core(snapshot, access, range, guess);
+    } else if (range.end - range.start == access->size &&
+               !res_ranges_overlap(snapshot->setup.shared, range)) {
+        list_access(snapshot, index, range);
+        tie(snapshot, index, CROSS_NEVER);
+        if (access->kind == RES_ACCESS_LOAD)
+            tie_previous(snapshot, index);
+    }
+    if (access->kind != RES_ACCESS_LOAD)
+        close_store(snapshot, index);
+}
+
+/* Takes the latest access from @items.  Going by time means that few ties have to be made twice. */
+static uint32_t take_latest(uint32_t *items, uint32_t *count) {
+    uint32_t best = 0;
+    for (uint32_t i = 1; i < *count; i++)
+        if (items[i] < items[best])
+            best = i;
+    uint32_t latest = items[best];
+    items[best] = items[--*count];
+    return latest;
+}
+
+static bool settle_without_guessing(ResSnapshot *snapshot) {
+    ResSolver *solver = &snapshot->solver;
+    while (res_solver_propagate(solver) && solver->alarms.count)
+        resolve(snapshot, take_latest(solver->alarms.items, &solver->alarms.count));
+    return !solver->failed;
+}
+
+static bool try_guess(ResSnapshot *snapshot, uint32_t index) {
+    if (index >= snapshot->accesses.count)
+        return true;
+    const ResAccess *access = access_at(snapshot, index);
+    if (!access->waiting || access->careful)
+        return true;
+    ResSnapshotMark mark = res_snapshot_mark(snapshot);
+    tie(snapshot, index, CROSS_BY_GUESS);
+    if (settle_without_guessing(snapshot))
+        return true;
+    if (snapshot->withdrawn && snapshot->withdrawn != index)
+        return false;
+    res_snapshot_undo(snapshot, &mark);
+    res_snapshot_be_careful(snapshot, index);
+    snapshot->penalty += res_snapshot_alias_cost(snapshot, index);
+    return true;
+}
+
+ResFeasibility res_snapshot_settle(ResSnapshot *snapshot, ResGuess *guess) {
+    bool feasible = settle_without_guessing(snapshot);
+    while (feasible && snapshot->deferred.count)
+        feasible =
+            try_guess(snapshot, take_latest(snapshot->deferred.items, &snapshot->deferred.count));
+    snapshot->deferred.count = 0;
+    if (feasible)
+        return RES_FEASIBLE;
+    *guess = snapshot->withdrawn ? snapshot->withdrawn : snapshot->solver.blame;
+    if (snapshot->withdrawn)
+        return RES_GUESS_WITHDRAWN;
+    const ResAccess *blamed = access_at(snapshot, *guess);
+    bool still_open =
+        *guess && open_store_between(snapshot, *guess, blamed->reaches, blamed->range);
+    return still_open ? RES_GUESS_DOUBTED : RES_INFEASIBLE;
+}
+
+/* Whether open store @index conflicts wherever it might overlap @range. */
+static bool cannot_hit(ResSnapshot *snapshot, uint32_t index, ResRange range) {
+    const ResAccess *store = access_at(snapshot, index);
+    if (store->kind != RES_ACCESS_STORE)
+        return false;
+    for (uint64_t address = range.start - store->size + 1; address < range.end; address++) {
+        ResSnapshotMark mark = res_snapshot_mark(snapshot);
+        res_solver_observe(&snapshot->solver, store->base, res_bits_exact(address - store->offset),
+                           0, 0);
+        bool fits = settle_without_guessing(snapshot);
+        res_snapshot_undo(snapshot, &mark);
+        if (fits)
+            return false;
+    }
+    return true;
+}
+
+static bool can_separate(ResSnapshot *snapshot, uint32_t index) {
+    uint32_t partners[8], store = index;
+    find_partners(snapshot, index, partners);
+    uint32_t furthest = furthest_partner(snapshot, index, partners);
+    ResRange range = access_at(snapshot, index)->range;
+    for (int tried = 0; tried <= MAX_SEPARATIONS; tried++) {
+        store = open_store_between(snapshot, store, furthest, range);
+        if (!store)
+            return true;
+        if (!cannot_hit(snapshot, store, range))
+            break;
+    }
+    return false;
+}
+
+ResFeasibility res_snapshot_separate(ResSnapshot *snapshot, const ResSnapshotMark *since) {
+    for (uint32_t index = since->accesses; index < snapshot->accesses.count; index++) {
+        if (!access_at(snapshot, index)->waiting || !can_separate(snapshot, index))
+            continue;
+        tie(snapshot, index, CROSS_SEPARATED);
+        if (!settle_without_guessing(snapshot))
+            return RES_INFEASIBLE;
+    }
+    return RES_FEASIBLE;
+}
