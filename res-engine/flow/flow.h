@@ -69,6 +69,13 @@ static inline const ResInstruction *res_block_last(const ResBlock *block) {
     return block->instructions[block->count - 1];
 }
 
+/* A block counts as dominating itself. */
+static inline bool res_block_dominates(const ResBlock *dominator, const ResBlock *block) {
+    while (block && block != dominator)
+        block = block->dominator;
+    return block;
+}
+
 /* @code must outlive the result. */
 ResFlow *res_flow_new(ResCode *code);
 void res_flow_free(ResFlow *flow);

@@ -45,7 +45,7 @@ static uint64_t granule(const Term *index) {
 
 static Answer add_loaded(Resolver *resolver, Linear target, const Term *load, bool is_signed) {
     ResFlow *flow = resolver->graph->flow;
-    Linear address = res_path_linear(resolver->path, load->args[0]);
+    Linear address = res_flow_path_linear(resolver->path, load->args[0]);
     Table table = {.address = address.offset + load->number,
                    .size = load->width / 8,
                    .is_signed = is_signed,
@@ -54,7 +54,7 @@ static Answer add_loaded(Resolver *resolver, Linear target, const Term *load, bo
                    .last = {0, true}};
     if (address.index) {
         table.stride = address.scale * granule(address.index);
-        table.last = res_path_bound(resolver->path, address.index);
+        table.last = res_flow_path_bound(resolver->path, address.index);
         table.last.most /= granule(address.index);
     }
     uint64_t first;
@@ -69,7 +69,7 @@ static Answer add_loaded(Resolver *resolver, Linear target, const Term *load, bo
 static Answer add_pieces(Resolver *resolver, Linear target) {
     const Function *function = resolver->jump->function;
     uint64_t step = granule(target.index);
-    uint64_t last = res_path_bound(resolver->path, target.index).most / step;
+    uint64_t last = res_flow_path_bound(resolver->path, target.index).most / step;
     if (!function || last >= MAX_PIECES)
         return ANSWER_NONE;
     for (uint64_t i = 0; i <= last; i++) {
@@ -89,7 +89,7 @@ static Answer add_term(Resolver *resolver, const Term *term, unsigned depth) {
         Answer other = add_term(resolver, term->args[2], depth + 1);
         return MIN(chosen, other);
     }
-    Linear target = res_path_linear(resolver->path, term);
+    Linear target = res_flow_path_linear(resolver->path, term);
     const Term *index = target.index;
     if (!index)
         return add_target(resolver, target.offset);
@@ -134,7 +134,7 @@ static bool can_extend(const Resolver *resolver, unsigned count, Answer so_far) 
 /* Adds where the jump goes after the first @count links. */
 static Answer follow(Resolver *resolver, unsigned count) {
     Mark before = mark(resolver);
-    Answer own = add_term(resolver, res_path_run(resolver->path, resolver->links, count), 0);
+    Answer own = add_term(resolver, res_flow_path_run(resolver->path, resolver->links, count), 0);
     if (own == ANSWER_EXACT || own == ANSWER_NEVER || !can_extend(resolver, count, own))
         return own;
 
@@ -216,7 +216,7 @@ static bool resolve(Resolver *resolver, Site *jump, GArray *cache) {
                                       binding.bound_lazily ? RES_EDGE_LAZY : RES_EDGE_TABLE);
     }
     if (!resolver->path)
-        resolver->path = res_path_new();
+        resolver->path = res_flow_path_new();
     resolver->jump = jump;
     jump->open = !find_targets(resolver, cache);
     bool changed = false;
@@ -238,6 +238,6 @@ bool res_graph_resolve_jumps(Graph *graph) {
         if (res_site_is_indirect_jump(last) && !last->presumes)
             changed |= resolve(&resolver, last, cache);
     }
-    res_path_free(resolver.path);
+    res_flow_path_free(resolver.path);
     return changed;
 }

@@ -36,11 +36,11 @@ struct Path {
 /* Equal to nothing, itself included. */
 static const Term forgotten = {.code = RES_IR_UNKNOWN, .width = 64};
 
-Path *res_path_new(void) {
+Path *res_flow_path_new(void) {
     return g_new(Path, 1);
 }
 
-void res_path_free(Path *path) {
+void res_flow_path_free(Path *path) {
     g_free(path);
 }
 
@@ -202,7 +202,7 @@ static void assume(Path *path, const Term *condition, bool holds) {
     }
 }
 
-const Term *res_path_run(Path *path, const Link *links, unsigned count) {
+const Term *res_flow_path_run(Path *path, const Link *links, unsigned count) {
     path->term_count = path->store_count = path->guard_count = 0;
     memset((void *)path->slots, 0, sizeof path->slots);
     const Values *start = &links[count - 1].node->values;
@@ -268,7 +268,7 @@ static Bound bound(const Path *path, const Term *term, unsigned width, unsigned 
     return best;
 }
 
-Bound res_path_bound(const Path *path, const Term *term) {
+Bound res_flow_path_bound(const Path *path, const Term *term) {
     return bound(path, term, 64, MAX_DEPTH);
 }
 
@@ -281,7 +281,8 @@ static Linear scaled(Linear linear, uint64_t factor) {
 static bool fits(const Path *path, Linear linear, unsigned width) {
     uint64_t most;
     return width == 64 || !linear.index ||
-           (!__builtin_mul_overflow(res_path_bound(path, linear.index).most, linear.scale, &most) &&
+           (!__builtin_mul_overflow(res_flow_path_bound(path, linear.index).most, linear.scale,
+                                    &most) &&
             !__builtin_add_overflow(most, linear.offset, &most) && most <= res_width_mask(width));
 }
 
@@ -293,7 +294,7 @@ static Linear linear(const Path *path, const Term *term, unsigned depth) {
         (term->code != RES_OP_ADD && term->code != RES_OP_SHL && term->code != RES_OP_MUL))
         return itself;
     /* Taking a checked index apart would lose the check. */
-    if (res_path_bound(path, term).compared)
+    if (res_flow_path_bound(path, term).compared)
         return itself;
     Linear a = linear(path, term->args[0], depth - 1), b = linear(path, term->args[1], depth - 1);
     Linear result;
@@ -309,6 +310,6 @@ static Linear linear(const Path *path, const Term *term, unsigned depth) {
     return fits(path, result, term->width) ? result : itself;
 }
 
-Linear res_path_linear(const Path *path, const Term *term) {
+Linear res_flow_path_linear(const Path *path, const Term *term) {
     return term ? linear(path, term, MAX_DEPTH) : (Linear){0};
 }

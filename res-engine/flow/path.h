@@ -28,13 +28,13 @@ typedef struct {
 
 typedef struct Path Path;
 
-Path *res_path_new(void);
-void res_path_free(Path *path);
+Path *res_flow_path_new(void);
+void res_flow_path_free(Path *path);
 
 /* Runs @count blocks, last in @links first, each left by an edge of its link's kind.  Returns where
  * the jump that ends links[0] goes.  Terms last until the next run. */
-const Term *res_path_run(Path *path, const Link *links, unsigned count);
+const Term *res_flow_path_run(Path *path, const Link *links, unsigned count);
 
-Linear res_path_linear(const Path *path, const Term *term);
+Linear res_flow_path_linear(const Path *path, const Term *term);
 /* The most that @term can be, unsigned, at the end of the path. */
-Bound res_path_bound(const Path *path, const Term *term);
+Bound res_flow_path_bound(const Path *path, const Term *term);

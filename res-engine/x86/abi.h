@@ -11,6 +11,14 @@ static inline bool res_abi_is_preserved(unsigned slot) {
            slot == RES_DF || slot == RES_FLOAT_CONTROL;
 }
 
+/* Whether lazy binding leaves @slot alone: the loader saves all that may hold an argument. */
+static inline bool res_abi_survives_binding(unsigned slot) {
+    if (slot >= RES_VECTOR0)
+        return slot < res_vector_lane(8, 0) && (slot - RES_VECTOR0) % RES_VECTOR_LANES < 2;
+    return slot < RES_GENERAL_COUNT ? slot != RES_R10 && slot != RES_R11
+                                    : res_abi_is_preserved(slot);
+}
+
 static inline ResRegister res_abi_argument(unsigned index) {
     static const ResRegister arguments[] = {RES_RDI, RES_RSI, RES_RDX, RES_RCX, RES_R8, RES_R9};
     return arguments[index];

@@ -1,0 +1,162 @@
+#include "search/assemble.h"
+
+#include "search/facts.h"
+#include "search/pieces.h"
+#include "search/splice.h"
+#include "x86/abi.h"
+
+/* Rivals that are further behind than this, in bits, are not worth showing. */
+static const double SHOWN_MARGIN = 8;
+
+typedef struct {
+    ResSuffix *suffix;
+    ResScene *scene;
+    const ResPieces *pieces;
+} Assembly;
+
+static ResSegment segment_of(const Assembly *assembly, const ResPiece *oldest, uint64_t steps) {
+    return (ResSegment){.lwp = assembly->scene->thread->lwp,
+                        .grade = oldest->grade,
+                        .steps = steps,
+                        .pc = oldest->move.to.pc};
+}
+
+/* Adds the runs from piece @first on that have its grade, and returns how many they are. */
+static uint32_t add_runs(const Assembly *assembly, const ResPiece *newest) {
+    const ResPiece *oldest = newest, *end = assembly->pieces->items + assembly->pieces->count;
+    while (oldest + 1 < end && oldest[1].move.kind == RES_MOVE_RUN &&
+           oldest[1].grade == newest->grade)
+        oldest++;
+    g_autoptr(ResPath) path = res_path_new();
+    for (const ResPiece *piece = oldest; piece > newest; piece--)
+        res_path_add(path, res_move_last(&piece->move), piece[-1].move.to.pc);
+    ResSegment segment =
+        segment_of(assembly, oldest, oldest->after + oldest->move.steps - newest->after);
+    res_suffix_prepend(assembly->suffix, &segment, path);
+    return (uint32_t)(oldest - newest) + 1;
+}
+
+/* A summary that begins in a caller passes through the entry of each live frame in between. */
+static void add_summary(const Assembly *assembly, const ResPiece *piece,
+                        const ResActivation *later) {
+    g_autoptr(GArray) entries = g_array_new(false, false, sizeof(ResHiddenEntry));
+    ResFrames *frames = assembly->scene->frames;
+    for (int32_t number = piece->move.to.activation->live - 1;
+         later->live >= 0 && number >= later->live; number--) {
+        const ResActivation *activation = res_frames_live_place(frames, number).activation;
+        if (!activation->routine || !activation->entry_sp)
+            break;
+        ResHiddenEntry entry = {res_block_start(activation->routine->entry), activation->entry_sp,
+                                res_frames_live(frames, number + 1)->pc};
+        g_array_append_val(entries, entry);
+    }
+    ResSegment segment = segment_of(assembly, piece, 1);
+    segment.summary = piece->move.summary;
+    segment.entries = (const ResHiddenEntry *)entries->data;
+    segment.entry_count = entries->len;
+    res_suffix_prepend(assembly->suffix, &segment, NULL);
+}
+
+static void forget_for_binding(const Assembly *assembly, ResPosition position, uint64_t sp) {
+    for (ResGrade layer = RES_LIKELY; layer <= RES_GUESSED; layer++) {
+        for (unsigned slot = 0, end; slot < RES_REGISTER_COUNT; slot = end + 1) {
+            for (end = slot; end < RES_REGISTER_COUNT && !res_abi_survives_binding(end);)
+                end++;
+            if (end > slot)
+                res_suffix_add_fact(assembly->suffix, layer,
+                                    &(ResFact){.position = position,
+                                               .kind = RES_FACT_FORGET_REGISTERS,
+                                               .where = slot,
+                                               .size = end - slot});
+        }
+        res_suffix_add_fact(assembly->suffix, layer,
+                            &(ResFact){.position = position,
+                                       .kind = RES_FACT_FORGET_MEMORY,
+                                       .where = sp - RES_BINDING_STACK_BYTES,
+                                       .size = RES_BINDING_STACK_BYTES});
+    }
+}
+
+static void add_splice(const Assembly *assembly, const ResPiece *piece) {
+    const ResSplice *splice = piece->move.splice;
+    for (uint32_t i = splice->legs.count; i-- > 0;) {
+        const ResLeg *leg = &splice->legs.items[i];
+        ResSegment segment = segment_of(assembly, piece, leg->steps);
+        segment.pc = leg->pc;
+        segment.spliced = true;
+        if (!leg->path) {
+            segment.summary = RES_SUMMARY_BINDING;
+            forget_for_binding(assembly, res_suffix_steps(assembly->suffix), leg->sp);
+        }
+        res_suffix_prepend(assembly->suffix, &segment, leg->path);
+    }
+}
+
+/* The step before a signal stands for its handling too.  Returns false if that was all of @run. */
+static bool add_signal(const Assembly *assembly, ResPiece *run) {
+    ResPiece last = *run;
+    last.move = res_move_part(&run->move, 0, 1);
+    ResSegment segment = segment_of(assembly, &last, 1);
+    segment.summary = RES_SUMMARY_SIGNAL;
+    res_suffix_prepend(assembly->suffix, &segment, NULL);
+    run->after++;
+    return --run->move.steps;
+}
+
+static void add_segments(const Assembly *assembly, ResPieces *pieces) {
+    const ResActivation *later = res_frames_live_place(assembly->scene->frames, 0).activation;
+    bool signalled = false;
+    for (ResPiece *piece = pieces->items; piece < pieces->items + pieces->count; piece++) {
+        bool takes_steps = piece->move.steps;
+        if (piece->move.kind == RES_MOVE_SUMMARY)
+            add_summary(assembly, piece, later);
+        else if (piece->move.kind == RES_MOVE_SPLICE)
+            add_splice(assembly, piece);
+        else if (piece->move.kind == RES_MOVE_RUN && (!signalled || add_signal(assembly, piece)))
+            piece += add_runs(assembly, piece) - 1;
+        signalled = !takes_steps && (signalled || piece->move.kind == RES_MOVE_SIGNAL);
+        later = piece->move.to.activation;
+    }
+}
+
+static void add_alternatives(ResSuffix *suffix, const ResDoubts *doubts) {
+    ResAlternative last = {0};
+    for (const ResDoubt *doubt = doubts->items; doubt < doubts->items + doubts->count; doubt++) {
+        ResAlternative alternative = doubt->alternative;
+        if (!alternative.pc || alternative.margin > SHOWN_MARGIN ||
+            (alternative.newest == last.newest && alternative.pc == last.pc) ||
+            res_suffix_segment_at(suffix, alternative.newest)->grade == RES_PROVEN)
+            continue;
+        if (!alternative.oldest)
+            alternative.oldest = res_suffix_steps(suffix);
+        res_suffix_add_alternative(suffix, &alternative);
+        last = alternative;
+    }
+}
+
+ResSuffix *res_assemble(ResBeam *beam, uint32_t given) {
+    const ResTree *tree = &beam->tree;
+    ResScene *scene = tree->walker.scene;
+    ResGuessedSpans guessed = {0};
+    ResSpans proven = {0};
+    ResPieces pieces = {0};
+    g_auto(ResWalker) prover, likely;
+    res_walker_init(&prover, scene, RES_PROVEN);
+    res_walker_init(&likely, scene, RES_LIKELY);
+    res_grades_find(beam, &guessed);
+    res_prove(&prover, tree, given, &guessed, &proven);
+    res_pieces_cut(&pieces, tree, &proven, &guessed);
+    res_pieces_walk(&pieces, &likely, &tree->walker.snapshot);
+
+    Assembly assembly = {res_suffix_new(scene->code), scene, &pieces};
+    add_segments(&assembly, &pieces);
+    res_facts_add(assembly.suffix, &prover);
+    res_facts_add(assembly.suffix, &likely);
+    res_facts_add(assembly.suffix, &tree->walker);
+    add_alternatives(assembly.suffix, &beam->doubts);
+    res_suffix_set_shared(assembly.suffix, &scene->shared);
+    g_free(guessed.items);
+    g_free(proven.items);
+    g_free(pieces.items);
+    return assembly.suffix;
+}

@@ -1,0 +1,58 @@
+/* The search for the best-supported history: a few candidates are extended side by side, ranked by
+ * habits and evidence.  Every candidate that is dropped leaves a doubt. */
+#pragma once
+
+#include "search/doubts.h"
+#include "search/priors.h"
+
+typedef struct {
+    ResNode *loser, *merged;
+    double lag; /* in bits, behind the best of its time */
+} ResDrop;
+
+typedef RES_VECTOR(ResNode *) ResNodes;
+
+typedef struct {
+    ResTree tree;
+    ResHabits *habits;
+    ResNodes candidates, next;
+    ResNode *best;
+    RES_VECTOR(ResDrop) drops; /* not yet compared with the settled history */
+    ResDoubts doubts;
+    GHashTable *states[2]; /* the nodes of recent rounds, and of those before, by state */
+    ResPriors priors;
+    uint64_t horizon, rounds;
+    uint64_t furthest; /* the most steps that a best candidate has had */
+    unsigned revivals; /* since then */
+    double floor;
+    uint64_t work_limit;
+} ResBeam;
+
+typedef enum {
+    RES_BEAM_GOING,
+    RES_BEAM_FINISHED, /* nothing comes before the best candidate */
+    RES_BEAM_LOST,     /* no candidate fits the core; the best is the last that did */
+} ResBeamStatus;
+
+void res_beam_init(ResBeam *beam, ResScene *scene, ResHabits *habits);
+void res_beam_deinit(ResBeam *beam);
+
+/* Extends every candidate by a few steps. */
+ResBeamStatus res_beam_advance(ResBeam *beam);
+
+/* Puts the tree's walker on the best candidate. */
+void res_beam_visit_best(ResBeam *beam);
+/* Commits to the best candidate followed by @move, if that fits the core.  It is taken to settle
+ * every doubt about the moves after @depth. */
+bool res_beam_confirm(ResBeam *beam, const ResMove *move, uint32_t depth);
+
+/* Makes the best candidate the only one, and puts the tree's walker on it. */
+void res_beam_commit(ResBeam *beam);
+/* The rest need a committed beam, and leave it so. */
+
+/* Takes a history that fitted before, and keeps the doubts as they are. */
+void res_beam_restart(ResBeam *beam, ResNode *node);
+/* Cuts the history back to @depth moves. */
+void res_beam_rewind(ResBeam *beam, uint32_t depth);
+/* Adds @move, if it fits the core. */
+bool res_beam_force(ResBeam *beam, const ResMove *move);

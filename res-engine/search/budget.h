@@ -1,0 +1,18 @@
+/* The limits of one call of the search, and whether any has been reached. */
+#pragma once
+
+#include "search/loops.h"
+#include "search/search.h"
+
+typedef struct {
+    const ResSearchLimits *limits;
+    const ResBeam *beam;
+    const ResLoops *loops;
+    int64_t deadline, next_report; /* in microseconds */
+    bool spent;
+    ResStop stop; /* if spent, on what */
+} ResBudget;
+
+ResBudget res_budget_new(const ResSearchLimits *limits, const ResBeam *beam, const ResLoops *loops);
+/* Takes a ResBudget.  Leaves enough to turn the history into a suffix. */
+bool res_budget_remains(void *context);

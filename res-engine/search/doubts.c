@@ -1,0 +1,111 @@
+#include "search/doubts.h"
+
+#include "search/splice.h"
+#include "x86/abi.h"
+
+/* A rival that is this many bits behind adds nothing to the risk of a history. */
+static const double HOPELESS_MARGIN = 30;
+
+/* A rival that was merged into a history which then lost may have lost for a reason of its own. */
+static const double SHARED_FATE_MARGIN = 12;
+
+/* How many moves of the kept history are searched for the point where a rival rejoins it. */
+enum { REJOIN_WINDOW = 400 };
+
+void res_register_set_note_move(ResRegisterSet *set, const ResMove *move, int32_t depth) {
+    ResRegisterSet written = {0};
+    if (move->kind == RES_MOVE_RUN) {
+        for (uint32_t i = 0; i < move->steps; i++)
+            res_register_set_note(&written, move->to.block->instructions[move->to.index + i]);
+    } else if (move->kind == RES_MOVE_SPLICE) {
+        written = move->splice->registers;
+    } else {
+        res_register_set_note_call(&written);
+        bool calls = move->summary == RES_SUMMARY_CALL || move->summary == RES_SUMMARY_BINDING;
+        for (unsigned slot = 0; slot < RES_GENERAL_COUNT && !calls; slot++)
+            res_register_set_add(&written, slot);
+    }
+    for (unsigned slot = 0; slot <= RES_FLOAT_CONTROL && move->to.activation->depth > depth; slot++)
+        if (res_abi_is_preserved(slot))
+            written.words[0] &= ~(UINT64_C(1) << slot);
+    res_register_set_merge(set, &written);
+}
+
+static bool is_kept(const ResTree *tree, const ResNode *node) {
+    return node->depth < tree->trail.count && res_tree_at(tree, node->depth)->path == node->path;
+}
+
+/* The kept history's score once it has as many steps as @loser, which left it at depth @fork. */
+static double score_beside(const ResTree *tree, uint32_t fork, const ResNode *loser) {
+    uint32_t depth = fork + 1;
+    while (depth + 1 < tree->trail.count && res_tree_at(tree, depth)->steps < loser->steps)
+        depth++;
+    return res_tree_at(tree, depth)->score;
+}
+
+static double find_margin(const ResTree *tree, uint32_t fork, const ResNode *loser,
+                          const ResNode *merged) {
+    if (!merged)
+        return score_beside(tree, fork, loser) - loser->score;
+    while (!is_kept(tree, merged) && merged->beaten_by)
+        merged = merged->beaten_by;
+    if (is_kept(tree, merged))
+        return merged->score - loser->score;
+    return score_beside(tree, fork, loser) - loser->score + SHARED_FATE_MARGIN;
+}
+
+static bool end_alike(const ResMove *a, const ResMove *b) {
+    return a->steps && b->steps && res_move_last(a) == res_move_last(b) &&
+           res_activations_alike(a->to.activation, b->to.activation);
+}
+
+/* A summary is true whatever happened inside it. */
+static bool covers(const ResMove *kept, const ResMove *rival) {
+    if (kept->kind == RES_MOVE_SPLICE || kept->summary == RES_SUMMARY_STRETCH)
+        return true;
+    return kept->kind == RES_MOVE_SUMMARY && rival->to.activation->call == kept->to.block &&
+           rival->to.activation->caller == kept->to.activation;
+}
+
+static void find_rejoin(ResDoubt *doubt, const ResTree *tree, ResNode *const *rival,
+                        uint32_t count) {
+    const ResNode *fork = res_tree_at(tree, doubt->fork);
+    uint32_t end = MIN(tree->trail.count, doubt->fork + 1 + REJOIN_WINDOW), own = count;
+    int32_t depth = fork->move.to.activation->depth;
+    for (uint32_t i = 0; i < count && own == count; i++) {
+        for (uint32_t at = doubt->fork + 1; at < end && own == count; at++) {
+            const ResNode *kept = res_tree_at(tree, at);
+            if (!end_alike(&kept->move, &rival[i]->move))
+                continue;
+            own = i;
+            doubt->alternative.oldest = kept->parent->steps + 1;
+            doubt->alternative.steps = rival[i]->parent->steps + 1 - fork->steps;
+            depth = MAX(depth, kept->move.to.activation->depth);
+        }
+    }
+    for (uint32_t i = 0; i < own; i++)
+        res_register_set_note_move(&doubt->registers, &rival[i]->move, depth);
+}
+
+void res_doubts_add(ResDoubts *doubts, const ResTree *tree, ResNode *loser, const ResNode *merged) {
+    ResNode *fork = loser;
+    while (!is_kept(tree, fork))
+        fork = fork->parent;
+    if (fork == loser || fork->depth + 1 >= tree->trail.count)
+        return;
+    double margin = find_margin(tree, fork->depth, loser, merged);
+    if (margin >= HOPELESS_MARGIN)
+        return;
+    uint32_t count = loser->depth - fork->depth;
+    g_autofree ResNode **rival = g_new(ResNode *, count);
+    for (uint32_t i = count; i-- > 0; loser = loser->parent)
+        rival[i] = loser;
+    if (!rival[0]->move.steps || covers(&res_tree_at(tree, fork->depth + 1)->move, &rival[0]->move))
+        return;
+    ResDoubt doubt = {.alternative = {.newest = fork->steps + 1,
+                                      .pc = res_move_last(&rival[0]->move)->address,
+                                      .margin = margin},
+                      .fork = fork->depth};
+    find_rejoin(&doubt, tree, rival, count);
+    RES_PUSH(*doubts) = doubt;
+}

@@ -1,0 +1,20 @@
+/* Doubts: where a history that was dropped differs from the one that was kept. */
+#pragma once
+
+#include "search/tree.h"
+
+typedef struct {
+    ResAlternative alternative; /* its oldest step is 0 if it was not seen to rejoin */
+    uint32_t fork;              /* the depth of the last node that the two share */
+    ResRegisterSet registers;   /* that it writes and does not restore */
+} ResDoubt;
+
+typedef RES_VECTOR(ResDoubt) ResDoubts;
+
+/* Compares @loser with the trail of @tree.  @merged is the node that it lost to, if they came to
+ * the same state; else NULL. */
+void res_doubts_add(ResDoubts *doubts, const ResTree *tree, ResNode *loser, const ResNode *merged);
+
+/* Adds the registers that @move writes, unless they are saved by a call that lies wholly between
+ * two places, of which the deeper is at @depth. */
+void res_register_set_note_move(ResRegisterSet *set, const ResMove *move, int32_t depth);

@@ -1,0 +1,212 @@
+#include "search/frames.h"
+
+#include "corefile/symbols.h"
+#include "x86/abi.h"
+
+/* Frames unwound at first; a history that climbs higher doubles it. */
+enum { FIRST_UNWINDING = 64 };
+
+/* The most frames that start-up code has above main: _start and two in libc. */
+enum { STARTUP_FRAMES = 3 };
+
+struct ResFrames {
+    ResCore *core;
+    ResFlow *flow;
+    const ResRegisters *registers;
+    GArray *live;
+    size_t limit; /* 0 once there is nothing more to unwind */
+    bool complete;
+    GHashTable *activations;
+};
+
+static guint hash_activation(gconstpointer key) {
+    const ResActivation *activation = key;
+    uintptr_t mixed = 31 * (uintptr_t)activation->routine + 17 * (uintptr_t)activation->caller +
+                      (uintptr_t)activation->call;
+    return (guint)(mixed >> 4) + (guint)activation->live;
+}
+
+static gboolean equal_activations(gconstpointer a, gconstpointer b) {
+    return memcmp(a, b, sizeof(ResActivation)) == 0;
+}
+
+static const ResActivation *intern(ResFrames *frames, const ResActivation *activation) {
+    ResActivation *known = g_hash_table_lookup(frames->activations, activation);
+    if (!known) {
+        known = g_memdup2(activation, sizeof *activation);
+        g_hash_table_add(frames->activations, known);
+    }
+    return known;
+}
+
+static const ResFrame *frame_at(const ResFrames *frames, guint number) {
+    return &g_array_index(frames->live, ResFrame, number);
+}
+
+static bool is_signal_return(const ResFrames *frames, guint number) {
+    return number + 1 < frames->live->len && frame_at(frames, number + 1)->interrupted;
+}
+
+/* At a wild pc there is no rule to unwind by, but a call leaves its return address on top. */
+static GArray *unwind(ResFrames *frames) {
+    const ResRegisters *registers = frames->registers;
+    const ResMapping *mapping = res_core_mapping_at(frames->core, registers->pc);
+    GArray *live = res_core_unwind(frames->core, registers, frames->limit, &frames->complete);
+    ResRegisters above = *registers;
+    uint64_t sp = registers->slots[RES_RSP].value;
+    if ((mapping && mapping->executable) || !res_core_read_word(frames->core, sp, &above.pc))
+        return live;
+    g_array_set_size(live, 1);
+    const ResInstruction *call = res_flow_call_before(frames->flow, above.pc);
+    if (!call)
+        return live;
+    above.pc = call->address;
+    above.slots[RES_RSP] = res_bits_exact(sp + RES_ABI_WORD);
+    g_autoptr(GArray) rest =
+        res_core_unwind(frames->core, &above, frames->limit, &frames->complete);
+    g_array_index(rest, ResFrame, 0).pc = res_instruction_end(call);
+    return g_array_append_vals(live, rest->data, rest->len);
+}
+
+static void unwind_further(ResFrames *frames) {
+    g_clear_pointer(&frames->live, g_array_unref);
+    frames->live = unwind(frames);
+    frames->limit = frames->live->len < frames->limit ? 0 : 2 * frames->limit;
+}
+
+ResFrames *res_frames_new(ResCode *code, ResFlow *flow, const ResRegisters *registers) {
+    ResFrames *frames = g_new(ResFrames, 1);
+    *frames = (ResFrames){
+        .core = res_code_core(code),
+        .flow = flow,
+        .registers = registers,
+        .limit = FIRST_UNWINDING,
+        .activations = g_hash_table_new_full(hash_activation, equal_activations, g_free, NULL),
+    };
+    unwind_further(frames);
+    return frames;
+}
+
+void res_frames_free(ResFrames *frames) {
+    g_array_unref(frames->live);
+    g_hash_table_destroy(frames->activations);
+    g_free(frames);
+}
+
+const ResFrame *res_frames_live(ResFrames *frames, int32_t number) {
+    while (frames->limit && (guint)number + STARTUP_FRAMES + 1 >= frames->live->len)
+        unwind_further(frames);
+    if ((guint)number >= frames->live->len)
+        return NULL;
+    const ResFrame *frame = frame_at(frames, number);
+    bool plausible = number == 0 || frame->interrupted || is_signal_return(frames, number) ||
+                     res_flow_call_before(frames->flow, frame->pc);
+    return plausible ? frame : NULL;
+}
+
+static const ResRoutine *routine_called_by(ResFrames *frames, const ResInstruction *call) {
+    uint64_t target = res_flow_call_target(frames->flow, call);
+    return target ? res_flow_routine(frames->flow, target) : NULL;
+}
+
+const ResActivation *res_frames_within(ResFrames *frames, const ResActivation *activation,
+                                       const ResRoutine *routine) {
+    ResActivation sibling = *activation;
+    sibling.routine = routine;
+    return intern(frames, &sibling);
+}
+
+static bool find_in(ResFrames *frames, const ResRoutine *routine, ResPlace *place) {
+    place->block = routine ? res_routine_find(routine, place->pc, &place->index) : NULL;
+    if (place->block)
+        place->activation = res_frames_within(frames, place->activation, routine);
+    return place->block;
+}
+
+ResPlace res_frames_locate(ResFrames *frames, const ResActivation *activation, uint64_t pc) {
+    ResPlace place = {.activation = activation, .pc = pc};
+    if (!find_in(frames, activation->called, &place) &&
+        !find_in(frames, activation->routine, &place))
+        find_in(frames, res_flow_routine_around(frames->flow, pc), &place);
+    return place;
+}
+
+ResPlace res_frames_live_place(ResFrames *frames, int32_t number) {
+    ResActivation activation = {.live = number, .depth = -number};
+    const ResFrame *above = res_frames_live(frames, number + 1);
+    if (above && !above->interrupted && res_bits_is_exact(above->general[RES_RSP])) {
+        activation.entry_sp = above->general[RES_RSP].value - RES_ABI_WORD;
+        if (!is_signal_return(frames, number + 1))
+            activation.called =
+                routine_called_by(frames, res_flow_call_before(frames->flow, above->pc));
+    }
+    const ResFrame *frame = frame_at(frames, number);
+    bool calls = number > 0 && !frame->interrupted && !is_signal_return(frames, number);
+    uint64_t pc = calls ? res_flow_call_before(frames->flow, frame->pc)->address : frame->pc;
+    ResPlace place = res_frames_locate(frames, intern(frames, &activation), pc);
+    int32_t height = place.block ? place.block->heights[place.index] : RES_HEIGHT_UNKNOWN;
+    if (!activation.entry_sp && height != RES_HEIGHT_UNKNOWN &&
+        res_bits_is_exact(frame->general[RES_RSP])) {
+        activation = *place.activation;
+        activation.entry_sp = frame->general[RES_RSP].value + (uint64_t)(int64_t)height;
+        place.activation = intern(frames, &activation);
+    }
+    return place;
+}
+
+static bool in_runtime(const ResFrames *frames, guint number) {
+    const ResModule *module = res_core_module_at(frames->core, frame_at(frames, number)->pc - 1);
+    return module && module->is_runtime;
+}
+
+/* Whether only the code that starts a process or a thread lies above @activation. */
+static bool is_outermost(const ResFrames *frames, const ResActivation *activation) {
+    guint number = (guint)activation->live, above = frames->live->len - number - 1;
+    if (!frames->complete || frames->limit || above > STARTUP_FRAMES)
+        return false;
+    ResSymbol symbol;
+    if (res_core_symbol_at(frames->core, frame_at(frames, number)->pc - 1, &symbol) &&
+        g_str_equal(symbol.name, "main") && above == STARTUP_FRAMES)
+        return true;
+    return above == 0 || (above >= 2 && !in_runtime(frames, number) &&
+                          in_runtime(frames, number + 1) && in_runtime(frames, number + above - 1));
+}
+
+ResCallerKind res_frames_caller(ResFrames *frames, const ResActivation *activation,
+                                ResPlace *place) {
+    if (activation->live == RES_RETURNED) {
+        *place = res_place_at_last(activation->caller, activation->call);
+        return RES_CALLER_CALL;
+    }
+    if (activation->live == RES_ORPHAN)
+        return RES_CALLER_UNKNOWN;
+    int32_t number = activation->live + 1;
+    bool known = res_frames_live(frames, number);
+    if (is_outermost(frames, activation))
+        return RES_CALLER_STARTUP;
+    if (!known)
+        return RES_CALLER_UNKNOWN;
+    if (frame_at(frames, number)->interrupted) /* the handler has returned */
+        return RES_CALLER_UNKNOWN;
+    bool handles = is_signal_return(frames, number);
+    *place = res_frames_live_place(frames, number + handles);
+    if (!place->block)
+        return RES_CALLER_UNKNOWN;
+    return handles ? RES_CALLER_SIGNAL : RES_CALLER_CALL;
+}
+
+const ResActivation *res_frames_callee(ResFrames *frames, ResPlace call) {
+    const ResRoutine *called = routine_called_by(frames, res_block_last(call.block));
+    return intern(frames, &(ResActivation){.routine = called,
+                                           .called = called,
+                                           .caller = call.activation,
+                                           .call = call.block,
+                                           .live = RES_RETURNED,
+                                           .depth = call.activation->depth + 1});
+}
+
+const ResActivation *res_frames_orphan(ResFrames *frames, const ResRoutine *routine,
+                                       uint64_t entry_sp) {
+    return intern(frames,
+                  &(ResActivation){.routine = routine, .entry_sp = entry_sp, .live = RES_ORPHAN});
+}

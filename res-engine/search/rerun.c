@@ -1,0 +1,303 @@
+#include "search/rerun.h"
+
+#include "ir/machine.h"
+#include "search/footprint.h"
+#include "x86/abi.h"
+
+/* Steps between two looks at the limits. */
+enum { SLICE = 1 << 18 };
+
+/* Steps that a run may take without coming to the landing's pc, at first. */
+enum { PATIENCE = 1 << 22 };
+
+/* How far a run goes on past the landing, to see whether it lands again. */
+enum { OVERRUN = 4096 };
+
+/* Runs that are made to find the inputs which the run itself overwrites. */
+enum { MAX_RUNS = 3 };
+
+/* The words that a splice tells the snapshot of; the rest are only known to be written. */
+enum { MAX_TOLD_WORDS = 4096 };
+
+typedef struct {
+    const ResWalker *walker;
+    const ResLanding *landing;
+    const ResRanges *lost; /* inputs that the run overwrites, so that their old values are gone */
+    ResMachine *machine;
+    ResRunCounts counts;
+    ResFootprint footprint;
+    ResSplice *splice;
+    uint64_t leg_start; /* in steps */
+    /* The latest transfer.  A path leaves out its last step, so it is added when the next comes. */
+    const ResInstruction *from;
+    uint64_t to;
+    uint64_t noted[256]; /* hashes of straight runs whose registers are in the splice */
+    GHashTable *bound;   /* the PLT jumps that have run */
+    bool binds;
+    uint64_t mismatch; /* the word that last kept the run from landing */
+} Run;
+
+ResLanding res_landing_here(const ResWalker *walker) {
+    ResLanding landing = {.registers.pc = walker->at.place.pc,
+                          .access = walker->snapshot.accesses.count - 1};
+    for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++)
+        landing.registers.slots[slot] = res_walker_register(walker, slot);
+    return landing;
+}
+
+static ResBits word_at_start(const Run *run, uint64_t address) {
+    ResBits bits = res_snapshot_word(&run->walker->snapshot, UINT32_MAX, address);
+    if (res_ranges_overlap(run->lost, res_range(address, 8)))
+        for (unsigned at = 0; at < 8; at++)
+            if (res_ranges_overlap(run->lost, res_range(address + at, 1)))
+                bits.known &= ~(UINT64_C(0xff) << 8 * at);
+    return (ResBits){bits.value & bits.known, bits.known};
+}
+
+static void import_word(Run *run, uint64_t address) {
+    ResMemory *memory = res_machine_memory(run->machine);
+    ResBits bits = word_at_start(run, address), held = res_memory_load(memory, address, 8);
+    if (bits.known != held.known || bits.value != held.value)
+        res_memory_store(memory, address, 8, bits);
+}
+
+static bool note_access(void *context, G_GNUC_UNUSED const ResInstruction *by, ResRange range,
+                        bool writes) {
+    Run *run = context;
+    for (uint64_t word = range.start & ~UINT64_C(7); word < range.end; word += 8) {
+        ResWordUse *use = res_footprint_word(&run->footprint, word);
+        if (!use->written && !use->input)
+            import_word(run, word);
+        unsigned bytes = 0xffU << (MAX(range.start, word) - word) &
+                         0xffU >> (word + 8 - MIN(range.end, word + 8));
+        if (writes)
+            use->written |= bytes;
+        else
+            use->input |= bytes & ~(unsigned)use->written;
+    }
+    return true;
+}
+
+/* Notes what the instructions from the latest transfer's target up to @end write. */
+static void note_registers(Run *run, uint64_t end) {
+    uint64_t hash = run->to * UINT64_C(0x9e3779b97f4a7c15) + end;
+    uint64_t *noted = &run->noted[hash >> 56];
+    if (*noted == hash)
+        return;
+    *noted = hash;
+    for (uint64_t pc = run->to; pc < end;) {
+        const ResInstruction *instruction = res_code_at(run->walker->scene->code, pc);
+        res_register_set_note(&run->splice->registers, instruction);
+        pc = res_instruction_end(instruction);
+    }
+}
+
+static bool is_lazy_jump(const Run *run, const ResInstruction *jump) {
+    if (jump->ops[0].code != RES_IR_LOAD || jump->ops[0].args[0] != RES_SLOT_NONE)
+        return false;
+    const ResMapping *slot = res_core_mapping_at(run->walker->scene->core, jump->ops[0].immediate);
+    return slot && slot->kind != RES_MEMORY_CONSTANT;
+}
+
+static bool note_transfer(void *context, const ResInstruction *from, uint64_t to) {
+    Run *run = context;
+    note_registers(run, res_instruction_end(from));
+    run->binds = from->indirect && from->control == RES_CONTROL_JUMP && is_lazy_jump(run, from) &&
+                 g_hash_table_add(run->bound, (gpointer)from);
+    if (run->from && !(run->binds && run->to == from->address))
+        res_path_add(RES_LAST(run->splice->legs).path, run->from, run->to);
+    run->from = from;
+    run->to = to;
+    return !run->binds;
+}
+
+static void begin_leg(Run *run, uint64_t pc) {
+    RES_PUSH(run->splice->legs) = (ResLeg){.pc = pc, .path = res_path_new()};
+    run->leg_start = run->counts.steps;
+    run->from = NULL;
+    run->to = pc;
+}
+
+static void end_leg(Run *run, uint64_t steps) {
+    ResLeg *leg = &RES_LAST(run->splice->legs);
+    leg->steps = steps - run->leg_start;
+    if (!leg->steps) {
+        res_path_free(leg->path);
+        run->splice->legs.count--;
+    }
+}
+
+/* The slot is bound in the core, which does not show whether this jump was the first through it. */
+static void allow_for_binding(Run *run) {
+    ResRegisters *registers = res_machine_registers(run->machine);
+    uint64_t sp = registers->slots[RES_RSP].value;
+    end_leg(run, run->counts.steps - 1);
+    RES_PUSH(run->splice->legs) = (ResLeg){.pc = run->from->address, .steps = 1, .sp = sp};
+    for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++) {
+        if (!res_abi_survives_binding(slot)) {
+            registers->slots[slot] = RES_BITS_UNKNOWN;
+            res_register_set_add(&run->splice->registers, slot);
+        }
+    }
+    ResRange below = {sp - RES_BINDING_STACK_BYTES, sp};
+    note_access(run, NULL, below, true);
+    res_memory_forget(res_machine_memory(run->machine), below);
+    begin_leg(run, registers->pc);
+}
+
+static bool word_fits(Run *run, uint64_t address) {
+    ResBits wanted = res_snapshot_word(&run->walker->snapshot, run->landing->access, address);
+    ResBits held = res_memory_load(res_machine_memory(run->machine), address, 8);
+    unsigned written = res_footprint_word(&run->footprint, address)->written;
+    held.known &= res_operator_apply(RES_OP_PACKED_MASK, 8, res_bits_exact(written),
+                                     RES_BITS_UNKNOWN, RES_BITS_UNKNOWN)
+                      .value;
+    if (!res_bits_conflict(wanted, held))
+        return true;
+    run->mismatch = address;
+    return false;
+}
+
+static bool has_landed(Run *run) {
+    const ResBits *wanted = run->landing->registers.slots;
+    const ResBits *held = res_machine_registers(run->machine)->slots;
+    for (unsigned slot = 0; slot < RES_GENERAL_COUNT; slot++)
+        if (res_bits_conflict(wanted[slot], held[slot]))
+            return false;
+    if (!res_bits_is_exact(held[RES_RSP]) || (run->mismatch && !word_fits(run, run->mismatch)))
+        return false;
+    for (unsigned slot = RES_GENERAL_COUNT; slot < RES_REGISTER_COUNT; slot++)
+        if (res_bits_conflict(wanted[slot], held[slot]))
+            return false;
+    for (guint i = 0; i < run->footprint.pages->len; i++) {
+        const ResFootprintPage *page = run->footprint.pages->pdata[i];
+        for (uint64_t word = 0; word < RES_FOOTPRINT_WORDS; word++)
+            if (page->words[word].written && !word_fits(run, page->address + 8 * word))
+                return false;
+    }
+    return true;
+}
+
+/* Runs until it lands, for at most @most steps in all. */
+static bool run_to_landing(Run *run, uint64_t most, ResSpliceLimits *limits) {
+    const ResObserver observer = {note_transfer, note_access, run};
+    const ResRegisters *registers = res_machine_registers(run->machine);
+    uint64_t pc = run->landing->registers.pc, asked = run->counts.steps, seen = asked;
+    while (run->counts.steps < most && run->counts.steps - seen < PATIENCE + seen) {
+        ResHalt halt = res_machine_run(run->machine, MIN(most - run->counts.steps, SLICE), pc,
+                                       &observer, &run->counts);
+        if (halt > RES_HALT_BREAKPOINT)
+            return false;
+        if (halt == RES_HALT_OBSERVER)
+            allow_for_binding(run);
+        if (registers->pc == pc) {
+            if (has_landed(run))
+                return true;
+            seen = run->counts.steps;
+        }
+        if (run->counts.steps - asked >= SLICE) {
+            if (!limits->may_go_on(limits->context))
+                return false;
+            asked = run->counts.steps;
+        }
+    }
+    return false;
+}
+
+static bool is_constant(const Run *run, uint64_t address) {
+    const ResMapping *mapping = res_core_mapping_at(run->walker->scene->core, address);
+    return mapping && mapping->kind == RES_MEMORY_CONSTANT;
+}
+
+static void list_words(Run *run, const ResRanges *ranges, bool outputs, ResWords *words) {
+    const ResSnapshot *snapshot = &run->walker->snapshot;
+    size_t looked = 0;
+    for (const ResRange *range = ranges->items; range < ranges->items + ranges->count; range++) {
+        if (is_constant(run, range->start))
+            continue;
+        for (uint64_t at = range->start; at < range->end && looked++ < MAX_TOLD_WORDS;
+             at = (at | 7) + 1) {
+            unsigned size = (unsigned)(MIN(range->end, (at | 7) + 1) - at);
+            ResBits bits =
+                outputs ? res_memory_load(res_machine_memory(run->machine), at & ~UINT64_C(7), 8)
+                        : word_at_start(run, at & ~UINT64_C(7));
+            bits = (ResBits){bits.value >> at % 8 * 8, bits.known >> at % 8 * 8};
+            if (bits.known & res_width_mask(8 * size) &&
+                (!outputs || res_snapshot_next_access(snapshot, at)))
+                RES_PUSH(*words) = (ResWord){at, size, res_bits_truncate(bits, 8 * size)};
+        }
+    }
+}
+
+/* Takes the splice as it stands, and leaves the run one to go on with. */
+static ResSplice *take_splice(Run *run) {
+    ResSplice *splice = run->splice;
+    splice->end = *res_machine_registers(run->machine);
+    splice->steps = run->counts.steps;
+    splice->writes_elsewhere = run->counts.unknown_stores;
+    note_registers(run, splice->end.pc);
+    if (run->from && run->to != splice->end.pc)
+        res_path_add(RES_LAST(splice->legs).path, run->from, run->to);
+    end_leg(run, splice->steps);
+    g_auto(ResRanges) inputs = {0};
+    res_footprint_collect(&run->footprint, RES_USE_INPUT, &inputs);
+    res_footprint_collect(&run->footprint, RES_USE_WRITTEN, &splice->writes);
+    list_words(run, &inputs, false, &splice->inputs);
+    list_words(run, &splice->writes, true, &splice->outputs);
+    run->splice = g_new0(ResSplice, 1);
+    begin_leg(run, splice->end.pc);
+    return splice;
+}
+
+static bool covers(const ResRanges *set, const ResRanges *part) {
+    for (const ResRange *range = part->items; range < part->items + part->count; range++) {
+        size_t index = res_ranges_search(set, range->start);
+        if (index == set->count || set->items[index].start > range->start ||
+            set->items[index].end < range->end)
+            return false;
+    }
+    return true;
+}
+
+/* Adds to @lost, and sets @again, if the run read something that it went on to overwrite. */
+static ResSplice *run_once(const ResWalker *walker, const ResLanding *landing, ResRanges *lost,
+                           ResSpliceLimits *limits, bool *again) {
+    ResScene *scene = walker->scene;
+    Run run = {.walker = walker,
+               .landing = landing,
+               .lost = lost,
+               .splice = g_new0(ResSplice, 1),
+               .bound = g_hash_table_new(NULL, NULL)};
+    run.splice->start = res_landing_here(walker).registers;
+    run.machine = res_machine_new(scene->code, &run.splice->start,
+                                  res_memory_new(scene->core, &scene->shared));
+    res_footprint_init(&run.footprint);
+    begin_leg(&run, run.splice->start.pc);
+
+    ResSplice *splice = NULL;
+    bool landed = run_to_landing(&run, limits->most, limits);
+    g_auto(ResRanges) overwritten = {0};
+    res_footprint_collect(&run.footprint, RES_USE_INPUT | RES_USE_WRITTEN, &overwritten);
+    *again = !covers(lost, &overwritten);
+    if (landed && !*again && run.counts.steps >= limits->least) {
+        splice = take_splice(&run);
+        if (run_to_landing(&run, run.counts.steps + OVERRUN, limits))
+            g_clear_pointer(&splice, res_splice_free);
+    }
+    res_ranges_add_all(lost, &overwritten);
+    limits->spent += run.counts.steps;
+    res_splice_free(run.splice);
+    res_machine_free(run.machine);
+    res_footprint_deinit(&run.footprint);
+    g_hash_table_destroy(run.bound);
+    return splice;
+}
+
+ResSplice *res_rerun(const ResWalker *walker, const ResLanding *landing, ResSpliceLimits *limits) {
+    g_auto(ResRanges) lost = {0};
+    ResSplice *splice = NULL;
+    bool again = true;
+    for (int runs = 0; runs < MAX_RUNS && again && limits->may_go_on(limits->context); runs++)
+        splice = run_once(walker, landing, &lost, limits, &again);
+    return splice;
+}

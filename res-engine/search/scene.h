@@ -1,0 +1,20 @@
+/* What every part of a search shares: the core, its code and frames, and the layout of memory. */
+#pragma once
+
+#include "search/frames.h"
+
+typedef struct {
+    ResCore *core;
+    ResCode *code;
+    ResFlow *flow;
+    ResFrames *frames;
+    const ResThread *thread;
+    ResRange stack;
+    ResRanges shared;       /* what another thread or process, or the kernel, may write */
+    ResRanges runtime_data; /* the variables of libc, the loader and their like */
+    ResRanges loader_data;
+} ResScene;
+
+/* @code must outlive the scene. */
+void res_scene_init(ResScene *scene, ResCode *code);
+void res_scene_deinit(ResScene *scene);

@@ -1,0 +1,282 @@
+/* Undoes stretches that are not spelled out, by forgetting what they may have changed. */
+#include "search/choices.h"
+#include "search/splice.h"
+#include "search/walker_private.h"
+#include "x86/abi.h"
+
+/* How far a call is taken to write below a stack pointer that is not on the thread's stack. */
+enum { FOREIGN_STACK_BYTES = 16384 };
+
+static void forget_call(ResWalker *walker) {
+    ResRegisterSet set = {0};
+    res_register_set_note_call(&set);
+    res_walker_forget(walker, &set);
+}
+
+static void forget_all(ResWalker *walker) {
+    forget_call(walker);
+    for (unsigned slot = 0; slot < RES_GENERAL_COUNT; slot++)
+        res_walker_take(walker, slot);
+}
+
+static void clobber_ranges(ResWalker *walker, const ResRanges *ranges) {
+    for (size_t i = 0; i < ranges->count; i++)
+        res_snapshot_clobber(&walker->snapshot, ranges->items[i]);
+}
+
+static void clobber_below(ResWalker *walker, ResBits sp) {
+    ResRange stack = walker->scene->stack;
+    if (!res_bits_is_exact(sp))
+        res_snapshot_clobber_unknown(&walker->snapshot);
+    else if (res_range_contains(stack, sp.value))
+        res_snapshot_clobber(&walker->snapshot, (ResRange){stack.start, sp.value});
+    else
+        res_snapshot_clobber(&walker->snapshot,
+                             (ResRange){sp.value - FOREIGN_STACK_BYTES, sp.value});
+}
+
+/* What a long stretch of unknown code left alone is for the guessed layer to say. */
+static void clobber_all_but_stack(ResWalker *walker) {
+    if (walker->layer != RES_LIKELY)
+        return;
+    res_snapshot_clobber(&walker->snapshot, (ResRange){0, walker->scene->stack.start});
+    res_snapshot_clobber(&walker->snapshot, (ResRange){walker->scene->stack.end, UINT64_MAX});
+}
+
+/* A frame pointer keeps its distance from the frame's top. */
+static void anchor_frame_pointer(ResWalker *walker) {
+    ResRegister base;
+    int64_t offset;
+    if (walker->layer == RES_PROVEN || walker->at.smashed || walker->snapshot.registers[RES_RBP] ||
+        !res_core_cfa_rule(walker->scene->core, walker->at.place.pc, &base, &offset) ||
+        base != RES_RBP)
+        return;
+    ResTerm entry_sp = res_walker_entry_sp(walker);
+    if (entry_sp)
+        res_snapshot_set_register(&walker->snapshot, RES_RBP,
+                                  res_walker_offset(walker, entry_sp, RES_ABI_WORD - offset));
+}
+
+static void arrive(ResWalker *walker, ResPlace place) {
+    res_walker_shift(walker, place.activation);
+    walker->at.place = place;
+    res_walker_anchor(walker);
+}
+
+static void observe_unwound(ResWalker *walker, int32_t number, bool all) {
+    const ResFrame *frame = res_frames_live(walker->scene->frames, number);
+    for (unsigned slot = 0; slot < RES_GENERAL_COUNT; slot++)
+        if (slot == RES_RSP || (all && !walker->snapshot.registers[slot]))
+            res_walker_observe(walker, slot, frame->general[slot]);
+}
+
+/* From just inside a callee, of which nothing more is known, to before its call. */
+static void undo_call(ResWalker *walker, ResPlace call, ResTerm entry_sp) {
+    res_walker_take(walker, RES_RSP);
+    res_snapshot_set_register(&walker->snapshot, RES_RSP, entry_sp);
+    clobber_below(walker, res_walker_register(walker, RES_RSP));
+    res_snapshot_clobber_unknown(&walker->snapshot);
+    res_walker_unstep(walker, call.block, call.index, 0);
+}
+
+static ResTerm sp_in_callee(ResWalker *walker) {
+    return res_walker_offset(walker, res_snapshot_register(&walker->snapshot, RES_RSP),
+                             -RES_ABI_WORD);
+}
+
+static void undo_returned_call(ResWalker *walker, ResPlace call) {
+    forget_call(walker);
+    ResTerm entry_sp = sp_in_callee(walker);
+    res_snapshot_access(&walker->snapshot,
+                        &(ResAccess){.kind = RES_ACCESS_LOAD,
+                                     .base = entry_sp,
+                                     .size = RES_ABI_WORD,
+                                     .value = res_walker_constant(walker, walker->at.place.pc)});
+    undo_call(walker, call, entry_sp);
+}
+
+static void undo_unwinding(ResWalker *walker, ResPlace call) {
+    forget_call(walker);
+    res_walker_take(walker, RES_RSP);
+    clobber_all_but_stack(walker);
+    arrive(walker, call);
+    undo_call(walker, call, sp_in_callee(walker));
+}
+
+static void undo_death(ResWalker *walker, ResPlace call) {
+    forget_all(walker);
+    clobber_ranges(walker, &walker->scene->runtime_data);
+    observe_unwound(walker, call.activation->live, true);
+    undo_call(walker, call, sp_in_callee(walker));
+}
+
+static void undo_binding(ResWalker *walker, const ResInstruction *jump) {
+    for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++)
+        if (!res_abi_survives_binding(slot))
+            res_walker_take(walker, slot);
+    clobber_below(walker, res_walker_register(walker, RES_RSP));
+    clobber_ranges(walker, &walker->scene->loader_data);
+    for (unsigned i = 0; i < jump->op_count; i++)
+        if (jump->ops[i].code == RES_IR_LOAD)
+            res_snapshot_clobber(&walker->snapshot,
+                                 res_range(jump->ops[i].immediate, RES_ABI_WORD));
+    /* Binding to a library that dlopen loaded may allocate. */
+    const ResModule *module = res_core_module_at(walker->scene->core, walker->at.place.pc);
+    if (!module || !(module->is_runtime || module->is_program))
+        res_snapshot_clobber_unknown(&walker->snapshot);
+}
+
+static void clobber_write(ResWalker *walker, const ResWrite *write) {
+    ResAccess access = {.kind = RES_ACCESS_CLOBBER, .offset = write->offset, .size = write->size};
+    if (write->base == RES_RSP)
+        access.base = res_walker_entry_sp(walker);
+    else if (write->base != RES_SLOT_NONE)
+        access.base = res_snapshot_register(&walker->snapshot, write->base);
+    if (access.base || write->base == RES_SLOT_NONE)
+        res_snapshot_access(&walker->snapshot, &access);
+    else
+        res_snapshot_clobber_unknown(&walker->snapshot);
+}
+
+void res_walker_leap(ResWalker *walker, ResPlace to, uint64_t steps) {
+    ResPlace from = walker->at.place;
+    bool leaves = to.activation->depth < from.activation->depth;
+    g_auto(ResEffects) effects;
+    res_effects_init(&effects, walker->scene, from, leaves ? NULL : to.block);
+    res_walker_begin(walker, steps, true);
+    ResBits later_sp = res_walker_register(walker, RES_RSP);
+    res_walker_forget(walker, &effects.registers);
+    if (effects.writes_elsewhere && (effects.calls || effects.loops))
+        clobber_all_but_stack(walker);
+    if (leaves) {
+        ResTerm entry_sp = res_walker_entry_sp(walker);
+        res_walker_take(walker, RES_RSP);
+        res_walker_shift(walker, to.activation);
+        undo_call(walker, to, entry_sp);
+        if (from.activation->live >= 0)
+            observe_unwound(walker, to.activation->live, walker->layer != RES_PROVEN);
+    } else {
+        arrive(walker, to);
+        for (uint32_t i = 0; i < effects.writes.count; i++)
+            clobber_write(walker, &effects.writes.items[i]);
+        ResBits sp = res_walker_register(walker, RES_RSP);
+        if (effects.calls)
+            clobber_below(walker, sp.value > later_sp.value ? sp : later_sp);
+        if (effects.writes_elsewhere)
+            res_snapshot_clobber_unknown(&walker->snapshot);
+        if (effects.second_pc && res_block_last(to.block)->control == RES_CONTROL_BRANCH)
+            res_walker_unstep(walker, to.block, to.index, effects.second_pc);
+    }
+    arrive(walker, to);
+    anchor_frame_pointer(walker);
+}
+
+void res_walker_undo_summary(ResWalker *walker, const ResMove *move) {
+    if (move->summary == RES_SUMMARY_STRETCH) {
+        res_walker_leap(walker, move->to, 1);
+        return;
+    }
+    res_walker_begin(walker, 1, true);
+    if (move->summary == RES_SUMMARY_CALL)
+        undo_returned_call(walker, move->to);
+    else if (move->summary == RES_SUMMARY_UNWIND)
+        undo_unwinding(walker, move->to);
+    else if (move->summary == RES_SUMMARY_DEATH)
+        undo_death(walker, move->to);
+    else
+        undo_binding(walker, res_move_last(move));
+}
+
+void res_walker_undo_signal(ResWalker *walker, const ResMove *move) {
+    res_walker_begin(walker, 0, true);
+    const ResFrame *frame = res_frames_live(walker->scene->frames, move->to.activation->live);
+    ResRegisters saved;
+    if (frame->interrupted) {
+        forget_all(walker);
+        res_walker_take(walker, RES_DF);
+        res_walker_take(walker, RES_FLOAT_CONTROL);
+        if (res_core_signal_context(walker->scene->core, frame->context, &saved))
+            for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++)
+                res_walker_observe(walker, slot, saved.slots[slot]);
+    }
+    clobber_below(walker, res_bits_exact(frame->general[RES_RSP].value - RES_ABI_RED_ZONE));
+    clobber_ranges(walker, &walker->scene->runtime_data);
+    res_snapshot_clobber_unknown(&walker->snapshot);
+}
+
+/* A repeated instruction that is stopped has run as if with a smaller count. */
+void res_walker_undo_partial(ResWalker *walker) {
+    ResPlace place = walker->at.place;
+    ResSnapshot *snapshot = &walker->snapshot;
+    res_walker_begin(walker, 0, true);
+    if (place.block->instructions[place.index]->control == RES_CONTROL_SYSCALL) {
+        res_walker_take(walker, RES_RCX);
+        res_walker_take(walker, RES_R11);
+        return;
+    }
+    res_snapshot_register(snapshot, RES_RCX);
+    ResTerm left = res_walker_take(walker, RES_RCX);
+    res_walker_unstep(walker, place.block, place.index, 0);
+    ResTerm done = res_snapshot_register(snapshot, RES_RCX);
+    res_snapshot_set_register(snapshot, RES_RCX,
+                              res_solver_compute(&snapshot->solver, RES_OP_ADD, 64, done, left));
+}
+
+static void tell_words(ResWalker *walker, const ResWords *words, ResAccessKind kind) {
+    for (const ResWord *word = words->items; word < words->items + words->count; word++) {
+        ResTerm value = res_solver_term(&walker->snapshot.solver, word->bits);
+        res_snapshot_access(&walker->snapshot, &(ResAccess){.kind = kind,
+                                                            .offset = word->address,
+                                                            .size = word->size,
+                                                            .value = value,
+                                                            .computed = true});
+    }
+}
+
+void res_walker_undo_splice(ResWalker *walker, const ResMove *move) {
+    const ResSplice *splice = move->splice;
+    ResSnapshot *snapshot = &walker->snapshot;
+    res_walker_begin(walker, move->steps, false);
+    for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++) {
+        if (snapshot->registers[slot])
+            res_walker_observe(walker, slot, splice->end.slots[slot]);
+        if (res_register_set_has(&splice->registers, slot))
+            res_walker_take(walker, slot);
+    }
+    tell_words(walker, &splice->outputs, RES_ACCESS_STORE);
+    if (splice->writes_elsewhere)
+        res_snapshot_clobber_unknown(snapshot);
+    for (size_t i = 0; i < splice->writes.count; i++) {
+        ResRange range = splice->writes.items[i];
+        res_snapshot_access(snapshot, &(ResAccess){.kind = RES_ACCESS_CLOBBER,
+                                                   .offset = range.start,
+                                                   .size = range.end - range.start,
+                                                   .computed = true});
+    }
+    tell_words(walker, &splice->inputs, RES_ACCESS_LOAD);
+    res_walker_shift(walker, move->to.activation);
+    for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++)
+        res_walker_observe(walker, slot, splice->start.slots[slot]);
+}
+
+void res_walker_skip(ResWalker *walker, const ResMove *moves, size_t count,
+                     const ResRegisterSet *registers, const ResRanges *memory) {
+    uint64_t steps = 0;
+    for (size_t i = 0; i < count; i++)
+        steps += moves[i].steps;
+    res_walker_begin(walker, steps, true);
+    res_walker_forget(walker, registers);
+    clobber_ranges(walker, memory);
+    res_snapshot_clobber_unknown(&walker->snapshot);
+    for (size_t i = 0; i < count; i++) {
+        ResPlace to = moves[i].to;
+        int32_t deeper = to.activation->depth - walker->at.place.activation->depth;
+        res_walker_shift(walker, to.activation);
+        if (deeper < 0 || i + 1 == count)
+            res_walker_forget(walker, registers);
+        if (deeper || res_register_set_has(registers, RES_RSP))
+            res_walker_take(walker, RES_RSP);
+        arrive(walker, to);
+    }
+    anchor_frame_pointer(walker);
+}

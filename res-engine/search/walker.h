@@ -1,0 +1,70 @@
+/* A snapshot that is moved back along a history, with undo. */
+#pragma once
+
+#include "search/effects.h"
+#include "search/habits.h"
+#include "snapshot/snapshot.h"
+
+enum { RES_SAVED_COUNT = 6 };
+
+/* What is known of a returned call's entry from its exit. */
+typedef struct {
+    uint32_t outer;
+    ResTerm entry_sp;
+    ResTerm saved[RES_SAVED_COUNT]; /* 0 where the callee is not trusted to preserve it */
+} ResCallRecord;
+
+/* The @count registers from @slot up were last written at @moment; the first then had @term. */
+typedef struct {
+    ResMoment moment;
+    ResTerm term;
+    uint16_t slot, count;
+    bool unrun; /* by something that a replay does not run */
+} ResDefinition;
+
+typedef struct {
+    ResPlace place;
+    uint64_t steps;
+    uint32_t record; /* of the place's activation; 0 if that is live */
+    /* A function overwrote a register that it had saved, so callees cannot be trusted. */
+    bool smashed;
+} ResWalkerState;
+
+typedef struct {
+    ResScene *scene;
+    const ResHabits *habits; /* to weigh evidence; may be NULL */
+    ResGrade layer;
+    ResSnapshot snapshot;
+    ResWalkerState at;
+    RES_VECTOR(ResCallRecord) records;
+    RES_VECTOR(ResDefinition) definitions; /* latest first */
+    ResTerm temporaries[RES_SLOT_COUNT];
+    ResTerm call_target; /* of the last indirect call that was summarised */
+    bool unrun;          /* what is being undone is not for a replay to run */
+} ResWalker;
+
+typedef struct {
+    ResSnapshotMark snapshot;
+    ResWalkerState at;
+    uint32_t records, definitions;
+} ResWalkerMark;
+
+/* Starts at the core.  In the proven layer it assumes nothing beyond what the manual lists. */
+void res_walker_init(ResWalker *walker, ResScene *scene, ResGrade layer);
+void res_walker_deinit(ResWalker *walker);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ResWalker, res_walker_deinit)
+
+ResWalkerMark res_walker_mark(ResWalker *walker);
+void res_walker_undo(ResWalker *walker, const ResWalkerMark *mark);
+
+ResBits res_walker_register(const ResWalker *walker, ResRegister slot);
+
+/* After any of these, the caller settles the snapshot. */
+
+void res_walker_move(ResWalker *walker, const ResMove *move);
+/* Goes back over @steps steps to the final instruction of the place's dominator, or to its call,
+ * knowing only what any way between them may do. */
+void res_walker_leap(ResWalker *walker, ResPlace to, uint64_t steps);
+/* Goes back over @count moves, knowing only that they wrote @registers and @memory. */
+void res_walker_skip(ResWalker *walker, const ResMove *moves, size_t count,
+                     const ResRegisterSet *registers, const ResRanges *memory);
