@@ -16,6 +16,6 @@ AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [DEPS_LIBS="$DEPS_LIBS -lZydis -
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
-AC_CONFIG_FILES([Makefile])
 AC_CONFIG_LINKS([gdb-plugin/res-gdb.py:gdb-plugin/res-gdb.py])
+AC_CONFIG_FILES([Makefile res-engine/libres.pc])
 AC_OUTPUT
