@@ -1,5 +1,3 @@
-cli_sources = %D%/cli.h %D%/gdb.c %D%/main.c %D%/synth.c %D%/trace.c
-
-# bin_PROGRAMS += res
-# res_SOURCES = $(cli_sources)
-# res_CPPFLAGS = $(AM_CPPFLAGS) -DRES_PLUGIN_DIR='"$(pkglibexecdir)"'
+bin_PROGRAMS += res
+res_SOURCES = %D%/cli.h %D%/gdb.c %D%/main.c %D%/synth.c %D%/trace.c
+res_CPPFLAGS = $(AM_CPPFLAGS) -DRES_PLUGIN_DIR='"$(pkglibexecdir)"'

@@ -1,0 +1,57 @@
+"""Fixtures for the tests that run `res`.  $RES names the command; by default it is build/res."""
+
+import functools
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from crashes import PROGRAMS, make_crash
+from debugger import Debugger
+
+
+@pytest.fixture(scope="session")
+def res_path():
+    return Path(os.environ.get("RES", Path(__file__).parent.parent / "build" / "res")).absolute()
+
+
+@pytest.fixture(scope="session")
+def crash(tmp_path_factory):
+    """crash("shipping", "-O2") is that sample program and its core, made once."""
+    @functools.cache
+    def make(name, *flags):
+        return make_crash(PROGRAMS / f"{name}.c", flags, tmp_path_factory.mktemp(name))
+    return make
+
+
+@pytest.fixture
+def res(res_path):
+    """Runs the command, and checks its exit status."""
+    def run(*arguments, status=0):
+        done = subprocess.run([res_path, *arguments], capture_output=True, text=True, input="")
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+    return run
+
+
+@pytest.fixture
+def start_gdb(res_path):
+    started = []
+
+    def start(*arguments, kind=Debugger):
+        started.append(kind(res_path, *arguments))
+        return started[-1]
+    yield start
+    for gdb in started:
+        gdb.close()
+
+
+@pytest.fixture
+def replay(start_gdb):
+    """A gdb at the end of a crash's history, which goes as far back as the search can."""
+    def start(crash, limit="-timeout 60"):
+        gdb = start_gdb(crash.program, crash.core)
+        assert "History: " in gdb(f"res-synth {limit}")
+        return gdb
+    return start

@@ -1,0 +1,33 @@
+"""Builds the sample programs and dumps their cores."""
+
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+PROGRAMS = Path(__file__).parent / "programs"
+
+
+@dataclass(frozen=True)
+class Crash:
+    source: Path
+    program: Path
+    core: Path
+
+    def line(self, mark):
+        """The number of the line that ends in the comment /* mark */."""
+        lines = self.source.read_text().splitlines()
+        [number] = [n for n, text in enumerate(lines, 1) if text.endswith(f"/* {mark} */")]
+        return number
+
+    def place(self, mark):
+        return f"{self.source.name}:{self.line(mark)}"
+
+
+def make_crash(source, flags, folder):
+    """gdb dumps the core, so that neither core_pattern nor ulimit matters."""
+    crash = Crash(source, folder / source.stem, folder / "core")
+    subprocess.run(["gcc", "-g", "-pthread", *flags, "-o", crash.program, source], check=True)
+    dump = ["gdb", "-nx", "-batch", "-ex", "run", "-ex", "gcore core", crash.program]
+    said = subprocess.run(dump, cwd=folder, capture_output=True, text=True)
+    assert crash.core.exists(), said.stdout + said.stderr
+    return crash
