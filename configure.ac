@@ -13,6 +13,8 @@ LT_INIT([disable-static])
 PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.74 jansson libdw libelf z3])
 AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [DEPS_LIBS="$DEPS_LIBS -lZydis -lm"],
              [AC_MSG_ERROR([Zydis 4 is missing; on Debian, install libzydis-dev])])
+AC_CHECK_LIB([stdc++], [__cxa_demangle], [DEPS_LIBS="$DEPS_LIBS -lstdc++"],
+             [AC_MSG_ERROR([libstdc++ is missing; on Debian, install g++])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 

@@ -2,18 +2,28 @@ libengine_la_SOURCES += \
 	%D%/bits.h \
 	%D%/core.c \
 	%D%/core.h \
+	%D%/debug_info.c \
+	%D%/debug_info.h \
+	%D%/demangle.c \
 	%D%/error.h \
 	%D%/expression.c \
 	%D%/expression.h \
 	%D%/fdes.c \
 	%D%/files.c \
+	%D%/functions.c \
+	%D%/functions.h \
+	%D%/globals.c \
 	%D%/image.c \
 	%D%/image.h \
+	%D%/imports.c \
 	%D%/lines.c \
+	%D%/locations.c \
 	%D%/mappings.c \
+	%D%/members.c \
 	%D%/memory.c \
 	%D%/modules.c \
 	%D%/notes.c \
+	%D%/pointees.c \
 	%D%/private.h \
 	%D%/ranges.c \
 	%D%/ranges.h \
@@ -21,14 +31,20 @@ libengine_la_SOURCES += \
 	%D%/reader.h \
 	%D%/registers.c \
 	%D%/registers.h \
+	%D%/scope.h \
 	%D%/signal_frame.c \
+	%D%/state.h \
 	%D%/symbols.c \
 	%D%/symbols.h \
 	%D%/text.c \
 	%D%/text.h \
 	%D%/threading.c \
+	%D%/types.c \
+	%D%/types.h \
 	%D%/unwind.c \
 	%D%/unwind.h \
+	%D%/variables.c \
+	%D%/variables.h \
 	%D%/xsave.c \
 	%D%/xsave.h
 
@@ -49,3 +65,10 @@ testsuite_unit_test_real_cores_CPPFLAGS = $(AM_CPPFLAGS) \
 	-DDUMPER_SOURCE='"$(abs_srcdir)/testsuite/unit/dumper.c"'
 testsuite_unit_test_real_cores_LDADD = $(unit_ldadd)
 EXTRA_DIST += testsuite/unit/dumper.c
+libfake_la_SOURCES += testsuite/unit/real_core.c testsuite/unit/real_core.h
+
+unit_tests += testsuite/unit/test-variables
+testsuite_unit_test_variables_CPPFLAGS = $(AM_CPPFLAGS) \
+	-DNAMED_SOURCE='"$(abs_srcdir)/testsuite/unit/named.c"'
+testsuite_unit_test_variables_LDADD = $(unit_ldadd)
+EXTRA_DIST += testsuite/unit/named.c

@@ -149,6 +149,7 @@ ResCore *res_core_open(const char *program, const char *path, const ResCoreOptio
 void res_core_free(ResCore *core) {
     if (!core)
         return;
+    g_clear_pointer(&core->imports, g_hash_table_unref);
     g_hash_table_unref(core->frame_rules);
     g_ptr_array_unref(core->modules);
     g_free(core->mappings);

@@ -26,18 +26,21 @@ static uint64_t pop(Stack *stack) {
     return stack->depth ? stack->items[--stack->depth] : 0;
 }
 
+static ResBits plus(ResBits bits, uint64_t offset) {
+    return res_bits_is_exact(bits) ? res_bits_exact(bits.value + offset) : RES_BITS_UNKNOWN;
+}
+
 static ResBits register_plus(const ResFrame *frame, uint64_t number, uint64_t offset) {
     if (number == RES_DWARF_RETURN_ADDRESS)
         return res_bits_exact(frame->pc + offset);
     if (number >= RES_GENERAL_COUNT)
         return RES_BITS_UNKNOWN;
-    ResBits bits = frame->general[res_dwarf_registers[number]];
-    return res_bits_is_exact(bits) ? res_bits_exact(bits.value + offset) : RES_BITS_UNKNOWN;
+    return plus(frame->general[res_dwarf_registers[number]], offset);
 }
 
-static ResBits load(const ResCore *core, uint64_t address) {
-    uint64_t word;
-    return res_core_read_word(core, address, &word) ? res_bits_exact(word) : RES_BITS_UNKNOWN;
+static ResBits load(const ResState *state, uint64_t address, uint64_t size) {
+    return size - 1 < sizeof(uint64_t) ? plus(res_state_load(state, address, (unsigned)size), 0)
+                                       : RES_BITS_UNKNOWN;
 }
 
 static ResBits combine(unsigned atom, uint64_t left, uint64_t right) {
@@ -61,8 +64,8 @@ static ResBits combine(unsigned atom, uint64_t left, uint64_t right) {
 }
 
 /* Pops the operands of @op, and returns what it pushes. */
-static ResBits apply(const ResCore *core, const ResFrame *frame, ResBits cfa, const Dwarf_Op *op,
-                     Stack *stack) {
+static ResBits apply(const ResOperands *operands, const Dwarf_Op *op, Stack *stack) {
+    const ResFrame *frame = operands->frame;
     unsigned atom = op->atom;
     if (atom >= DW_OP_lit0 && atom <= DW_OP_lit31)
         return res_bits_exact(atom - DW_OP_lit0);
@@ -72,9 +75,14 @@ static ResBits apply(const ResCore *core, const ResFrame *frame, ResBits cfa, co
         return register_plus(frame, atom - DW_OP_breg0, op->number);
     switch (atom) {
     case DW_OP_bregx: return register_plus(frame, op->number, op->number2);
-    case DW_OP_call_frame_cfa: return cfa;
+    case DW_OP_call_frame_cfa: return operands->cfa;
+    case DW_OP_fbreg: return plus(operands->frame_base, op->number);
+    case DW_OP_addr: return res_bits_exact(operands->bias + op->number);
+    case DW_OP_neg: return res_bits_exact(-pop(stack));
+    case DW_OP_not: return res_bits_exact(~pop(stack));
     case DW_OP_plus_uconst: return res_bits_exact(pop(stack) + op->number);
-    case DW_OP_deref: return load(core, pop(stack));
+    case DW_OP_deref: return load(operands->state, pop(stack), sizeof(uint64_t));
+    case DW_OP_deref_size: return load(operands->state, pop(stack), op->number);
     case DW_OP_dup:
         return stack->depth ? res_bits_exact(stack->items[stack->depth - 1]) : RES_BITS_UNKNOWN;
     default: {
@@ -84,25 +92,24 @@ static ResBits apply(const ResCore *core, const ResFrame *frame, ResBits cfa, co
     }
 }
 
-ResBits res_expression_value(const ResCore *core, const ResFrame *frame, ResBits cfa,
-                             const Dwarf_Op *ops, size_t count) {
+ResBits res_expression_value(const ResOperands *operands, const Dwarf_Op *ops, size_t count) {
     Stack stack = {0};
     for (size_t i = 0; i < count && !stack.failed; i++) {
         if (ops[i].atom == DW_OP_drop)
             pop(&stack);
         else
-            push(&stack, apply(core, frame, cfa, &ops[i], &stack));
+            push(&stack, apply(operands, &ops[i], &stack));
     }
     uint64_t value = pop(&stack);
     return stack.failed ? RES_BITS_UNKNOWN : res_bits_exact(value);
 }
 
-ResBits res_expression_contents(const ResCore *core, const ResFrame *frame, ResBits cfa,
-                                const Dwarf_Op *ops, size_t count) {
+ResBits res_expression_contents(const ResOperands *operands, const Dwarf_Op *ops, size_t count) {
     if (count == 1 && ops[0].atom == DW_OP_regx)
-        return register_plus(frame, ops[0].number, 0);
+        return register_plus(operands->frame, ops[0].number, 0);
     if (count && ops[count - 1].atom == DW_OP_stack_value)
-        return res_expression_value(core, frame, cfa, ops, count - 1);
-    ResBits address = res_expression_value(core, frame, cfa, ops, count);
-    return res_bits_is_exact(address) ? load(core, address.value) : RES_BITS_UNKNOWN;
+        return res_expression_value(operands, ops, count - 1);
+    ResBits address = res_expression_value(operands, ops, count);
+    return res_bits_is_exact(address) ? load(operands->state, address.value, sizeof(uint64_t))
+                                      : RES_BITS_UNKNOWN;
 }

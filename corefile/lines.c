@@ -60,18 +60,27 @@ static Dwarf_Line *best_row(Dwarf_Lines *rows, size_t last) {
     return best;
 }
 
-bool res_core_line_at(ResCore *core, uint64_t address, ResLine *line) {
-    ResLoadedModule *module = res_loaded_module(res_core_module_at(core, address));
-    if (!module)
-        return false;
+bool res_module_unit_at(const ResCore *core, ResLoadedModule *module, uint64_t address,
+                        Dwarf_Die *unit) {
     if (!module->units)
         module->units = index_units(res_module_dwarf(core, module));
-    uint64_t bias = module->public.bias;
-    const Unit *unit =
-        res_record_at(module->units->data, module->units->len, sizeof *unit, address - bias);
-    if (!unit)
+    const Unit *found = res_record_at(module->units->data, module->units->len, sizeof *found,
+                                      address - module->public.bias);
+    if (found)
+        *unit = found->die;
+    return found != NULL;
+}
+
+bool res_core_has_lines(ResCore *core, const ResModule *module) {
+    return res_module_dwarf(core, res_loaded_module(module)) != NULL;
+}
+
+bool res_core_line_at(ResCore *core, uint64_t address, ResLine *line) {
+    ResLoadedModule *module = res_loaded_module(res_core_module_at(core, address));
+    Dwarf_Die die;
+    if (!module || !res_module_unit_at(core, module, address, &die))
         return false;
-    Dwarf_Die die = unit->die;
+    uint64_t bias = module->public.bias;
     Dwarf_Lines *rows;
     size_t count;
     if (dwarf_getsrclines(&die, &rows, &count) != 0)
@@ -80,6 +89,7 @@ bool res_core_line_at(ResCore *core, uint64_t address, ResLine *line) {
     Dwarf_Line *row = next > 0 && next < count ? best_row(rows, next - 1) : NULL;
     if (!row || dwarf_lineno(row, &line->line) != 0 || line->line == 0)
         return false;
+    dwarf_linebeginstatement(row, &line->is_statement);
     line->file = dwarf_linesrc(row, NULL, NULL);
     line->range = (ResRange){bias + row_address(rows, next - 1), bias + row_address(rows, next)};
     return line->file != NULL;

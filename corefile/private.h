@@ -32,6 +32,7 @@ typedef struct {
     GArray *fdes;
     struct ResSymbolTable *symbols;
     GArray *units;
+    struct ResDebugInfo *debug_info;
     bool sought_debug_image, sought_dwarf, sought_cfi;
     ResImage *debug_image;
     Dwarf *dwarf;
@@ -55,6 +56,7 @@ struct ResCore {
     size_t mapping_count;
     GPtrArray *modules; /* of ResLoadedModule */
     GHashTable *frame_rules;
+    GHashTable *imports; /* NULL until first used */
 };
 
 static inline ResLoadedModule *res_loaded_module(const ResModule *module) {
@@ -120,4 +122,9 @@ ResImage *res_module_find_file(const ResCore *core, const ResLoadedModule *modul
 ResImage *res_module_debug_image(const ResCore *core, ResLoadedModule *module);
 Dwarf *res_module_dwarf(const ResCore *core, ResLoadedModule *module);
 
+/* The compilation unit whose code holds @address. */
+bool res_module_unit_at(const ResCore *core, ResLoadedModule *module, uint64_t address,
+                        Dwarf_Die *unit);
+
 void res_symbol_table_free(struct ResSymbolTable *table);
+void res_debug_info_free(struct ResDebugInfo *info);

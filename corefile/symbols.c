@@ -2,7 +2,6 @@
 #include "corefile/symbols.h"
 
 #include "corefile/private.h"
-#include "corefile/text.h"
 
 #include <gelf.h>
 #include <inttypes.h>
@@ -110,6 +109,19 @@ bool res_core_symbol_at(ResCore *core, uint64_t address, ResSymbol *symbol) {
     return false;
 }
 
+bool res_core_symbol_before(ResCore *core, uint64_t address, ResSymbol *symbol) {
+    const ResModule *module = res_core_module_at(core, address);
+    if (!module)
+        return false;
+    const GArray *all = table_of(core, module)->entries;
+    size_t started = res_count_started(all->data, all->len, sizeof(Entry), address);
+    const Entry *entry = started ? &g_array_index(all, Entry, started - 1) : NULL;
+    if (!entry || entry->range.start < res_core_mapping_at(core, address)->range.start)
+        return false;
+    *symbol = (ResSymbol){entry->name, entry->range};
+    return true;
+}
+
 static const Entry *entry_named(Table *table, const char *name) {
     if (!table->names) {
         table->names = g_hash_table_new(g_str_hash, g_str_equal);
@@ -136,7 +148,7 @@ bool res_core_find_symbol(ResCore *core, const char *name, ResSymbol *symbol) {
 }
 
 static char *describe_offset(const char *name, uint64_t offset) {
-    g_autofree char *safe = res_escape(name);
+    g_autofree char *safe = res_symbol_text(name);
     return offset ? g_strdup_printf("%s+0x%" PRIx64, safe, offset) : g_steal_pointer(&safe);
 }
 

@@ -41,12 +41,13 @@ static Dwarf_Frame *rules_at(ResCore *core, uint64_t pc) {
 }
 
 /* Evaluates a rule that depends on nothing but rsp and the pc, as that of a PLT does. */
-static bool is_rsp_rule(const ResCore *core, uint64_t pc, const Dwarf_Op *ops, size_t count,
+static bool is_rsp_rule(ResCore *core, uint64_t pc, const Dwarf_Op *ops, size_t count,
                         int64_t *offset) {
     if (count < 2 || ops[0].atom != DW_OP_breg7 || ops[count - 1].atom != DW_OP_plus)
         return false;
     const ResFrame only_pc = {.pc = pc};
-    ResBits rest = res_expression_value(core, &only_pc, RES_BITS_UNKNOWN, ops + 1, count - 2);
+    const ResOperands operands = {.state = &(ResState){.core = core}, .frame = &only_pc};
+    ResBits rest = res_expression_value(&operands, ops + 1, count - 2);
     *offset = (int64_t)(ops[0].number + rest.value);
     return res_bits_is_exact(rest);
 }
@@ -70,49 +71,61 @@ static bool is_callee_saved(ResRegister slot) {
     return slot == RES_RBX || slot == RES_RBP || (slot >= RES_R12 && slot <= RES_R15);
 }
 
-static ResBits caller_register(const ResCore *core, Dwarf_Frame *rules, const ResFrame *frame,
-                               ResBits cfa, int number) {
+static ResBits caller_register(const ResOperands *operands, Dwarf_Frame *rules, int number) {
     ResRegister slot = res_dwarf_registers[number];
     Dwarf_Op storage[3], *ops;
     size_t count;
     if (dwarf_frame_register(rules, number, storage, &ops, &count) != 0)
         return RES_BITS_UNKNOWN;
     if (count)
-        return res_expression_contents(core, frame, cfa, ops, count);
+        return res_expression_contents(operands, ops, count);
     if (slot == RES_RSP)
-        return cfa;
+        return operands->cfa;
     /* libdw's defaults have rax where rbx belongs, so an untouched rbx reads as undefined. */
     bool is_unchanged = !ops || slot == RES_RBX;
-    return is_unchanged && is_callee_saved(slot) ? frame->general[slot] : RES_BITS_UNKNOWN;
+    return is_unchanged && is_callee_saved(slot) ? operands->frame->general[slot]
+                                                 : RES_BITS_UNKNOWN;
+}
+
+static ResBits cfa_of(const ResState *state, const ResFrame *frame, Dwarf_Frame *rules) {
+    Dwarf_Op *ops;
+    size_t count;
+    if (!rules || dwarf_frame_cfa(rules, &ops, &count) != 0)
+        return RES_BITS_UNKNOWN;
+    return res_expression_value(&(ResOperands){.state = state, .frame = frame}, ops, count);
+}
+
+ResBits res_frame_cfa(const ResState *state, const ResFrame *frame, bool is_innermost) {
+    return cfa_of(state, frame, rules_at(state->core, res_frame_pc(frame, is_innermost)));
 }
 
 typedef enum { CALLER_FOUND, CALLER_NONE, CALLER_UNKNOWN } Outcome;
 
-static Outcome find_caller(ResCore *core, const ResFrame *frame, bool pc_is_exact,
+static Outcome find_caller(const ResState *state, const ResFrame *frame, bool is_innermost,
                            ResFrame *caller) {
     /* A call may be the last instruction of its function. */
-    Dwarf_Frame *rules = rules_at(core, pc_is_exact ? frame->pc : frame->pc - 1);
+    Dwarf_Frame *rules = rules_at(state->core, res_frame_pc(frame, is_innermost));
     if (!rules)
         return CALLER_UNKNOWN;
     *caller = (ResFrame){0};
     int column = dwarf_frame_info(rules, NULL, NULL, &caller->interrupted);
-    Dwarf_Op storage[3], *pc_ops, *cfa_ops;
-    size_t pc_count, cfa_count;
-    if (dwarf_frame_register(rules, column, storage, &pc_ops, &pc_count) != 0 ||
-        dwarf_frame_cfa(rules, &cfa_ops, &cfa_count) != 0)
+    Dwarf_Op storage[3], *pc_ops;
+    size_t pc_count;
+    if (dwarf_frame_register(rules, column, storage, &pc_ops, &pc_count) != 0)
         return CALLER_UNKNOWN;
     if (!pc_count)
         return pc_ops ? CALLER_NONE : CALLER_UNKNOWN;
 
-    ResBits cfa = res_expression_value(core, frame, RES_BITS_UNKNOWN, cfa_ops, cfa_count);
-    ResBits pc = res_expression_contents(core, frame, cfa, pc_ops, pc_count);
+    const ResOperands operands = {
+        .state = state, .frame = frame, .cfa = cfa_of(state, frame, rules)};
+    ResBits pc = res_expression_contents(&operands, pc_ops, pc_count);
     caller->pc = pc.value;
     if (caller->interrupted)
         caller->context = frame->general[RES_RSP].value;
     for (int number = 0; number < RES_GENERAL_COUNT; number++) {
         ResRegister slot = res_dwarf_registers[number];
         if (caller->interrupted || slot == RES_RSP || is_callee_saved(slot))
-            caller->general[slot] = caller_register(core, rules, frame, cfa, number);
+            caller->general[slot] = caller_register(&operands, rules, number);
     }
     return res_bits_is_exact(pc) && res_bits_is_exact(caller->general[RES_RSP]) ? CALLER_FOUND
                                                                                 : CALLER_UNKNOWN;
@@ -123,23 +136,41 @@ static bool is_executable(const ResCore *core, uint64_t pc) {
     return mapping && mapping->executable;
 }
 
+/* A handler may run on another stack, so across a signal the stack pointer may fall. */
+static bool can_be_caller(const ResCore *core, const ResFrame *frame, const ResFrame *caller) {
+    return is_executable(core, caller->pc) &&
+           (caller->interrupted || caller->general[RES_RSP].value > frame->general[RES_RSP].value);
+}
+
+ResFrame res_frame_innermost(const ResRegisters *registers) {
+    ResFrame frame = {.pc = registers->pc};
+    memcpy(frame.general, registers->slots, sizeof frame.general);
+    return frame;
+}
+
+bool res_frame_caller(const ResState *state, const ResFrame *frame, bool is_innermost,
+                      ResFrame *caller) {
+    return find_caller(state, frame, is_innermost, caller) == CALLER_FOUND &&
+           can_be_caller(state->core, frame, caller);
+}
+
 GArray *res_core_unwind(ResCore *core, const ResRegisters *registers, size_t limit,
                         bool *complete) {
     GArray *frames = g_array_new(FALSE, FALSE, sizeof(ResFrame));
     g_autoptr(GHashTable) contexts = g_hash_table_new(NULL, NULL);
-    ResFrame frame = {.pc = registers->pc}, caller;
-    memcpy(frame.general, registers->slots, sizeof frame.general);
+    const ResState state = {.core = core, .registers = registers};
+    ResFrame frame = res_frame_innermost(registers), caller;
     Outcome outcome;
     for (;; frame = caller) {
         g_array_append_val(frames, frame);
         outcome = is_executable(core, frame.pc)
-                      ? find_caller(core, &frame, frames->len == 1 || frame.interrupted, &caller)
+                      ? find_caller(&state, &frame, frames->len == 1, &caller)
                       : CALLER_UNKNOWN;
-        if (outcome != CALLER_FOUND || frames->len >= limit || !is_executable(core, caller.pc))
+        if (outcome != CALLER_FOUND || frames->len >= limit ||
+            !can_be_caller(core, &frame, &caller))
             break;
-        /* A handler may run on another stack, so there only a repeat shows a cycle. */
-        if (caller.interrupted ? !g_hash_table_add(contexts, GSIZE_TO_POINTER(caller.context))
-                               : caller.general[RES_RSP].value <= frame.general[RES_RSP].value)
+        /* Across signals, only a repeat shows a cycle. */
+        if (caller.interrupted && !g_hash_table_add(contexts, GSIZE_TO_POINTER(caller.context)))
             break;
     }
     if (complete)

@@ -1,7 +1,7 @@
 /* Call frame information, and the live frames of a thread. */
 #pragma once
 
-#include "corefile/core.h"
+#include "corefile/state.h"
 
 /* The code that one FDE covers: a function, a cold part, or a whole PLT. */
 typedef struct {
@@ -30,6 +30,18 @@ typedef struct {
  * whose stack pointer does not rise; @complete says whether it reached the outermost frame.  Frame
  * 0 is always there, and only across a signal may the stack pointer fall. */
 GArray *res_core_unwind(ResCore *core, const ResRegisters *registers, size_t limit, bool *complete);
+
+/* One frame at a time, in any state. */
+ResFrame res_frame_innermost(const ResRegisters *registers);
+/* An address inside the instruction that @frame is running: in a caller, its call. */
+static inline uint64_t res_frame_pc(const ResFrame *frame, bool is_innermost) {
+    return is_innermost || frame->interrupted ? frame->pc : frame->pc - 1;
+}
+/* The stack pointer before the call that made @frame: exact, or else wholly unknown. */
+ResBits res_frame_cfa(const ResState *state, const ResFrame *frame, bool is_innermost);
+/* False where res_core_unwind would stop, but for a cycle through signal frames. */
+bool res_frame_caller(const ResState *state, const ResFrame *frame, bool is_innermost,
+                      ResFrame *caller);
 
 /* The registers that the kernel saved in the signal frame whose ucontext_t is at @context.  The
  * fs and gs bases are not among them, and come out unknown. */

@@ -66,8 +66,10 @@ static json_t *run_call(Session *session, const json_t *arguments) {
     g_autofree char *text = NULL;
     size_t size;
     g_autoptr(json_t) result = json_object();
-    Call call = {
-        session, arguments, {open_memstream(&text, &size), false, was_interrupted}, result};
+    Call call = {session,
+                 arguments,
+                 {.out = open_memstream(&text, &size), .interrupted = was_interrupted},
+                 result};
     call.report.json = call_flag(&call, "json");
     g_autoptr(GError) error = NULL;
     bool done = dispatch(&call, &error);

@@ -7,4 +7,8 @@ libengine_la_SOURCES += \
 	%D%/report.h \
 	%D%/source.c \
 	%D%/source.h \
-	%D%/steps.c
+	%D%/steps.c \
+	%D%/style.c \
+	%D%/style.h \
+	%D%/value.c \
+	%D%/value.h

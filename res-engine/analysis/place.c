@@ -1,45 +1,91 @@
 #include "analysis/place.h"
 
-#include "corefile/symbols.h"
 #include "corefile/text.h"
 #include "corefile/unwind.h"
 
 #include <inttypes.h>
 
-char *res_place_function(ResCore *core, uint64_t address) {
+/* The start of the function that holds @address, and its symbol's name or NULL. */
+static const char *find_function(ResCore *core, uint64_t address, uint64_t *start) {
     ResSymbol symbol;
-    if (res_core_symbol_at(core, address, &symbol))
-        return res_escape(symbol.name);
+    if (res_core_symbol_at(core, address, &symbol)) {
+        *start = symbol.range.start;
+        return symbol.name;
+    }
     const ResFde *fde = res_core_fde_at(core, address);
-    return res_core_describe(core, fde ? fde->range.start : address);
+    *start = fde ? fde->range.start : address;
+    return fde ? res_core_import_name(core, *start) : NULL;
+}
+
+char *res_place_name(ResCore *core, const ResFunction *function, uint64_t address) {
+    uint64_t start;
+    const char *symbol = find_function(core, address, &start);
+    /* Debug information gives no mangled name, and so no namespace, for a static function. */
+    if (function && (function->host || !symbol || !g_str_has_prefix(symbol, "_Z")))
+        return g_strdup(function->name);
+    return symbol ? res_symbol_text(symbol) : res_core_describe(core, start);
+}
+
+char *res_place_function(ResCore *core, uint64_t address) {
+    return res_place_name(core, res_core_function_at(core, address), address);
+}
+
+char *res_place_neighbour(ResCore *core, uint64_t address) {
+    uint64_t start;
+    ResSymbol symbol;
+    if (find_function(core, address, &start) || res_core_function_at(core, address) ||
+        !res_core_symbol_before(core, address, &symbol))
+        return NULL;
+    return res_symbol_text(symbol.name);
+}
+
+char *res_place_address(ResCore *core, uint64_t address) {
+    uint64_t start;
+    const char *symbol = find_function(core, address, &start);
+    if (!symbol)
+        return res_core_describe(core, address);
+    g_autofree char *name = res_symbol_text(symbol);
+    return address > start ? g_strdup_printf("%s+0x%" PRIx64, name, address - start)
+                           : g_steal_pointer(&name);
+}
+
+char *res_line_text(const ResLine *line) {
+    g_autofree char *base = g_path_get_basename(line->file);
+    g_autofree char *file = res_escape(base);
+    return g_strdup_printf("%s:%d", file, line->line);
 }
 
 char *res_place_line(ResCore *core, uint64_t address) {
     ResLine line;
-    if (!res_core_line_at(core, address, &line))
-        return NULL;
-    g_autofree char *name = g_path_get_basename(line.file);
-    g_autofree char *safe = res_escape(name);
-    return g_strdup_printf("%s:%d", safe, line.line);
+    return res_core_line_at(core, address, &line) ? res_line_text(&line) : NULL;
 }
 
 char *res_place_text(ResCore *core, uint64_t address) {
     g_autofree char *line = res_place_line(core, address);
-    if (!line)
-        return res_core_describe(core, address);
+    if (!line) {
+        g_autofree char *place = res_place_address(core, address);
+        g_autofree char *neighbour = res_place_neighbour(core, address);
+        return neighbour ? g_strdup_printf("%s (after %s)", place, neighbour)
+                         : g_steal_pointer(&place);
+    }
     g_autofree char *function = res_place_function(core, address);
     return g_strdup_printf("%s (%s)", function, line);
 }
 
+void res_json_set_line(json_t *place, const ResLine *line) {
+    g_autofree char *file = res_escape(line->file);
+    json_object_set_new(place, "file", json_string(file));
+    json_object_set_new(place, "line", json_integer(line->line));
+}
+
 json_t *res_place_json(ResCore *core, uint64_t address) {
     g_autofree char *function = res_place_function(core, address);
-    json_t *place = json_pack("{s:o, s:s}", "pc", res_json_hex(address), "function", function);
+    g_autofree char *neighbour = res_place_neighbour(core, address);
+    json_t *place = json_pack("{s:o, s:s, s:s*}", "pc", res_json_hex(address), "function", function,
+                              "after", neighbour);
     ResLine line;
-    if (res_core_line_at(core, address, &line)) {
-        g_autofree char *file = res_escape(line.file);
-        json_object_set_new(place, "file", json_string(file));
-        json_object_set_new(place, "line", json_integer(line.line));
-    }
+    if (res_core_line_at(core, address, &line))
+        res_json_set_line(place, &line);
     return place;
 }
 

@@ -1,20 +1,32 @@
 /* An address in the program's own names.  All text is safe for a terminal and valid UTF-8. */
 #pragma once
 
+#include "corefile/functions.h"
 #include "suffix/suffix.h"
 
 #include <jansson.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
-/* "lookup", else "module+0x1234" for the function's start.  The caller frees it. */
+/* The caller frees each of these. */
+
+/* The innermost function, be it inlined: "lookup", else "module+0x1234" for its start. */
 char *res_place_function(ResCore *core, uint64_t address);
-/* "config.c:26", or NULL.  The caller frees it. */
+/* The same for @function, which holds @address and may be NULL. */
+char *res_place_name(ResCore *core, const ResFunction *function, uint64_t address);
+/* "lookup+0x1f", else "module+0x1234". */
+char *res_place_address(ResCore *core, uint64_t address);
+/* For code that has no name, the nearest name before it; else NULL. */
+char *res_place_neighbour(ResCore *core, uint64_t address);
+/* "config.c:26"; the first gives NULL where there is none. */
 char *res_place_line(ResCore *core, uint64_t address);
-/* "lookup (config.c:26)", else "lookup+0x1f", else "module+0x1234".  The caller frees it. */
+char *res_line_text(const ResLine *line);
+/* "lookup (config.c:26)", else "lookup+0x1f", else "module+0x1234 (after exported_name)". */
 char *res_place_text(ResCore *core, uint64_t address);
-/* An object with pc and function, and with file and line where they are known. */
+
+/* An object with pc and function; with file and line, and after, where there are such. */
 json_t *res_place_json(ResCore *core, uint64_t address);
+void res_json_set_line(json_t *place, const ResLine *line);
 
 /* What follows "a summary of". */
 const char *res_summary_text(ResSummaryKind kind);

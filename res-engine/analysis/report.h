@@ -8,10 +8,13 @@
 #include <jansson.h>
 #include <stdio.h>
 
+typedef struct ResPalette ResPalette;
+
 typedef struct {
     FILE *out;
     bool json;
     bool (*interrupted)(void); /* ends a long report early; may be NULL */
+    const ResPalette *palette; /* NULL for no colour */
 } ResReport;
 
 static inline bool res_report_interrupted(const ResReport *report) {

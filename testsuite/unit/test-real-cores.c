@@ -2,6 +2,7 @@
 #include "corefile/symbols.h"
 #include "corefile/unwind.h"
 #include "testsuite/unit/fake_core.h"
+#include "testsuite/unit/real_core.h"
 
 #include <elf.h>
 #include <setjmp.h>
@@ -12,39 +13,12 @@
 
 #include <cmocka.h>
 
-#define BY_GDB                                                                                     \
-    "gdb -nx -batch -iex 'set debuginfod enabled off' -ex 'handle SIGSEGV nostop' -ex run -ex "    \
-    "'gcore core' --args "
 #define BY_KERNEL "ulimit -c unlimited; "
 #define PLAIN_CORE_PATTERN                                                                         \
     "grep -qx core /proc/sys/kernel/core_pattern && grep -qx 0 /proc/sys/kernel/core_uses_pid"
 
-static bool run(const char *folder, const char *script) {
-    const char *command[] = {"/bin/sh", "-c", script, NULL};
-    int status;
-    return g_spawn_sync(folder, (char **)command, NULL,
-                        G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, NULL,
-                        NULL, &status, NULL) &&
-           status == 0;
-}
-
 static const char *dump(const char *flags, const char *command) {
-    const char *folder = fake_folder();
-    g_autofree char *script = g_strdup_printf(
-        "cc -D_GNU_SOURCE -g -O1 -pthread -Wl,--build-id '%s' %s -o program && (%s); test -s core",
-        DUMPER_SOURCE, flags, command);
-    assert_true(run(folder, script));
-    return folder;
-}
-
-static ResCore *open_in(const char *folder, const ResCoreOptions *options) {
-    g_autofree char *program = g_build_filename(folder, "program", NULL);
-    g_autofree char *path = g_build_filename(folder, "core", NULL);
-    g_autoptr(GError) error = NULL;
-    ResCore *core = res_core_open(program, path, options, &error);
-    if (error)
-        fail_msg("%s", error->message);
-    return core;
+    return real_core_dump(DUMPER_SOURCE, flags, command);
 }
 
 static const ResMapping *mapping_behind(ResCore *core, const char *variable) {
@@ -100,7 +74,7 @@ static void check_frames(ResCore *core) {
 }
 
 static void check(const char *flags, const char *command) {
-    g_autoptr(ResCore) core = open_in(dump(flags, command), NULL);
+    g_autoptr(ResCore) core = real_core_open(dump(flags, command), NULL);
     assert_null(res_core_warnings(core)[0]);
     assert_int_equal(res_core_process(core)->signal, SIGILL);
     assert_true(res_core_always_single_threaded(core));
@@ -115,7 +89,7 @@ static void reads_cores_from_gdb(void **state G_GNUC_UNUSED) {
 }
 
 static void reads_cores_from_the_kernel(void **state G_GNUC_UNUSED) {
-    if (!run(NULL, PLAIN_CORE_PATTERN " && " BY_KERNEL))
+    if (!real_core_run(NULL, PLAIN_CORE_PATTERN " && " BY_KERNEL))
         skip();
     check("-pie -fPIE", BY_KERNEL "./program");
     check("-no-pie -Wl,-z,noseparate-code", BY_KERNEL "./program");
@@ -129,7 +103,7 @@ static void finds_a_separate_debug_file(void **state G_GNUC_UNUSED) {
 }
 
 static bool always_single_threaded(const char *flags, const char *command) {
-    g_autoptr(ResCore) core = open_in(dump(flags, command), NULL);
+    g_autoptr(ResCore) core = real_core_open(dump(flags, command), NULL);
     assert_int_equal(res_core_thread_count(core), 1);
     return res_core_always_single_threaded(core);
 }
@@ -141,7 +115,7 @@ static void notices_a_thread_that_has_ended(void **state G_GNUC_UNUSED) {
 }
 
 static bool has_libc_code(const char *folder, const ResCoreOptions *options, const char *warning) {
-    g_autoptr(ResCore) core = open_in(folder, options);
+    g_autoptr(ResCore) core = real_core_open(folder, options);
     const char *first = res_core_warnings(core)[0];
     assert_true(g_pattern_match_simple(warning, first ? first : ""));
     const ResModule *libc = res_core_module(core, 1);
@@ -159,9 +133,9 @@ static void takes_only_the_right_library(void **state G_GNUC_UNUSED) {
     const char *sysroot = fake_folder();
     g_autofree char *moved = g_build_filename(sysroot, "libc.so.6", NULL);
     g_autofree char *move = g_strdup_printf("mv libc.so.6 '%s'", moved);
-    assert_true(run(folder, move));
+    assert_true(real_core_run(folder, move));
     assert_false(has_libc_code(folder, NULL, "*/libc.so.6 is missing*"));
-    assert_true(run(folder, "cp program libc.so.6"));
+    assert_true(real_core_run(folder, "cp program libc.so.6"));
     assert_false(has_libc_code(folder, NULL, "*/libc.so.6 has build ID *, the core expects *"));
     assert_true(has_libc_code(folder, &(ResCoreOptions){.sysroot = sysroot}, ""));
     assert_true(
