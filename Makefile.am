@@ -32,6 +32,7 @@ include res-engine/x86/Makefile.am
 include res-engine/flow/Makefile.am
 include res-engine/models/Makefile.am
 include res-engine/suffix/Makefile.am
+include res-engine/trail/Makefile.am
 include res-engine/search/Makefile.am
 include res-engine/analysis/Makefile.am
 include res-engine/cli/Makefile.am

@@ -79,7 +79,8 @@ static void add_dynamic_slots(const ResFlow *flow, const ResModule *module, cons
     res_read_bytes(&reader, dynamic->relative_count * sizeof entry);
     while (res_read_record(&reader, &entry, sizeof entry))
         if (ELF64_R_TYPE(entry.r_info) == R_X86_64_GLOB_DAT)
-            add_slot(slots, module->bias + entry.r_offset, (Slot){0});
+            add_slot(slots, module->bias + entry.r_offset,
+                     (Slot){false, symbol_name(flow, module, dynamic, ELF64_R_SYM(entry.r_info))});
     if (dynamic->values[DT_PLTGOT])
         add_slot(slots, dynamic_address(module, dynamic, DT_PLTGOT) + RESOLVER_SLOT_OFFSET,
                  (Slot){0});
@@ -145,4 +146,22 @@ uint64_t res_transfer_slot(const ResInstruction *transfer) {
         if (op->out == RES_SLOT_TARGET && op->code == RES_IR_LOAD && op->args[0] == RES_SLOT_NONE)
             return op->immediate;
     return 0;
+}
+
+bool res_flow_is_stub(ResFlow *flow, uint64_t pc) {
+    const Function *function = res_function_at(flow, pc);
+    return function && function->is_stub;
+}
+
+const char *res_flow_import_name(ResFlow *flow, const ResInstruction *transfer) {
+    if (!transfer->indirect && res_flow_is_stub(flow, transfer->target)) {
+        transfer = res_code_at(flow->code, transfer->target);
+        /* A marker for branch tracking may come first. */
+        if (transfer && transfer->control == RES_CONTROL_NEXT)
+            transfer = res_code_at(flow->code, res_instruction_end(transfer));
+    }
+    uint64_t address = transfer ? res_transfer_slot(transfer) : 0;
+    const ResModule *module = res_core_module_at(flow->core, address);
+    const Slot *slot = module ? slot_at(flow, module, address) : NULL;
+    return slot ? slot->name : NULL;
 }

@@ -1,0 +1,119 @@
+/* How far the better layers bear out a hop that was found in the guessed one. */
+#include "suffix/suffix_private.h"
+#include "trail/source.h"
+
+/* A proof for memory looks at each step that it crosses; longer stretches are left `likely`. */
+enum { LONGEST_PROOF = 100000 };
+
+static ResGrade grade_of_address(ResTrail *trail, ResPosition position, unsigned op) {
+    ResGrade layer = RES_PROVEN;
+    while (layer < RES_GUESSED &&
+           !res_bits_is_exact(res_trail_operation(trail, layer, position, op).address))
+        layer++;
+    return layer;
+}
+
+/* Of whatever decided which bytes an operation took, or wrote. */
+static ResGrade grade_of_choice(ResTrail *trail, const ResSource *source) {
+    if (source->kind != RES_SOURCE_OPERATION)
+        return RES_PROVEN;
+    const ResIrOp *op = source->values.op;
+    if (op->code == RES_IR_LOAD || op->code == RES_IR_STORE) {
+        bool masked = op->args[op->code == RES_IR_LOAD ? 1 : 2] != RES_SLOT_NONE;
+        return MAX(grade_of_address(trail, source->position, source->op),
+                   masked ? RES_LIKELY : RES_PROVEN);
+    }
+    if (op->code > RES_IR_STORE)
+        return MAX(grade_of_address(trail, source->position, source->op), RES_LIKELY);
+    ResGrade layer = RES_PROVEN;
+    while (op->code == RES_OP_SELECT && layer < RES_GUESSED &&
+           !(res_trail_operation(trail, layer, source->position, source->op).args[0].known & 1))
+        layer++;
+    return layer;
+}
+
+/* The worst that the steps from @newest to @oldest could hide. */
+static ResGrade grade_of_path(ResTrail *trail, ResPosition newest, ResPosition oldest) {
+    ResGrade worst = RES_PROVEN;
+    for (ResPosition at = newest; at <= oldest;) {
+        const ResSegment *segment = res_suffix_segment_at(trail->suffix, at);
+        ResGrade hidden = segment->summary == RES_SUMMARY_STRETCH ? RES_GUESSED
+                          : segment->summary == RES_SUMMARY_NONE  ? RES_PROVEN
+                                                                  : RES_LIKELY;
+        /* The failure's own handler ran after the failure. */
+        if (segment->summary == RES_SUMMARY_SIGNAL &&
+            at == (trail->interrupted ? trail->interrupted_at : 0) + 1)
+            hidden = RES_PROVEN;
+        worst = MAX(worst, MAX(segment->grade, hidden));
+        at = segment->position + 1;
+    }
+    return worst;
+}
+
+/* Whether each of these steps is proven to write only where the guessed layer has it write. */
+static bool stores_are_proven(ResTrail *trail, ResPosition newest, ResPosition oldest) {
+    if (oldest >= newest + LONGEST_PROOF)
+        return false;
+    for (ResPosition at = oldest; at >= newest; at--) {
+        const ResInstruction *instruction = res_trail_instruction(trail, at);
+        if (!instruction || instruction->control == RES_CONTROL_SYSCALL)
+            return false;
+        for (unsigned op = 0; op < instruction->op_count; op++) {
+            if (instruction->ops[op].code < RES_IR_STORE)
+                continue;
+            ResOpValues values = res_trail_operation(trail, RES_PROVEN, at, op);
+            bool has_extent = values.op->args[2] != RES_SLOT_NONE;
+            if (!res_bits_is_exact(values.address) || values.op->code == RES_IR_CLOBBER ||
+                (has_extent && !res_bits_is_exact(values.args[2])))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Whether the likely layer has the same value just after the source as where it was read. */
+static bool likely_unchanged(ResTrail *trail, const ResSource *source) {
+    ResBits written = source->datum.bits;
+    if (source->kind == RES_SOURCE_OPERATION && source->values.op->code == RES_IR_STORE) {
+        written = res_trail_operation(trail, RES_LIKELY, source->position, source->op).result;
+        unsigned shift = 8 * (unsigned)(source->datum.where - source->values.address.value);
+        written = res_bits_truncate((ResBits){written.value >> shift, written.known >> shift},
+                                    res_datum_width(&source->datum));
+    } else {
+        ResDatum after = source->datum;
+        after.position = source->position - 1;
+        after.op = 0;
+        written = res_trail_bits(trail, RES_LIKELY, &after);
+    }
+    return res_bits_is_exact(written) && res_bits_is_exact(source->datum.bits) &&
+           written.value == source->datum.bits.value;
+}
+
+static ResGrade grade_of_interval(ResTrail *trail, const ResSource *source) {
+    const ResDatum *datum = &source->datum;
+    ResPosition newest = datum->position + 1;
+    if (source->position < newest)
+        return RES_PROVEN;
+    ResPosition oldest = source->position - (source->kind != RES_SOURCE_EARLIER);
+    ResGrade grade = grade_of_path(trail, newest, oldest);
+    if (res_datum_is_memory(datum)) {
+        if (res_ranges_overlap(res_suffix_shared(trail->suffix),
+                               res_range(datum->where, datum->size)))
+            grade = RES_GUESSED;
+        else if (grade == RES_PROVEN && !stores_are_proven(trail, newest, oldest))
+            grade = RES_LIKELY;
+    }
+    return grade == RES_GUESSED && likely_unchanged(trail, source) ? RES_LIKELY : grade;
+}
+
+ResGrade res_trail_grade(ResTrail *trail, const ResSource *source) {
+    if (source->kind == RES_SOURCE_CONSTANT)
+        return RES_PROVEN;
+    ResGrade grade = MAX(grade_of_interval(trail, source), grade_of_choice(trail, source));
+    /* Models say what a call may write, not what it did. */
+    bool is_inferred = source->kind == RES_SOURCE_UNSEEN || source->kind == RES_SOURCE_SUMMARY ||
+                       (source->kind == RES_SOURCE_SYSCALL && res_datum_is_memory(&source->datum));
+    if (is_inferred)
+        grade = MAX(grade, RES_LIKELY);
+    return MAX(grade, res_trail_step_grade(trail, source->position));
+}

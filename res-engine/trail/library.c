@@ -1,0 +1,171 @@
+#include "trail/library.h"
+
+#include "corefile/symbols.h"
+#include "x86/abi.h"
+
+#include <elf.h>
+#include <string.h>
+
+/* Bounds on the time that one question takes: steps looked through, and bytes of a string. */
+enum { LONGEST_SEARCH = 4 << 20, LONGEST_STRING = 1 << 16 };
+/* What malloc keeps in a block that is free: two links, or a link and a key. */
+enum { FREE_BOOKKEEPING = 16 };
+
+#define NONE RES_NO_ARGUMENT
+
+static const ResCallModel models[] = {
+    {"malloc calloc realloc reallocarray aligned_alloc memalign posix_memalign strdup strndup "
+     "_Znwm _Znam",
+     RES_CALL_ALLOCATES, NONE, NONE, NONE},
+    {"free cfree fclose _ZdlPv _ZdlPvm _ZdaPv _ZdaPvm", RES_CALL_FREES, NONE, NONE, NONE},
+    {"memcpy memmove mempcpy __memcpy_chk __memmove_chk __mempcpy_chk", RES_CALL_COPIES, 0, 1, 2},
+    {"memset __memset_chk", RES_CALL_COPIES, 0, NONE, 2},
+    {"bzero explicit_bzero", RES_CALL_COPIES, 0, NONE, 1},
+    {"strcpy stpcpy __strcpy_chk __stpcpy_chk", RES_CALL_WRITES_TEXT, 0, 1, NONE},
+    {"strncpy stpncpy __strncpy_chk", RES_CALL_WRITES_TEXT, 0, 1, 2},
+    {"strcat strncat sprintf vsprintf snprintf vsnprintf __strcat_chk __strncat_chk __sprintf_chk "
+     "__vsprintf_chk __snprintf_chk __vsnprintf_chk",
+     RES_CALL_WRITES_TEXT, 0, NONE, NONE},
+    {"read pread pread64 recv recvfrom __read_chk __recv_chk", RES_CALL_READS_INPUT, 1, NONE, 2},
+    {"gets fgets fgets_unlocked __fgets_chk fread fread_unlocked", RES_CALL_READS_INPUT, 0, NONE,
+     NONE},
+    {"getchar getc fgetc getc_unlocked", RES_CALL_READS_INPUT, NONE, NONE, NONE},
+    {"scanf __isoc99_scanf __isoc23_scanf", RES_CALL_READS_INPUT, 1, NONE, NONE},
+    {"atoi atol atoll atof strtol strtoll strtoul strtoull strtod strlen strnlen __isoc23_strtol "
+     "__isoc23_strtoll __isoc23_strtoul __isoc23_strtoull",
+     RES_CALL_PARSES, NONE, 0, NONE},
+    {"truncate truncate64 ftruncate ftruncate64", RES_CALL_TRUNCATES, NONE, NONE, 1},
+};
+
+static const ResCallModel other = {"", RES_CALL_OTHER, NONE, NONE, NONE};
+
+static bool lists(const char *names, const char *name) {
+    size_t length = strlen(name);
+    for (const char *at = names; length && (at = strstr(at, name)); at += length)
+        if ((at == names || at[-1] == ' ') && (at[length] == ' ' || !at[length]))
+            return true;
+    return false;
+}
+
+const ResCallModel *res_call_model(const char *name) {
+    for (size_t i = 0; name && i < G_N_ELEMENTS(models); i++)
+        if (lists(models[i].names, name))
+            return &models[i];
+    return &other;
+}
+
+static bool is_linked_in(ResTrail *trail, const ResModule *module, uint64_t pc) {
+    uint64_t loader;
+    ResSymbol main;
+    ResLine line;
+    return module->is_program && !(res_core_auxv(trail->core, AT_BASE, &loader) && loader) &&
+           !res_core_line_at(trail->core, pc, &line) &&
+           res_core_find_symbol(trail->core, "main", &main) &&
+           res_core_line_at(trail->core, main.range.start, &line);
+}
+
+bool res_trail_is_library(ResTrail *trail, uint64_t pc) {
+    void *answer;
+    if (!g_hash_table_lookup_extended(trail->library_code, GSIZE_TO_POINTER(pc), NULL, &answer)) {
+        const ResModule *module = res_core_module_at(trail->core, pc);
+        answer =
+            GINT_TO_POINTER(module && (module->is_runtime || res_flow_is_stub(trail->flow, pc) ||
+                                       is_linked_in(trail, module, pc)));
+        g_hash_table_insert(trail->library_code, GSIZE_TO_POINTER(pc), answer);
+    }
+    return answer;
+}
+
+const char *res_trail_callee_name(ResTrail *trail, const ResInstruction *transfer) {
+    const char *name = res_flow_import_name(trail->flow, transfer);
+    ResSymbol symbol;
+    if (!name && !transfer->indirect &&
+        res_core_symbol_at(trail->core, transfer->target, &symbol) &&
+        symbol.range.start == transfer->target)
+        return symbol.name;
+    return name;
+}
+
+bool res_trail_call_at(ResTrail *trail, ResPosition position, ResCall *call) {
+    const ResInstruction *transfer = res_trail_instruction(trail, position);
+    if (!transfer ||
+        (transfer->control != RES_CONTROL_CALL && transfer->control != RES_CONTROL_JUMP))
+        return false;
+    ResCall *known = g_hash_table_lookup(trail->callees, transfer);
+    if (!known) {
+        known = g_new0(ResCall, 1);
+        known->name = res_trail_callee_name(trail, transfer);
+        known->model = res_call_model(known->name);
+        g_hash_table_insert(trail->callees, (void *)transfer, known);
+    }
+    *call = (ResCall){position, known->name, known->model};
+    return transfer->control == RES_CONTROL_CALL || call->name;
+}
+
+static bool is_outside_libraries(void *trail, uint64_t pc) {
+    return !res_trail_is_library(trail, pc);
+}
+
+bool res_trail_call_around(ResTrail *trail, ResPosition position, ResCall *call) {
+    if (!res_trail_is_library(trail, res_trail_pc(trail, position))) {
+        ResSummaryKind summary = res_trail_summary(trail, position);
+        return summary &&
+               (summary != RES_SUMMARY_STRETCH || res_trail_enters_call(trail, position)) &&
+               res_trail_call_at(trail, position, call);
+    }
+    return res_trail_step_out(trail, &position, is_outside_libraries, trail) &&
+           res_trail_call_at(trail, position, call);
+}
+
+bool res_trail_find_call(ResTrail *trail, ResPosition position, ResCallRole role, ResCall *call) {
+    for (ResPosition at = position + 1; at <= MIN(trail->steps, LONGEST_SEARCH); at++)
+        if (res_trail_call_at(trail, at, call) && call->model->role == role &&
+            !res_trail_is_library(trail, res_trail_pc(trail, at)))
+            return true;
+    return false;
+}
+
+ResBits res_call_argument(ResTrail *trail, ResGrade layer, const ResCall *call, int index) {
+    if (index == RES_NO_ARGUMENT)
+        return RES_BITS_UNKNOWN;
+    return res_trail_register(trail, layer, call->position, res_abi_argument((unsigned)index));
+}
+
+/* With its terminator.  What the history does not know is taken to be still as in the core. */
+static uint64_t string_size(ResTrail *trail, ResPosition position, uint64_t start) {
+    ResCursor *cursor = res_trail_cursor(trail, RES_GUESSED, position);
+    for (uint64_t size = 0; size < LONGEST_STRING; size++) {
+        ResBits bits = res_cursor_load(cursor, start + size, 1);
+        uint8_t byte = (uint8_t)bits.value;
+        if (!res_bits_is_exact(bits) && !res_core_read(trail->core, start + size, 1, &byte))
+            return size;
+        if (!byte)
+            return size + 1;
+    }
+    return LONGEST_STRING;
+}
+
+ResRange res_call_written(ResTrail *trail, const ResCall *call) {
+    const ResCallModel *model = call->model;
+    bool frees = model->role == RES_CALL_FREES;
+    ResBits start = res_call_argument(trail, RES_GUESSED, call, frees ? 0 : model->destination);
+    if (!res_bits_is_exact(start) || !start.value)
+        return (ResRange){0};
+    if (frees)
+        return res_range(start.value, FREE_BOOKKEEPING);
+    if (model->size == RES_NO_ARGUMENT)
+        return res_range(start.value, string_size(trail, call->position - 1, start.value));
+    ResBits size = res_call_argument(trail, RES_GUESSED, call, model->size);
+    ResBits result = res_trail_register(trail, RES_GUESSED, call->position - 1, RES_RAX);
+    if (model->role == RES_CALL_READS_INPUT && res_bits_is_exact(result))
+        size = res_bits_exact((uint64_t)MAX((int64_t)result.value, 0));
+    return res_range(start.value, res_bits_is_exact(size) ? size.value : 0);
+}
+
+const ResSyscall *res_trail_syscall(ResTrail *trail, ResPosition position, ResBits *arguments) {
+    for (unsigned i = 0; i < RES_ABI_ARGUMENT_COUNT; i++)
+        arguments[i] =
+            res_trail_register(trail, RES_GUESSED, position, res_abi_syscall_argument(i));
+    ResBits number = res_trail_register(trail, RES_GUESSED, position, RES_RAX);
+    return res_bits_is_exact(number) ? res_syscall_model(number.value, arguments) : NULL;
+}

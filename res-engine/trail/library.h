@@ -1,0 +1,54 @@
+/* Calls into the C and C++ libraries, and what the well-known ones do with their arguments. */
+#pragma once
+
+#include "models/syscalls.h"
+#include "trail/trail.h"
+
+typedef enum {
+    RES_CALL_OTHER,
+    RES_CALL_ALLOCATES,
+    RES_CALL_FREES,       /* its first argument */
+    RES_CALL_COPIES,      /* a number of bytes, which may hold anything */
+    RES_CALL_WRITES_TEXT, /* a string */
+    RES_CALL_READS_INPUT, /* into memory, or as its result */
+    RES_CALL_PARSES,      /* its result comes from the text at its source */
+    RES_CALL_TRUNCATES,   /* a file */
+} ResCallRole;
+
+enum { RES_NO_ARGUMENT = -1 };
+
+typedef struct {
+    const char *names; /* with spaces between them */
+    ResCallRole role;
+    int8_t destination, source, size; /* arguments */
+} ResCallModel;
+
+typedef struct {
+    ResPosition position; /* of the call or tail call */
+    const char *name;     /* untrusted; NULL if the callee has none */
+    const ResCallModel *model;
+} ResCall;
+
+/* Whether @pc is in a runtime library or a PLT, or in the part of a static program that has no
+ * lines when main has. */
+bool res_trail_is_library(ResTrail *trail, uint64_t pc);
+
+/* The name of the function that @transfer calls or tail-calls, or NULL. */
+const char *res_trail_callee_name(ResTrail *trail, const ResInstruction *transfer);
+/* Never NULL. */
+const ResCallModel *res_call_model(const char *name);
+
+/* The call that step @position makes, if it makes one. */
+bool res_trail_call_at(ResTrail *trail, ResPosition position, ResCall *call);
+/* The call from outside the libraries that step @position is part of, or is a summary of. */
+bool res_trail_call_around(ResTrail *trail, ResPosition position, ResCall *call);
+/* The newest call of @role, from outside the libraries, that is older than @position. */
+bool res_trail_find_call(ResTrail *trail, ResPosition position, ResCallRole role, ResCall *call);
+
+/* Unknown for RES_NO_ARGUMENT. */
+ResBits res_call_argument(ResTrail *trail, ResGrade layer, const ResCall *call, int index);
+/* What a summarised @call wrote for its caller, by its model; empty if that is not known. */
+ResRange res_call_written(ResTrail *trail, const ResCall *call);
+
+/* The model of the system call that step @position makes, and its six @arguments; or NULL. */
+const ResSyscall *res_trail_syscall(ResTrail *trail, ResPosition position, ResBits *arguments);

@@ -1,0 +1,318 @@
+#include "trail/lineage.h"
+
+#include "trail/branch.h"
+#include "x86/abi.h"
+
+/* Bounds on the time that one lineage takes. */
+enum { MOST_HOPS = 4096, MOST_CONTEXT_HOPS = 96, MOST_HEAP_CHECKS = 8, MOST_TESTED_HOPS = 16 };
+static const uint64_t CONTEXT_WORK = 4 << 20;
+/* An offset or a factor up to this is taken for part of addressing a field or an element. */
+enum { LARGEST_OFFSET = 1 << 16, LARGEST_SCALE = 1 << 12 };
+
+typedef struct {
+    ResLineage *lineage;
+    ResTrail *trail;
+    ResRole role;
+    GHashTable *computed; /* the operations passed so far */
+    unsigned heap_checks;
+    /* A function that returned 0 had just found the value of this load to be 0. */
+    ResPosition tested_load;
+    ResHop test;
+} Follower;
+
+void res_lineage_init(ResLineage *lineage) {
+    *lineage =
+        (ResLineage){.hops = g_array_new(FALSE, FALSE, sizeof(ResHop)), .cause = RES_NO_CAUSE};
+}
+
+void res_lineage_deinit(ResLineage *lineage) {
+    g_clear_pointer(&lineage->hops, g_array_unref);
+}
+
+static void add(Follower *follower, ResHopKind kind, const ResSource *source) {
+    ResHop hop = {kind, follower->role, source->position, *source};
+    g_array_append_val(follower->lineage->hops, hop);
+}
+
+static void blame_last(Follower *follower) {
+    if (follower->role != RES_ROLE_CONTEXT)
+        follower->lineage->cause = (int)follower->lineage->hops->len - 1;
+    follower->role = RES_ROLE_CONTEXT;
+}
+
+/* Operands */
+
+static uint64_t magnitude(const ResDatum *datum) {
+    int64_t value = res_datum_signed(datum);
+    return value < 0 ? -(uint64_t)value : (uint64_t)value;
+}
+
+static bool is_variable(const ResDatum *datum) {
+    return datum->slot != RES_SLOT_NONE && datum->slot != RES_SLOT_IMMEDIATE &&
+           datum->slot != RES_FLOAT_CONTROL && datum->slot != RES_RSP && datum->slot != RES_FS_BASE;
+}
+
+static bool is_pointer(const Follower *follower, const ResDatum *datum) {
+    return res_bits_is_exact(datum->bits) &&
+           res_trail_is_mapped(follower->trail, datum->bits.value);
+}
+
+static bool is_small(const ResDatum *datum, uint64_t limit) {
+    return res_bits_is_exact(datum->bits) && magnitude(datum) <= limit;
+}
+
+static bool is_mask(const ResSource *source, const ResDatum *by) {
+    return (res_source_is(source, RES_OP_AND) || res_source_is(source, RES_OP_SHR) ||
+            res_source_is(source, RES_OP_SAR) || res_source_is(source, RES_OP_EXTRACT)) &&
+           by->slot == RES_SLOT_IMMEDIATE;
+}
+
+/* Whether @kept was as wrong an address before @source combined it with @other. */
+static bool keeps_address(const Follower *follower, const ResSource *source, const ResDatum *kept,
+                          const ResDatum *other) {
+    if (is_pointer(follower, kept) || is_pointer(follower, other))
+        return false;
+    if (res_source_is(source, RES_OP_ADD) || res_source_is(source, RES_OP_SUB)) {
+        bool is_null = res_bits_is_exact(kept->bits) && !kept->bits.value;
+        bool other_is_null = res_bits_is_exact(other->bits) && !other->bits.value;
+        bool is_larger = magnitude(kept) > LARGEST_OFFSET && magnitude(kept) >= magnitude(other);
+        return is_null || is_larger || (is_small(other, LARGEST_OFFSET) && !other_is_null) ||
+               !is_variable(other);
+    }
+    /* Alignment, tags, and the mangling of malloc's links. */
+    return (res_source_is(source, RES_OP_AND) && other->slot == RES_SLOT_IMMEDIATE) ||
+           (res_source_is(source, RES_OP_XOR) && magnitude(kept) > magnitude(other));
+}
+
+static bool keeps_index(const ResSource *source, const ResDatum *kept, const ResDatum *other) {
+    if (res_bits_is_exact(kept->bits) && magnitude(kept) <= LARGEST_SCALE &&
+        res_datum_signed(kept) >= 0)
+        return false;
+    if (res_source_is(source, RES_OP_SHL))
+        return other->slot == RES_SLOT_IMMEDIATE && other->bits.value < 64 &&
+               UINT64_C(1) << other->bits.value <= LARGEST_SCALE;
+    if (res_source_is(source, RES_OP_MUL))
+        return other->slot == RES_SLOT_IMMEDIATE && is_small(other, LARGEST_SCALE);
+    /* Compilers multiply by 3, 5 or 9 by adding a number to a multiple of itself. */
+    return res_source_is(source, RES_OP_ADD) && magnitude(kept) > LARGEST_SCALE &&
+           (is_small(other, LARGEST_SCALE) ||
+            (magnitude(other) > 0 && magnitude(kept) % magnitude(other) == 0 &&
+             magnitude(kept) / magnitude(other) <= RES_ABI_WORD));
+}
+
+/* Finds the operand of @source that was already wrong, if one was. */
+static bool find_wrong_operand(Follower *follower, const ResSource *source, ResDatum *wrong) {
+    for (unsigned i = 0; i < 2; i++) {
+        ResDatum other = res_source_operand(source, 1 - i);
+        *wrong = res_source_operand(source, i);
+        if (!is_variable(wrong) || other.slot == RES_SLOT_NONE)
+            continue;
+        if (follower->role == RES_ROLE_ADDRESS && res_source_is(source, RES_OP_ADD) &&
+            is_pointer(follower, &other) && !is_pointer(follower, wrong)) {
+            follower->role = RES_ROLE_INDEX;
+            return true;
+        }
+        if (follower->role == RES_ROLE_ADDRESS ? keeps_address(follower, source, wrong, &other)
+            : follower->role == RES_ROLE_INDEX ? keeps_index(source, wrong, &other)
+                                               : is_mask(source, &other))
+            return true;
+    }
+    return false;
+}
+
+/* The operand that did the most to the result. */
+static bool find_main_operand(const ResSource *source, ResDatum *main) {
+    bool found = false;
+    for (unsigned i = 0; i < G_N_ELEMENTS(source->values.args); i++) {
+        ResDatum operand = res_source_operand(source, i);
+        if (is_variable(&operand) && (!found || magnitude(&operand) > magnitude(main))) {
+            *main = operand;
+            found = true;
+        }
+    }
+    return found;
+}
+
+/* Freed blocks */
+
+bool res_lineage_blame_free(ResLineage *lineage, ResTrail *trail, ResDatum pointer,
+                            uint64_t address) {
+    ResFreed freed;
+    if (!res_trail_find_free(trail, pointer, address, &freed))
+        return false;
+    lineage->is_stale = true;
+    lineage->freed = freed;
+    if (!freed.in_history)
+        return false;
+    ResHop hop = {.kind = RES_HOP_FREE, .position = freed.call.position};
+    lineage->cause = (int)lineage->hops->len;
+    g_array_append_val(lineage->hops, hop);
+    return true;
+}
+
+static bool uses_freed_block(Follower *follower, const ResSource *source) {
+    ResTrail *trail = follower->trail;
+    ResCall call;
+    if ((!res_source_is(source, RES_IR_LOAD) && !res_source_is(source, RES_IR_STORE)) ||
+        source->values.op->args[0] == RES_SLOT_NONE || follower->role == RES_ROLE_CONTEXT ||
+        res_source_uses_frame(trail, source) || follower->heap_checks++ >= MOST_HEAP_CHECKS)
+        return false;
+    if (res_trail_call_around(trail, source->position, &call) &&
+        (call.model->role == RES_CALL_ALLOCATES || call.model->role == RES_CALL_FREES))
+        return false;
+    return res_lineage_blame_free(follower->lineage, trail, res_source_operand(source, 0),
+                                  source->values.address.value);
+}
+
+/* Branches */
+
+static bool find_test(ResTrail *trail, ResPosition branch, ResHop *hop) {
+    *hop = (ResHop){.kind = RES_HOP_BRANCH, .role = RES_ROLE_CONTEXT, .position = branch};
+    return res_trail_find_comparison(trail, branch, &hop->source);
+}
+
+/* Optimised code returns the pointer that ended a search, where the source returns NULL. */
+static void note_tested_load(Follower *follower, ResPosition returned_at) {
+    ResTrail *trail = follower->trail;
+    ResHop test;
+    if (!res_trail_find_branch(trail, &returned_at) || !find_test(trail, returned_at, &test) ||
+        !res_source_is(&test.source, RES_OP_EQUAL))
+        return;
+    ResDatum datum = res_source_operand(&test.source, 0);
+    for (unsigned hops = 0; hops < MOST_TESTED_HOPS; hops++) {
+        ResSource source = res_trail_source(trail, datum);
+        if (res_source_is(&source, RES_IR_LOAD) && !res_source_uses_frame(trail, &source)) {
+            follower->tested_load = source.position;
+            follower->test = test;
+            return;
+        }
+        if (!res_source_copies(&source, &datum))
+            return;
+    }
+}
+
+static bool follow_decision(Follower *follower, ResPosition position, ResDatum *next) {
+    ResHop test;
+    if (!res_trail_find_decision(follower->trail, &position) ||
+        !find_test(follower->trail, position, &test))
+        return false;
+    g_array_append_val(follower->lineage->hops, test);
+    return find_main_operand(&test.source, next);
+}
+
+/* One hop.  Each of these returns whether there is a @next datum. */
+
+static bool follow_constant(Follower *follower, const ResSource *source, ResDatum *next) {
+    bool is_cause = follower->role != RES_ROLE_CONTEXT;
+    add(follower, RES_HOP_CONSTANT, source);
+    blame_last(follower);
+    return is_cause && follow_decision(follower, source->position, next);
+}
+
+static bool cuts_pointer(Follower *follower, const ResSource *source, const ResDatum *from) {
+    if (follower->role != RES_ROLE_ADDRESS || from->size != sizeof(uint32_t) ||
+        from->slot == RES_SLOT_IMMEDIATE)
+        return false;
+    ResDatum whole = *from;
+    whole.size = sizeof(uint64_t);
+    whole.bits = res_trail_bits(follower->trail, RES_GUESSED, &whole);
+    if (!is_pointer(follower, &whole) || whole.bits.value <= UINT32_MAX)
+        return false;
+    /* Half of a slot in memory may be all that was stored there, over an older pointer. */
+    if (res_source_is(source, RES_IR_LOAD) &&
+        res_trail_source(follower->trail, whole).datum.size < whole.size)
+        return false;
+    follower->lineage->whole_pointer = whole.bits.value;
+    return true;
+}
+
+static bool follow_copy(Follower *follower, const ResSource *source, ResDatum *next) {
+    if (source->position == follower->tested_load && res_source_is(source, RES_IR_LOAD) &&
+        follower->role != RES_ROLE_CONTEXT) {
+        g_array_append_val(follower->lineage->hops, follower->test);
+        blame_last(follower);
+    }
+    bool truncates = cuts_pointer(follower, source, next);
+    add(follower, truncates ? RES_HOP_TRUNCATE : RES_HOP_COPY, source);
+    if (truncates) {
+        blame_last(follower);
+        next->size = sizeof(uint64_t);
+        next->bits = res_bits_exact(follower->lineage->whole_pointer);
+    }
+    return !uses_freed_block(follower, source);
+}
+
+static bool follow_operation(Follower *follower, const ResSource *source, ResDatum *next) {
+    if (source->values.op->code >= RES_IR_LOAD || res_source_is(source, RES_OP_SELECT)) {
+        add(follower, RES_HOP_END, source);
+        return false;
+    }
+    bool is_new = g_hash_table_add(follower->computed, (void *)source->values.op);
+    if (is_new && find_wrong_operand(follower, source, next)) {
+        add(follower, RES_HOP_ADJUST, source);
+        return true;
+    }
+    /* In a loop, the first time round tells all. */
+    if (is_new || follower->role != RES_ROLE_CONTEXT)
+        add(follower, RES_HOP_COMPUTE, source);
+    blame_last(follower);
+    return is_new && find_main_operand(source, next);
+}
+
+bool res_trail_call_input(ResTrail *trail, const ResSource *source, ResDatum *from) {
+    ResCall call;
+    if (source->kind != RES_SOURCE_SUMMARY || !res_trail_call_at(trail, source->position, &call))
+        return false;
+    ResBits start = res_call_argument(trail, RES_GUESSED, &call, call.model->source);
+    ResBits to = res_call_argument(trail, RES_GUESSED, &call, call.model->destination);
+    if (!res_bits_is_exact(start))
+        return false;
+    if (call.model->role == RES_CALL_PARSES) {
+        *from = res_datum_in_memory(call.position, res_range(start.value, 1));
+        return !res_datum_is_memory(&source->datum);
+    }
+    *from = source->datum;
+    from->position = call.position;
+    from->op = 0;
+    from->where += start.value - to.value;
+    return res_datum_is_memory(from) && res_bits_is_exact(to);
+}
+
+static bool follow_end(Follower *follower, const ResSource *source, ResDatum *next) {
+    bool goes_on = res_trail_call_input(follower->trail, source, next);
+    bool copies = goes_on && res_datum_is_memory(&source->datum);
+    add(follower, copies ? RES_HOP_COPY : RES_HOP_END, source);
+    if (!copies && (source->kind == RES_SOURCE_SUMMARY || source->kind == RES_SOURCE_SYSCALL))
+        blame_last(follower);
+    return goes_on;
+}
+
+static bool follow_hop(Follower *follower, ResDatum *datum) {
+    ResSource source = res_trail_source(follower->trail, *datum);
+    if (source.returned_at && res_bits_is_exact(source.datum.bits) && !source.datum.bits.value)
+        note_tested_load(follower, source.returned_at);
+    if (source.kind == RES_SOURCE_CONSTANT)
+        return follow_constant(follower, &source, datum);
+    if (source.kind != RES_SOURCE_OPERATION)
+        return follow_end(follower, &source, datum);
+    if (res_source_copies(&source, datum))
+        return follow_copy(follower, &source, datum);
+    return follow_operation(follower, &source, datum);
+}
+
+void res_lineage_follow(ResLineage *lineage, ResTrail *trail, ResDatum datum, ResRole role) {
+    g_autoptr(GHashTable) computed = g_hash_table_new(NULL, NULL);
+    Follower follower = {lineage, trail, role, computed, .tested_load = UINT64_MAX};
+    while (follower.role != RES_ROLE_CONTEXT)
+        if (!follow_hop(&follower, &datum) || lineage->hops->len >= MOST_HOPS)
+            return;
+    uint64_t enough = trail->work + CONTEXT_WORK;
+    for (unsigned hops = 0; hops < MOST_CONTEXT_HOPS && trail->work < enough; hops++)
+        if (!follow_hop(&follower, &datum))
+            return;
+}
+
+bool res_lineage_leaves(const ResLineage *lineage) {
+    return lineage->cause == RES_NO_CAUSE && lineage->hops->len > 0 &&
+           res_lineage_hop(lineage, lineage->hops->len - 1)->source.kind == RES_SOURCE_EARLIER;
+}

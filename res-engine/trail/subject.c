@@ -1,0 +1,234 @@
+#include "trail/subject.h"
+
+#include "ir/control.h"
+#include "trail/branch.h"
+#include "trail/heap.h"
+#include "x86/abi.h"
+
+#include <signal.h>
+
+/* How many frames above an abort are searched for the branch that led to it: the program may
+ * report its errors through functions of its own. */
+enum { MOST_REPORTING_FRAMES = 4 };
+
+static bool find_summary(ResTrail *trail, ResSummaryKind kind, ResPosition *position) {
+    for (size_t i = 0; i < res_suffix_segment_count(trail->suffix); i++) {
+        const ResSegment *segment = res_suffix_segment(trail->suffix, i);
+        if (segment->summary == kind && segment->position > *position) {
+            *position = segment->position;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool locate(ResSubject *subject, ResTrail *trail, const ResFailure *failure) {
+    ResPosition position = 0;
+    for (unsigned i = 0; i < failure->live_handlers; i++)
+        if (!find_summary(trail, RES_SUMMARY_SIGNAL, &position))
+            return false;
+    if (failure->live_handlers)
+        res_trail_interrupt(trail, --position, &failure->registers);
+    if (failure->kind == RES_FAILURE_ABORT || failure->kind == RES_FAILURE_RAISED)
+        find_summary(trail, RES_SUMMARY_DEATH, &position);
+    /* A jump to nowhere has completed. */
+    if (failure->kind == RES_FAILURE_JUMP && failure->address == failure->registers.pc &&
+        ++position > trail->steps)
+        return false;
+    subject->in_call = res_trail_call_around(trail, position, &subject->call);
+    subject->position = position;
+    return true;
+}
+
+static void follow(ResSubject *subject, ResTrail *trail, ResSubjectKind kind, ResDatum datum,
+                   ResRole role) {
+    subject->kind = kind;
+    subject->datum = datum;
+    subject->datum.bits = res_trail_bits(trail, RES_GUESSED, &datum);
+    res_lineage_follow(&subject->lineage, trail, datum, role);
+}
+
+static ResDatum argument_of(const ResCall *call, int index) {
+    return res_datum_in_register(call->position, res_abi_argument((unsigned)index), RES_ABI_WORD);
+}
+
+static ResDatum failed_operand(const ResSubject *subject, const ResFailure *failure,
+                               unsigned index) {
+    ResSource failed = {
+        .position = subject->position, .op = failure->op, .values = failure->values};
+    return res_source_operand(&failed, index);
+}
+
+/* A copy that began in valid memory and ran out of it was given too large a length. */
+static bool ran_too_far(ResTrail *trail, const ResCall *call) {
+    const int pointers[] = {call->model->destination, call->model->source};
+    for (size_t i = 0; i < G_N_ELEMENTS(pointers); i++) {
+        ResBits start = res_call_argument(trail, RES_GUESSED, call, pointers[i]);
+        if (res_bits_is_exact(start) && !res_trail_is_mapped(trail, start.value))
+            return false;
+    }
+    return call->model->size != RES_NO_ARGUMENT && call->model->destination != RES_NO_ARGUMENT;
+}
+
+static void follow_access(ResSubject *subject, ResTrail *trail, const ResFailure *failure) {
+    bool is_source = failure->values.op->code == RES_IR_MOVE && !failure->writes;
+    ResDatum pointer = failed_operand(subject, failure, is_source);
+    bool is_mapped = res_trail_is_mapped(trail, failure->address);
+    if (pointer.slot == RES_SLOT_NONE || failure->signal == SIGBUS)
+        return;
+    if (subject->in_call && ran_too_far(trail, &subject->call) && !is_mapped) {
+        follow(subject, trail, RES_SUBJECT_LENGTH,
+               argument_of(&subject->call, subject->call.model->size), RES_ROLE_INDEX);
+    } else if (res_lineage_blame_free(&subject->lineage, trail, pointer, failure->address)) {
+        subject->kind = RES_SUBJECT_ADDRESS;
+        subject->datum = pointer;
+    } else {
+        follow(subject, trail, RES_SUBJECT_ADDRESS, pointer, RES_ROLE_ADDRESS);
+    }
+}
+
+static void follow_target(ResSubject *subject, ResTrail *trail) {
+    const ResInstruction *transfer = res_trail_instruction(trail, subject->position);
+    if (!transfer || !res_instruction_is_computed(transfer) ||
+        res_trail_summary(trail, subject->position))
+        return;
+    ResDatum target = res_datum_in_register(subject->position, RES_SLOT_TARGET, RES_ABI_WORD);
+    target.op = transfer->op_count;
+    if (subject->position > 0 && !trail->interrupted)
+        target.bits = res_bits_exact(res_trail_pc(trail, subject->position - 1));
+    follow(subject, trail, RES_SUBJECT_TARGET, target, RES_ROLE_ADDRESS);
+}
+
+/* Lower for the operand that is more likely to be the wrong one: that which changed last. */
+static uint64_t staleness(const ResLineage *lineage) {
+    bool is_literal = true;
+    for (int i = 0; i <= lineage->cause; i++) {
+        const ResSource *source = &res_lineage_hop(lineage, (unsigned)i)->source;
+        is_literal &=
+            source->kind == RES_SOURCE_CONSTANT ||
+            (res_source_is(source, RES_OP_COPY) && !source->returned_at && !source->passed_at);
+    }
+    if (lineage->cause == RES_NO_CAUSE)
+        return UINT64_MAX - 1;
+    return is_literal ? UINT64_MAX : res_lineage_hop(lineage, (unsigned)lineage->cause)->position;
+}
+
+static void follow_comparison(ResSubject *subject, ResTrail *trail) {
+    ResSubject second = *subject;
+    res_lineage_init(&second.lineage);
+    ResSubject *const sides[] = {subject, &second};
+    for (unsigned i = 0; i < G_N_ELEMENTS(sides); i++)
+        follow(sides[i], trail, RES_SUBJECT_OPERAND, res_source_operand(&subject->comparison, i),
+               RES_ROLE_VALUE);
+    if (staleness(&second.lineage) < staleness(&subject->lineage)) {
+        res_lineage_deinit(&subject->lineage);
+        *subject = second;
+    } else {
+        res_lineage_deinit(&second.lineage);
+    }
+}
+
+static bool leave_frame(ResTrail *trail, ResPosition *position) {
+    for (ResPosition later = *position; res_trail_step_over(trail, position); later = *position)
+        if (*position == later + 1 && res_trail_enters_call(trail, *position))
+            return true;
+    return false;
+}
+
+static void follow_decision(ResSubject *subject, ResTrail *trail) {
+    ResPosition at = subject->in_call ? subject->call.position : subject->position;
+    for (unsigned frames = 0; !res_trail_find_decision(trail, &at); frames++) {
+        if (frames == MOST_REPORTING_FRAMES)
+            return;
+        if (!leave_frame(trail, &at)) {
+            subject->lies_earlier = true;
+            return;
+        }
+    }
+    subject->is_compared = res_trail_find_comparison(trail, at, &subject->comparison);
+    if (subject->is_compared)
+        follow_comparison(subject, trail);
+    else
+        subject->lies_earlier = true;
+}
+
+static void follow_heap_error(ResSubject *subject, ResTrail *trail, const ResFailure *failure) {
+    bool frees = subject->in_call && subject->call.model->role == RES_CALL_FREES;
+    ResDatum block = argument_of(&subject->call, 0);
+    block.bits = frees ? res_trail_bits(trail, RES_GUESSED, &block) : RES_BITS_UNKNOWN;
+    uint64_t damage;
+    if (res_bits_is_exact(block.bits) &&
+        res_lineage_blame_free(&subject->lineage, trail, block, block.bits.value)) {
+        subject->kind = RES_SUBJECT_BLOCK;
+        subject->datum = block;
+    } else if (failure->abort == RES_ABORT_DOUBLE_FREE || subject->lineage.is_stale) {
+        subject->kind = RES_SUBJECT_BLOCK;
+        subject->datum = block;
+        subject->lies_earlier = true;
+    } else if (res_heap_find_damage(trail->core, &damage)) {
+        ResDatum word = res_datum_in_memory(subject->position, res_range(damage, RES_ABI_WORD));
+        if (res_core_read_word(trail->core, damage, &word.bits.value))
+            word.bits.known = UINT64_MAX;
+        follow(subject, trail, RES_SUBJECT_HEAP, word, RES_ROLE_ADDRESS);
+    } else if (frees) {
+        follow(subject, trail, RES_SUBJECT_BLOCK, block, RES_ROLE_VALUE);
+    }
+}
+
+static void follow_abort(ResSubject *subject, ResTrail *trail, const ResFailure *failure) {
+    const ResCall *call = &subject->call;
+    if (failure->abort == RES_ABORT_DOUBLE_FREE || failure->abort == RES_ABORT_INVALID_FREE ||
+        failure->abort == RES_ABORT_HEAP) {
+        follow_heap_error(subject, trail, failure);
+    } else if (failure->abort != RES_ABORT_FORTIFY) {
+        follow_decision(subject, trail);
+    } else if (subject->in_call && call->model->size != RES_NO_ARGUMENT) {
+        follow(subject, trail, RES_SUBJECT_LENGTH, argument_of(call, call->model->size),
+               RES_ROLE_VALUE);
+    } else if (subject->in_call && call->model->source != RES_NO_ARGUMENT) {
+        ResBits text = res_call_argument(trail, RES_GUESSED, call, call->model->source);
+        if (res_bits_is_exact(text))
+            follow(subject, trail, RES_SUBJECT_LENGTH,
+                   res_datum_in_memory(call->position, res_range(text.value, 1)), RES_ROLE_VALUE);
+    }
+}
+
+static void follow_failure(ResSubject *subject, ResTrail *trail, const ResFailure *failure) {
+    ResCall truncation;
+    switch (failure->kind) {
+    case RES_FAILURE_ACCESS:
+        follow_access(subject, trail, failure);
+        subject->lies_earlier =
+            failure->signal == SIGBUS &&
+            !res_trail_find_call(trail, subject->position, RES_CALL_TRUNCATES, &truncation);
+        break;
+    case RES_FAILURE_JUMP: follow_target(subject, trail); break;
+    case RES_FAILURE_DIVISION: {
+        ResDatum divisor = failed_operand(subject, failure, 2);
+        follow(subject, trail, RES_SUBJECT_OPERAND,
+               divisor.bits.value ? failed_operand(subject, failure, 1) : divisor, RES_ROLE_VALUE);
+        break;
+    }
+    case RES_FAILURE_ABORT: follow_abort(subject, trail, failure); break;
+    case RES_FAILURE_TRAP:
+    case RES_FAILURE_RAISED: follow_decision(subject, trail); break;
+    default: break;
+    }
+}
+
+void res_subject_init(ResSubject *subject, ResTrail *trail, const ResFailure *failure) {
+    *subject = (ResSubject){0};
+    res_lineage_init(&subject->lineage);
+    subject->in_history = locate(subject, trail, failure);
+    if (subject->in_history)
+        follow_failure(subject, trail, failure);
+    /* An abort is about the program's own call, which may be older than the history. */
+    bool lacks_call = failure->kind == RES_FAILURE_ABORT && !subject->in_call &&
+                      res_trail_is_library(trail, res_trail_pc(trail, subject->position));
+    subject->lies_earlier |=
+        !subject->in_history || lacks_call || res_lineage_leaves(&subject->lineage);
+}
+
+void res_subject_deinit(ResSubject *subject) {
+    res_lineage_deinit(&subject->lineage);
+}
