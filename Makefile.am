@@ -35,6 +35,7 @@ include res-engine/suffix/Makefile.am
 include res-engine/trail/Makefile.am
 include res-engine/search/Makefile.am
 include res-engine/analysis/Makefile.am
+include res-engine/analysis/why/Makefile.am
 include res-engine/cli/Makefile.am
 include gdb-plugin/Makefile.am
 include testsuite/Makefile.am

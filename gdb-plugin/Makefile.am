@@ -19,7 +19,8 @@ pkglibexec_PROGRAMS = %D%/res-replay
 	%D%/replay/timeline.c \
 	%D%/replay/timeline.h \
 	%D%/replay/view.c \
-	%D%/replay/view.h
+	%D%/replay/view.h \
+	%D%/replay/why.c
 # The handlers of a table share one signature, and few need all of it.
 %C%_res_replay_CFLAGS = $(AM_CFLAGS) -Wno-unused-parameter
 
@@ -36,7 +37,8 @@ dist_plugin_DATA = \
 	%D%/res_gdb/session.py \
 	%D%/res_gdb/settings.py \
 	%D%/res_gdb/stepping.py \
-	%D%/res_gdb/target.py
+	%D%/res_gdb/target.py \
+	%D%/res_gdb/why.py
 
 uninstall-local:
 	rm -rf $(DESTDIR)$(plugindir)/__pycache__

@@ -22,15 +22,15 @@ def test_synth_then_trace(crash, res, tmp_path):
 
 def test_synth_names_the_call_that_aborted(crash, res):
     stock = crash("stock")
-    failure, history = res("synth", stock.program, stock.core).stdout.splitlines()
-    assert failure.startswith("SIGABRT") and failure.endswith(f"main ({stock.place('check')})")
-    assert history.startswith("History: ")
+    failure, cause, history = res("synth", stock.program, stock.core).stdout.splitlines()
+    assert failure.startswith(f"SIGABRT: main ({stock.place('check')}) failed the assertion")
+    assert cause.startswith("Cause: ") and history.startswith("History: ")
 
 
 def test_a_stripped_program(crash, res, tmp_path):
     shipping, stripped = crash("shipping"), tmp_path / "stripped"
     subprocess.run(["strip", "-o", stripped, shipping.program], check=True)
-    assert " in shipping+0x" in res("synth", stripped, shipping.core).stdout
+    assert "SIGSEGV: shipping+0x" in res("synth", stripped, shipping.core).stdout
 
 
 def test_bad_files_get_one_line(crash, res, tmp_path):

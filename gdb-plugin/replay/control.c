@@ -21,6 +21,7 @@ static const struct {
     {"load", call_load, NEEDS_CORE},
     {"save", call_save, NEEDS_SUFFIX},
     {"switch", call_switch, NEEDS_SUFFIX},
+    {"why", call_why, NEEDS_SUFFIX},
     {"resume", call_resume, NEEDS_SUFFIX},
     {"where", call_where, NEEDS_SUFFIX},
     {"suffix", call_suffix, NEEDS_SUFFIX},

@@ -24,6 +24,8 @@ Handler call_open, call_locate, call_synth, call_switch, call_save, call_load;
 Handler call_values, call_resume, call_where;
 /* reports.c */
 Handler call_suffix, call_alternatives;
+/* why.c */
+Handler call_why;
 
 /* Catches SIGINT, which interrupts the running call. */
 void control_init(void);

@@ -2,6 +2,7 @@
 
 from . import commands, settings
 from .session import Session
+from .why import Why
 
 _installed = False
 
@@ -16,3 +17,4 @@ def install(server_path: str) -> None:
     settings.install(session)
     for command in commands.ALL:
         command(session)
+    Why(session)

@@ -30,7 +30,7 @@ class Synth(Command):
         self.session.make_history("synth", **options)
         if is_first and "json" not in options:
             gdb.write("Step back with reverse-step, reverse-next or reverse-continue; "
-                      "res-suffix lists the history.\n")
+                      "res-why explains any value.\n")
 
 
 class Suffix(Command):

@@ -28,8 +28,9 @@ static inline void res_report_object(const ResReport *report, json_t *object) {
     json_decref(object);
 }
 
-/* The signal, and how much history of each grade was found in @seconds (0 leaves that out). */
-void res_report_overview(const ResReport *report, const ResSuffix *suffix, double seconds);
+/* The failure, its cause, and how much history of each grade was found in @seconds (0 leaves that
+ * out). */
+void res_report_overview(const ResReport *report, ResSuffix *suffix, double seconds);
 
 /* The part of the history to list: at most @rows rows, going back from step @newest. */
 typedef struct {

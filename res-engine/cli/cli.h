@@ -1,15 +1,14 @@
 /* The `res` command.  Each subcommand gets its own name as argv[0], and returns the exit status. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "suffix/suffix.h"
 
 typedef enum { CLI_DONE, CLI_FAILED, CLI_USAGE } CliStatus;
 
 CliStatus cli_gdb(char **argv);
 CliStatus cli_synth(char **argv);
 CliStatus cli_trace(char **argv);
+CliStatus cli_why(char **argv);
 
 /* Prints one line to standard error, made safe for a terminal. */
 void cli_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);
@@ -28,3 +27,15 @@ typedef struct {
 GStrv cli_parse(char **argv, const CliSyntax *syntax);
 /* Converts @text, if @option was given, to a whole number above 0; or says what is wrong. */
 bool cli_parse_count(const char *command, const char *option, const char *text, uint64_t *count);
+
+/* A saved suffix, with the core that it names. */
+typedef struct {
+    ResCore *core;
+    ResCode *code;
+    ResSuffix *suffix;
+} CliHistory;
+
+/* Says what is wrong if it fails.  Either way, @history is to be cleared. */
+bool cli_history_init(CliHistory *history, const char *path);
+void cli_history_deinit(CliHistory *history);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CliHistory, cli_history_deinit)

@@ -2,6 +2,8 @@
 
 #include "cli/cli.h"
 #include "corefile/text.h"
+#include "suffix/file.h"
+#include "x86/x86.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -15,6 +17,7 @@ static const struct {
     {"gdb", cli_gdb, "[GDB-ARGUMENTS]", "Run gdb with res-synth and the other res-* commands"},
     {"synth", cli_synth, "PROGRAM CORE", "Work out the steps that led to a core"},
     {"trace", cli_trace, "FILE", "List the steps of a saved suffix, newest first"},
+    {"why", cli_why, "FILE", "Explain the failure that a saved suffix ends in"},
 };
 
 void cli_warn(const char *format, ...) {
@@ -70,6 +73,24 @@ bool cli_parse_count(const char *command, const char *option, const char *text, 
     g_autofree char *problem = g_strconcat(option, " needs a whole number above 0", NULL);
     cli_usage(command, problem);
     return false;
+}
+
+bool cli_history_init(CliHistory *history, const char *path) {
+    g_autoptr(GError) error = NULL;
+    *history = (CliHistory){.core = res_suffix_open_core(path, &error)};
+    if (history->core) {
+        history->code = res_code_new(history->core, res_x86_lift);
+        history->suffix = res_suffix_load(history->code, path, &error);
+    }
+    if (!history->suffix)
+        cli_fail(error);
+    return history->suffix;
+}
+
+void cli_history_deinit(CliHistory *history) {
+    g_clear_pointer(&history->suffix, res_suffix_free);
+    g_clear_pointer(&history->code, res_code_free);
+    g_clear_pointer(&history->core, res_core_free);
 }
 
 static void print_help(FILE *out) {

@@ -1,7 +1,5 @@
 #include "analysis/report.h"
 #include "cli/cli.h"
-#include "suffix/file.h"
-#include "x86/x86.h"
 
 CliStatus cli_trace(char **argv) {
     g_autofree char *last = NULL;
@@ -19,14 +17,10 @@ CliStatus cli_trace(char **argv) {
     if (!operands || !cli_parse_count("trace", "--last", last, &window.rows))
         return CLI_USAGE;
 
-    g_autoptr(GError) error = NULL;
-    g_autoptr(ResCore) core = res_suffix_open_core(operands[0], &error);
-    if (!core)
-        return cli_fail(error);
-    g_autoptr(ResCode) code = res_code_new(core, res_x86_lift);
-    g_autoptr(ResSuffix) suffix = res_suffix_load(code, operands[0], &error);
-    if (!suffix)
-        return cli_fail(error);
-    res_report_steps(&(ResReport){.out = stdout, .json = json}, suffix, window, RES_NEWEST_FIRST);
+    g_auto(CliHistory) history;
+    if (!cli_history_init(&history, operands[0]))
+        return CLI_FAILED;
+    res_report_steps(&(ResReport){.out = stdout, .json = json}, history.suffix, window,
+                     RES_NEWEST_FIRST);
     return CLI_DONE;
 }

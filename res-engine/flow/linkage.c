@@ -1,6 +1,7 @@
 /* Slots of the global offset table.  Those that stay writable are told from the program's own
  * function pointers by their relocations. */
 #include "corefile/image.h"
+#include "corefile/symbols.h"
 #include "flow/private.h"
 #include "x86/abi.h"
 
@@ -79,8 +80,7 @@ static void add_dynamic_slots(const ResFlow *flow, const ResModule *module, cons
     res_read_bytes(&reader, dynamic->relative_count * sizeof entry);
     while (res_read_record(&reader, &entry, sizeof entry))
         if (ELF64_R_TYPE(entry.r_info) == R_X86_64_GLOB_DAT)
-            add_slot(slots, module->bias + entry.r_offset,
-                     (Slot){false, symbol_name(flow, module, dynamic, ELF64_R_SYM(entry.r_info))});
+            add_slot(slots, module->bias + entry.r_offset, (Slot){0});
     if (dynamic->values[DT_PLTGOT])
         add_slot(slots, dynamic_address(module, dynamic, DT_PLTGOT) + RESOLVER_SLOT_OFFSET,
                  (Slot){0});
@@ -160,8 +160,6 @@ const char *res_flow_import_name(ResFlow *flow, const ResInstruction *transfer) 
         if (transfer && transfer->control == RES_CONTROL_NEXT)
             transfer = res_code_at(flow->code, res_instruction_end(transfer));
     }
-    uint64_t address = transfer ? res_transfer_slot(transfer) : 0;
-    const ResModule *module = res_core_module_at(flow->core, address);
-    const Slot *slot = module ? slot_at(flow, module, address) : NULL;
-    return slot ? slot->name : NULL;
+    uint64_t slot = transfer ? res_transfer_slot(transfer) : 0;
+    return slot ? res_core_import_name(flow->core, slot) : NULL;
 }

@@ -56,12 +56,9 @@ const ResCallModel *res_call_model(const char *name) {
 
 static bool is_linked_in(ResTrail *trail, const ResModule *module, uint64_t pc) {
     uint64_t loader;
-    ResSymbol main;
     ResLine line;
     return module->is_program && !(res_core_auxv(trail->core, AT_BASE, &loader) && loader) &&
-           !res_core_line_at(trail->core, pc, &line) &&
-           res_core_find_symbol(trail->core, "main", &main) &&
-           res_core_line_at(trail->core, main.range.start, &line);
+           res_core_has_lines(trail->core, module) && !res_core_line_at(trail->core, pc, &line);
 }
 
 bool res_trail_is_library(ResTrail *trail, uint64_t pc) {

@@ -30,7 +30,7 @@ typedef struct {
 } ResCall;
 
 /* Whether @pc is in a runtime library or a PLT, or in the part of a static program that has no
- * lines when main has. */
+ * lines when the rest has. */
 bool res_trail_is_library(ResTrail *trail, uint64_t pc);
 
 /* The name of the function that @transfer calls or tail-calls, or NULL. */

@@ -105,7 +105,7 @@ static bool find_wrong_operand(Follower *follower, const ResSource *source, ResD
     for (unsigned i = 0; i < 2; i++) {
         ResDatum other = res_source_operand(source, 1 - i);
         *wrong = res_source_operand(source, i);
-        if (!is_variable(wrong) || other.slot == RES_SLOT_NONE)
+        if ((!is_variable(wrong) && wrong->slot != RES_RSP) || other.slot == RES_SLOT_NONE)
             continue;
         if (follower->role == RES_ROLE_ADDRESS && res_source_is(source, RES_OP_ADD) &&
             is_pointer(follower, &other) && !is_pointer(follower, wrong)) {

@@ -10,6 +10,7 @@
 /* How many frames above an abort are searched for the branch that led to it: the program may
  * report its errors through functions of its own. */
 enum { MOST_REPORTING_FRAMES = 4 };
+enum { LARGEST_PLAIN_FRAME = 1 << 16 };
 
 static bool find_summary(ResTrail *trail, ResSummaryKind kind, ResPosition *position) {
     for (size_t i = 0; i < res_suffix_segment_count(trail->suffix); i++) {
@@ -128,19 +129,12 @@ static void follow_comparison(ResSubject *subject, ResTrail *trail) {
     }
 }
 
-static bool leave_frame(ResTrail *trail, ResPosition *position) {
-    for (ResPosition later = *position; res_trail_step_over(trail, position); later = *position)
-        if (*position == later + 1 && res_trail_enters_call(trail, *position))
-            return true;
-    return false;
-}
-
 static void follow_decision(ResSubject *subject, ResTrail *trail) {
     ResPosition at = subject->in_call ? subject->call.position : subject->position;
     for (unsigned frames = 0; !res_trail_find_decision(trail, &at); frames++) {
         if (frames == MOST_REPORTING_FRAMES)
             return;
-        if (!leave_frame(trail, &at)) {
+        if (!res_trail_leave_frame(trail, &at)) {
             subject->lies_earlier = true;
             return;
         }
@@ -201,6 +195,13 @@ static void follow_failure(ResSubject *subject, ResTrail *trail, const ResFailur
         subject->lies_earlier =
             failure->signal == SIGBUS &&
             !res_trail_find_call(trail, subject->position, RES_CALL_TRUNCATES, &truncation);
+        break;
+    case RES_FAILURE_STACK:
+        /* Only a huge frame takes the stack pointer far from the stack. */
+        if (!res_trail_is_mapped(trail, failure->address + LARGEST_PLAIN_FRAME))
+            follow(subject, trail, RES_SUBJECT_ADDRESS,
+                   res_datum_in_register(subject->position, RES_RSP, RES_ABI_WORD),
+                   RES_ROLE_ADDRESS);
         break;
     case RES_FAILURE_JUMP: follow_target(subject, trail); break;
     case RES_FAILURE_DIVISION: {

@@ -175,6 +175,13 @@ bool res_trail_step_over(ResTrail *trail, ResPosition *position) {
     return false;
 }
 
+bool res_trail_leave_frame(ResTrail *trail, ResPosition *position) {
+    for (ResPosition later = *position; res_trail_step_over(trail, position); later = *position)
+        if (*position == later + 1 && res_trail_enters_call(trail, *position))
+            return true;
+    return false;
+}
+
 bool res_trail_step_out(ResTrail *trail, ResPosition *position, ResCodeTest *test, void *context) {
     if (test(context, res_trail_pc(trail, *position)))
         return true;

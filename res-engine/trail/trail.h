@@ -58,6 +58,8 @@ bool res_trail_enters_call(ResTrail *trail, ResPosition position);
 /* Moves @position to the step before it in the same frame, over any whole call, or else to the
  * frame's own call.  False where the history ends first. */
 bool res_trail_step_over(ResTrail *trail, ResPosition *position);
+/* Moves @position to the call that made its frame. */
+bool res_trail_leave_frame(ResTrail *trail, ResPosition *position);
 
 typedef bool ResCodeTest(void *context, uint64_t pc);
 /* Moves @position out to the innermost frame whose code passes @test: to the call, or the tail

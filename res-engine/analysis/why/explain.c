@@ -1,0 +1,226 @@
+/* Puts an explanation together. */
+#include "analysis/place.h"
+#include "analysis/why/explanation.h"
+#include "corefile/text.h"
+#include "x86/abi.h"
+
+#include <inttypes.h>
+
+static void clear_link(void *data) {
+    Link *link = data;
+    g_free(link->what);
+    g_free(link->value);
+}
+
+static void init(Explanation *why, ResSuffix *suffix) {
+    *why = (Explanation){.grades = g_array_new(FALSE, FALSE, sizeof(ResGrade)),
+                         .links = g_array_new(FALSE, FALSE, sizeof(Link)),
+                         .overflow.hop = RES_NO_CAUSE,
+                         .cause = NO_LINK};
+    g_array_set_clear_func(why->links, clear_link);
+    res_trail_init(&why->trail, suffix);
+}
+
+void why_deinit(Explanation *why) {
+    why_input_deinit(&why->input);
+    g_free(why->lack);
+    g_free(why->diagnosis);
+    g_free(why->overflow.object);
+    g_array_unref(why->links);
+    g_array_unref(why->grades);
+    res_subject_deinit(&why->subject);
+    res_trail_deinit(&why->trail);
+}
+
+Link *why_add_link(Explanation *why, Site site, ResGrade grade, char *what) {
+    const ResSegment *segment =
+        site.has_position ? res_suffix_segment_at(why->trail.suffix, site.position) : NULL;
+    Link link = {site, segment ? segment->lwp : res_core_thread(why->trail.core, 0)->lwp, grade,
+                 what, NULL};
+    g_array_append_val(why->links, link);
+    return why_link(why, (int)why->links->len - 1);
+}
+
+/* The worst grade of the steps older than @newest, back to @position. */
+static ResGrade grade_back_to(ResTrail *trail, ResPosition newest, ResPosition position) {
+    ResGrade grade = RES_PROVEN;
+    for (ResPosition at = newest + 1; at <= position;
+         at = res_suffix_segment_at(trail->suffix, at)->position + 1)
+        grade = MAX(grade, res_trail_step_grade(trail, at));
+    return grade;
+}
+
+static void grade_hops(Explanation *why) {
+    ResTrail *trail = &why->trail;
+    const ResSubject *subject = &why->subject;
+    ResGrade grade = MAX(res_trail_step_grade(trail, subject->position),
+                         grade_back_to(trail, subject->position, subject->datum.position));
+    for (int i = 0; i < why_hop_count(why); i++) {
+        const ResHop *hop = why_hop(why, i);
+        if (hop->kind == RES_HOP_FREE)
+            grade = MAX(grade, subject->lineage.freed.grade);
+        else if (hop->kind == RES_HOP_BRANCH)
+            grade = MAX(grade,
+                        grade_back_to(trail,
+                                      i ? MIN(why_hop(why, i - 1)->position, hop->position - 1) : 0,
+                                      hop->source.position));
+        else if (grade != RES_GUESSED)
+            grade = MAX(grade, res_trail_grade(trail, &hop->source));
+        g_array_append_val(why->grades, grade);
+    }
+}
+
+static void add_comparison(Explanation *why) {
+    const ResSource *comparison = &why->subject.comparison;
+    ResGrade grade = grade_back_to(&why->trail, why->subject.position, comparison->position);
+    g_autofree char *operands = why_comparison_text(&why->trail, comparison, &grade);
+    if (operands && why->kind != KIND_SMASHED_CANARY)
+        why_add_link(why, why_site_of_step(&why->trail, comparison->position), grade,
+                     g_strconcat("compared ", operands, NULL));
+}
+
+static void add_truncation(Explanation *why) {
+    ResTrail *trail = &why->trail;
+    ResCall call;
+    if (!why->subject.in_history ||
+        !res_trail_find_call(trail, why->subject.position, RES_CALL_TRUNCATES, &call)) {
+        why->lack = g_strdup("the file is shorter than its mapping, or could not be read; no step "
+                             "of the history shortened it");
+        return;
+    }
+    g_autofree char *name = res_symbol_text(call.name);
+    /* The core does not say which file a descriptor stood for. */
+    ResGrade grade = MAX(res_trail_step_grade(trail, call.position), RES_LIKELY);
+    ResBits size = res_call_argument(trail, grade, &call, call.model->size);
+    why->cause = (int)why->links->len;
+    why->diagnosis = g_strdup("the file has shrunk");
+    why_add_link(
+        why, why_site_of_step(trail, call.position), grade,
+        res_bits_is_exact(size)
+            ? g_strdup_printf("called %s, which cut a file to %" PRIu64 " bytes", name, size.value)
+            : g_strconcat("called ", name, NULL));
+}
+
+/* What the history adds to the kind.  A guess is told, but changes no kind. */
+static void diagnose(Explanation *why) {
+    const ResLineage *lineage = &why->subject.lineage;
+    Kind kind = why->kind;
+    if (lineage->is_stale) {
+        bool frees = why->subject.kind == RES_SUBJECT_BLOCK && why_hop_count(why) <= 1;
+        kind = frees ? KIND_DOUBLE_FREE : KIND_USE_AFTER_FREE;
+        why->diagnosis = g_strdup(frees ? "double free" : "use after free");
+    } else if (why->overflow.object) {
+        if (kind != KIND_SMASHED_RETURN && kind != KIND_SMASHED_CANARY)
+            kind = why->overflow.kind;
+        why->diagnosis = why->overflow.hop == RES_NO_CAUSE
+                             ? g_strconcat("overflow of ", why->overflow.object, NULL)
+                             : g_strdup("overflow");
+    } else if (lineage->whole_pointer) {
+        kind = KIND_TRUNCATED_POINTER;
+        why->diagnosis = g_strdup("truncated pointer");
+    }
+    bool is_guess = why->cause != NO_LINK && why_link(why, why->cause)->grade == RES_GUESSED &&
+                    why_link(why, why->cause)->site.has_position;
+    if (why->kind != KIND_VALUE && !is_guess)
+        why->kind = kind;
+}
+
+static char *lack_text(const Explanation *why) {
+    const ResLineage *lineage = &why->subject.lineage;
+    bool can_extend = !res_stop_is_final(res_suffix_stop(why->trail.suffix));
+    if (lineage->is_stale || why->kind == KIND_DOUBLE_FREE)
+        return g_strdup("the block was freed before the history begins");
+    if (why->subject.lies_earlier)
+        return g_strconcat("it lies before the history begins",
+                           can_extend ? "; a longer history may reach it" : NULL, NULL);
+    return why_hop_count(why) ? g_strdup("the history loses the value's trail") : NULL;
+}
+
+static void remove_link(Explanation *why, int index) {
+    g_array_remove_index(why->links, (unsigned)index);
+    why->cause -= why->cause > index;
+}
+
+/* Keeps the links nearest to each end of the way to the cause, and a few beyond it. */
+static void shorten(Explanation *why) {
+    enum { KEPT_BEYOND_CAUSE = 2 };
+    while (why->links->len > MOST_LINKS) {
+        int last = (int)why->links->len - 1;
+        if (why->cause != NO_LINK && last - why->cause > KEPT_BEYOND_CAUSE)
+            remove_link(why, why_link(why, last)->site.has_position && why->input.source ? last - 1
+                                                                                         : last);
+        else
+            remove_link(why, MOST_LINKS / 3 + (why->cause == MOST_LINKS / 3));
+    }
+}
+
+static void finish(Explanation *why) {
+    why_add_chain(why);
+    why_find_input(why);
+    if (!why->diagnosis)
+        diagnose(why);
+    if (why->cause == NO_LINK && !why->lack)
+        why->lack = lack_text(why);
+    shorten(why);
+}
+
+void why_explain_failure(Explanation *why, ResSuffix *suffix) {
+    init(why, suffix);
+    why->failure = res_failure_read(why->trail.code);
+    res_subject_init(&why->subject, &why->trail, &why->failure);
+    grade_hops(why);
+    why_add_failure(why);
+    if (why->kind == KIND_OUT_OF_STACK && !why_hop_count(why) && why_add_recursion(why))
+        return;
+    if (why->kind == KIND_SENT_SIGNAL || why->kind == KIND_NONE)
+        why_add_other_threads(why);
+    else if (why->kind == KIND_SHRUNKEN_FILE)
+        add_truncation(why);
+    else if (why->subject.is_compared)
+        add_comparison(why);
+    why_find_overflow(why);
+    finish(why);
+}
+
+static bool find_datum(ResTrail *trail, const ResWhyValue *value, ResDatum *datum) {
+    if (value->memory.start < value->memory.end) {
+        *datum = res_datum_in_memory(value->position, value->memory);
+        return true;
+    }
+    *datum = res_datum_in_register(value->position, value->slot, value->size);
+    for (unsigned i = 0; i < value->frame; i++)
+        if (!res_trail_leave_frame(trail, &datum->position))
+            return false;
+    return true;
+}
+
+bool why_explain_value(Explanation *why, ResSuffix *suffix, const ResWhyValue *value,
+                       GError **error) {
+    init(why, suffix);
+    ResTrail *trail = &why->trail;
+    ResSubject *subject = &why->subject;
+    res_lineage_init(&subject->lineage);
+    if (!find_datum(trail, value, &subject->datum))
+        return res_fail(
+            error, RES_ERROR_HISTORY,
+            "%s is in a register of a frame that made its call before the history begins",
+            value->name);
+    subject->position = subject->datum.position;
+    res_lineage_follow(&subject->lineage, trail, subject->datum, RES_ROLE_VALUE);
+    subject->lies_earlier = res_lineage_leaves(&subject->lineage);
+    grade_hops(why);
+
+    ResGrade grade = res_trail_step_grade(trail, value->position),
+             known = why_value_grade(trail, &subject->datum);
+    bool shows_value = known <= MAX(grade, RES_LIKELY) && subject->datum.size <= RES_ABI_WORD;
+    subject->datum.bits = res_trail_bits(trail, RES_GUESSED, &subject->datum);
+    char *text = shows_value ? why_number_text(trail, &subject->datum, RES_ROLE_VALUE) : NULL;
+    g_autofree char *name = res_escape(value->name);
+    why_add_link(why, why_site_of_step(trail, subject->position),
+                 shows_value ? MAX(grade, known) : grade,
+                 g_strconcat("has ", name, text ? " = " : NULL, text, NULL))
+        ->value = text;
+    why_find_overflow(why);
+    finish(why);
+    return true;
+}

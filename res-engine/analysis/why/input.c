@@ -1,0 +1,143 @@
+/* Whether anything that went into the failing value came from outside the process. */
+#include "analysis/why/explanation.h"
+#include "corefile/text.h"
+
+/* Bounds on the time that the search takes. */
+enum { MOST_SOURCES = 2048 };
+static const uint64_t MOST_WORK = 12 << 20;
+
+void why_input_deinit(Input *input) {
+    g_free(input->source);
+    g_free(input->what);
+}
+
+static bool is_system_input(ResTrail *trail, const ResSource *source, Input *input) {
+    ResBits arguments[6];
+    const ResSyscall *model = res_trail_syscall(trail, source->position, arguments);
+    if (!model || !model->is_input)
+        return false;
+    bool reads = g_str_has_prefix(model->name, "rec") || g_str_equal(model->name, "read") ||
+                 g_str_has_prefix(model->name, "pread");
+    ResBits file = res_trail_register(trail, RES_LIKELY, source->position, RES_RDI);
+    input->source = g_strdup(model->name);
+    input->what = reads && res_bits_is_exact(file)
+                      ? g_strdup_printf("the %s system call on file descriptor %d", model->name,
+                                        (int)file.value)
+                      : g_strdup_printf("the %s system call", model->name);
+    return true;
+}
+
+static bool is_library_input(ResTrail *trail, const ResSource *source, Input *input) {
+    ResCall call;
+    if (!res_trail_call_at(trail, source->position, &call) ||
+        call.model->role != RES_CALL_READS_INPUT)
+        return false;
+    input->source = res_escape(call.name);
+    input->what = g_strconcat("a call of ", input->source, NULL);
+    return true;
+}
+
+static bool is_argument_count(ResTrail *trail, const ResDatum *datum) {
+    const ResProcess *process = res_core_process(trail->core);
+    uint64_t count;
+    return datum->slot == RES_RDI && res_suffix_stop(trail->suffix) == RES_STOP_OUTERMOST &&
+           res_core_thread(trail->core, 0)->lwp == process->pid &&
+           why_argument_count(trail->core, &count) &&
+           !res_bits_conflict(datum->bits, res_bits_exact(count));
+}
+
+static bool is_startup_input(ResTrail *trail, const ResDatum *datum, Input *input) {
+    input->is_count = is_argument_count(trail, datum);
+    if (input->is_count)
+        input->source = g_strdup("argc");
+    else if (res_datum_is_memory(datum))
+        input->source = why_argument_at(trail->core, datum->where);
+    if (input->source)
+        input->what = g_strconcat(*input->source == '$' ? "the environment variable " : "",
+                                  input->source, NULL);
+    return input->source;
+}
+
+bool why_source_is_input(ResTrail *trail, const ResSource *source, Input *input) {
+    switch (source->kind) {
+    case RES_SOURCE_SYSCALL: return is_system_input(trail, source, input);
+    case RES_SOURCE_SUMMARY: return is_library_input(trail, source, input);
+    case RES_SOURCE_EARLIER: return is_startup_input(trail, &source->datum, input);
+    default: return false;
+    }
+}
+
+typedef struct {
+    ResSource source; /* only its datum, until it has been visited */
+    int user;         /* the node that it went into, or -1 */
+} Node;
+
+static void add_node(GArray *nodes, ResDatum datum, int user) {
+    if (datum.slot != RES_SLOT_IMMEDIATE && datum.slot != RES_RSP &&
+        datum.slot != RES_FLOAT_CONTROL) {
+        Node node = {{.datum = datum}, user};
+        g_array_append_val(nodes, node);
+    }
+}
+
+static void add_inputs_of(ResTrail *trail, GArray *nodes, int index) {
+    ResSource source = g_array_index(nodes, Node, index).source;
+    ResDatum from;
+    if (res_source_copies(&source, &from) || res_trail_call_input(trail, &source, &from))
+        add_node(nodes, from, index);
+    else if (source.kind == RES_SOURCE_OPERATION && source.values.op->code < RES_OP_COUNT)
+        for (unsigned i = 0; i < res_operator_arity(source.values.op->code); i++)
+            add_node(nodes, res_source_operand(&source, i), index);
+}
+
+static ResGrade grade_of_node(ResTrail *trail, const GArray *nodes, int index) {
+    ResGrade grade = RES_PROVEN;
+    for (; index >= 0 && grade < RES_GUESSED; index = g_array_index(nodes, Node, index).user)
+        grade = MAX(grade, res_trail_grade(trail, &g_array_index(nodes, Node, index).source));
+    return grade;
+}
+
+static bool find_on_lineage(Explanation *why) {
+    int last = why_hop_count(why) - 1;
+    for (int i = 0; i < last; i++)
+        if (why_hop(why, i)->kind == RES_HOP_BRANCH)
+            return false;
+    if (why_hop(why, last)->kind != RES_HOP_END ||
+        !why_source_is_input(&why->trail, &why_hop(why, last)->source, &why->input))
+        return false;
+    why->input.grade = why_hop_grade(why, last);
+    return !why->input.is_count;
+}
+
+/* Goes breadth first through every operand, where a lineage takes only one. */
+static void search_operands(Explanation *why) {
+    ResTrail *trail = &why->trail;
+    g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(Node));
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    uint64_t enough = trail->work + MOST_WORK;
+    add_node(nodes, why->subject.datum, -1);
+    for (int i = 0; i < (int)MIN(nodes->len, MOST_SOURCES) && trail->work < enough; i++) {
+        ResSource *source = &g_array_index(nodes, Node, i).source;
+        *source = res_trail_source(trail, source->datum);
+        g_auto(Input) input = {0};
+        if (why_source_is_input(trail, source, &input) && !(input.is_count && why->input.source)) {
+            Input replaced = why->input;
+            input.grade = grade_of_node(trail, nodes, i);
+            why->input = input;
+            input = replaced;
+            if (!why->input.is_count)
+                return;
+        }
+        if (g_hash_table_add(seen,
+                             GSIZE_TO_POINTER(source->position * RES_SLOT_COUNT + source->op)))
+            add_inputs_of(trail, nodes, i);
+    }
+}
+
+void why_find_input(Explanation *why) {
+    /* What a freed block holds is malloc's doing, wherever the pointer came from. */
+    if (!why_hop_count(why) || why->subject.lineage.is_stale)
+        return;
+    if (!find_on_lineage(why))
+        search_operands(why);
+}

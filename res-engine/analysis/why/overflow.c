@@ -1,0 +1,208 @@
+/* Finds the store, on a lineage, that ran out of the object that it was meant for. */
+#include "analysis/value.h"
+#include "analysis/why/explanation.h"
+#include "trail/heap.h"
+
+#include <string.h>
+
+/* Bounds on the time that one question takes. */
+enum { MOST_STORES = 8, LONGEST_RUN = 2048, MOST_HOPS = 8 };
+/* Compilers fold the constant of a[i - 1] into the base, which then lies just before the array. */
+enum { LARGEST_FOLDED_OFFSET = 64 };
+
+typedef enum { BY_TEXT, BY_BYTES, BY_LOOP, BY_INDEX, BY_FIELD } Manner;
+
+/* Where the writing began, or what it was indexed from. */
+typedef struct {
+    uint64_t start;
+    Manner manner;
+} Aim;
+
+static bool find_call_aim(ResTrail *trail, const ResSource *store, Aim *aim) {
+    ResCall call;
+    if (!res_trail_call_around(trail, store->position, &call))
+        return false;
+    ResBits start = res_call_argument(trail, RES_GUESSED, &call, call.model->destination);
+    *aim = (Aim){start.value, call.model->role == RES_CALL_WRITES_TEXT ? BY_TEXT : BY_BYTES};
+    return res_bits_is_exact(start) && start.value <= store->datum.where;
+}
+
+/* Goes back for as long as the same instruction wrote the bytes just below. */
+static bool find_loop_aim(ResTrail *trail, const ResSource *store, Aim *aim) {
+    ResSource first = *store;
+    for (unsigned i = 0; i < LONGEST_RUN; i++) {
+        ResRange below = res_range(first.values.address.value - 1, 1);
+        ResSource earlier = res_trail_source(trail, res_datum_in_memory(first.position, below));
+        if (!res_source_is(&earlier, RES_IR_STORE) || earlier.values.op != store->values.op)
+            break;
+        first = earlier;
+    }
+    *aim = (Aim){first.values.address.value, store->values.op->width == 8 ? BY_BYTES : BY_LOOP};
+    return first.position != store->position;
+}
+
+static bool find_base(ResTrail *trail, const ResSource *sum, uint64_t *base) {
+    for (unsigned i = 0; i < 2; i++) {
+        ResBits pointer = sum->values.args[i], index = sum->values.args[1 - i];
+        *base = pointer.value;
+        if (res_bits_is_exact(pointer) && res_trail_is_mapped(trail, pointer.value) &&
+            !res_trail_is_mapped(trail, index.value))
+            return sum->values.op->args[1 - i] != RES_SLOT_IMMEDIATE;
+    }
+    return false;
+}
+
+static bool find_index_aim(ResTrail *trail, const ResSource *store, Aim *aim) {
+    uint64_t displacement = store->values.op->immediate;
+    ResDatum pointer = res_source_operand(store, 0);
+    if (pointer.slot == RES_SLOT_NONE || res_source_uses_frame(trail, store))
+        return false;
+    *aim = (Aim){displacement, BY_INDEX};
+    if (res_trail_is_mapped(trail, displacement))
+        return true;
+    for (unsigned hops = 0; hops < MOST_HOPS; hops++) {
+        ResSource source = res_trail_source(trail, pointer);
+        if (res_source_is(&source, RES_OP_ADD) && find_base(trail, &source, &aim->start)) {
+            aim->start += displacement;
+            return true;
+        }
+        if (!res_source_is(&source, RES_OP_COPY) || !res_source_copies(&source, &pointer))
+            break;
+    }
+    *aim = (Aim){store->values.args[0].value, BY_FIELD};
+    return true;
+}
+
+static bool find_aim(ResTrail *trail, const ResSource *store, Aim *aim) {
+    if (find_call_aim(trail, store, aim))
+        return true;
+    if (res_source_is(store, RES_IR_MOVE) || res_source_is(store, RES_IR_FILL)) {
+        *aim = (Aim){store->values.address.value, BY_BYTES};
+        return true;
+    }
+    return res_source_is(store, RES_IR_STORE) && !res_source_uses_frame(trail, store) &&
+           (find_loop_aim(trail, store, aim) || find_index_aim(trail, store, aim));
+}
+
+typedef struct {
+    Kind kind;
+    char *name;
+    ResRange extent;
+    char *array; /* the array in it at the address, or NULL */
+    uint64_t array_end;
+} Object;
+
+static void object_deinit(Object *object) {
+    g_free(object->name);
+    g_free(object->array);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Object, object_deinit)
+
+/* The variable or heap block at @address, as it was at @position. */
+static bool find_object(ResTrail *trail, ResPosition position, uint64_t address, Object *object) {
+    ResState state = res_cursor_state(trail->core, res_trail_cursor(trail, RES_GUESSED, position));
+    g_autoptr(ResScope) scope = res_scope_new(&state);
+    g_auto(ResName) name = {0};
+    bool is_named = res_scope_name(scope, (ResRange){address, UINT64_MAX}, &name);
+    ResHeapBlock block;
+    if (is_named && name.storage != RES_STORAGE_POINTEE) {
+        object->extent = name.extent;
+        object->kind = name.storage == RES_STORAGE_LOCAL  ? KIND_STACK_OVERFLOW
+                       : name.storage == RES_STORAGE_HEAP ? KIND_HEAP_OVERFLOW
+                                                          : KIND_GLOBAL_OVERFLOW;
+    } else if (res_heap_block_at(trail->core, address, &block)) {
+        object->extent = block.range;
+        object->kind = KIND_HEAP_OVERFLOW;
+    } else {
+        return false;
+    }
+    unsigned long long size = object->extent.end - object->extent.start;
+    if (object->kind != KIND_HEAP_OVERFLOW)
+        object->name = g_strdup_printf("%s (%llu bytes)", name.object, size);
+    else if (is_named)
+        object->name = g_strdup_printf("%s (a heap block of %llu bytes)", name.object, size);
+    else
+        object->name = g_strdup_printf("the heap block at 0x%llx (%llu bytes)",
+                                       (unsigned long long)object->extent.start, size);
+    if (is_named && name.storage != RES_STORAGE_POINTEE && g_str_has_suffix(name.text, "]")) {
+        object->array = g_strndup(name.text, (size_t)(strrchr(name.text, '[') - name.text));
+        object->array_end = name.range.end;
+    }
+    return true;
+}
+
+/* A whole struct may rightly be copied from its first member on, though that be an array. */
+static bool is_meant_for_array(const ResSource *store, Aim aim) {
+    return aim.manner != BY_FIELD && (aim.manner != BY_BYTES || why_is_text(&store->datum));
+}
+
+static bool overran(ResTrail *trail, const ResSource *store, Overflow *overflow) {
+    Aim aim;
+    g_auto(Object) object = {0};
+    uint64_t victim = store->datum.where;
+    ResPosition position = why_site_of_step(trail, store->position).position;
+    if (!find_aim(trail, store, &aim) || !find_object(trail, position, aim.start, &object))
+        return false;
+    bool may_be_folded = aim.manner >= BY_INDEX && aim.start != object.extent.start &&
+                         object.extent.end - aim.start <= LARGEST_FOLDED_OFFSET;
+    if (aim.manner == BY_FIELD && object.kind != KIND_HEAP_OVERFLOW)
+        return false;
+    if (!res_range_contains(object.extent, victim) && !may_be_folded)
+        overflow->object = g_steal_pointer(&object.name);
+    else if (object.array && victim >= object.array_end && !may_be_folded &&
+             is_meant_for_array(store, aim))
+        overflow->object = g_steal_pointer(&object.array);
+    overflow->kind = object.kind;
+    return overflow->object;
+}
+
+static bool is_frame_smashed(const Explanation *why) {
+    return why->kind == KIND_SMASHED_RETURN || why->kind == KIND_SMASHED_CANARY;
+}
+
+static void find_overrunning_store(Explanation *why) {
+    int cause = why->subject.lineage.cause, stores = 0;
+    for (int i = 0;
+         i < why_hop_count(why) && (cause == RES_NO_CAUSE || i <= cause) && stores < MOST_STORES;
+         i++) {
+        const ResHop *hop = why_hop(why, i);
+        const ResSource *source = &hop->source;
+        if (hop->kind == RES_HOP_FREE || hop->kind == RES_HOP_BRANCH ||
+            !res_datum_is_memory(&source->datum) || source->kind == RES_SOURCE_EARLIER ||
+            source->kind == RES_SOURCE_CONSTANT || source->kind == RES_SOURCE_UNSEEN)
+            continue;
+        bool is_spill = res_source_uses_frame(&why->trail, source);
+        stores += !is_spill;
+        if (overran(&why->trail, source, &why->overflow) || (is_frame_smashed(why) && !is_spill)) {
+            why->overflow.hop = i;
+            return;
+        }
+    }
+}
+
+/* The failing access itself may be an element of some object, with too large an index. */
+static void find_indexed_object(Explanation *why) {
+    ResSource access = {RES_SOURCE_OPERATION, .position = why->subject.position,
+                        .op = why->failure.op, .values = why->failure.values};
+    Aim aim;
+    g_auto(Object) object = {0};
+    ResPosition position = why_site_of_step(&why->trail, access.position).position;
+    bool is_aimed =
+        why->subject.kind == RES_SUBJECT_LENGTH
+            ? (access.datum.where = UINT64_MAX, find_call_aim(&why->trail, &access, &aim))
+            : find_index_aim(&why->trail, &access, &aim);
+    if (is_aimed && find_object(&why->trail, position, aim.start, &object)) {
+        why->overflow.kind = object.kind;
+        why->overflow.object = g_steal_pointer(&object.name);
+    }
+}
+
+void why_find_overflow(Explanation *why) {
+    why->overflow.hop = RES_NO_CAUSE;
+    if (why->subject.lineage.is_stale)
+        return;
+    find_overrunning_store(why);
+    if (why->overflow.hop == RES_NO_CAUSE && why->kind == KIND_WILD_POINTER &&
+        why->failure.kind == RES_FAILURE_ACCESS && why->subject.kind != RES_SUBJECT_NONE)
+        find_indexed_object(why);
+}

@@ -1,0 +1,86 @@
+/* From any place to the nearest one in the user's own code. */
+#include "analysis/value.h"
+#include "analysis/why/explanation.h"
+
+#include <string.h>
+
+/* Enough to get from abort, through a C++ runtime and a handler, to the user's code. */
+enum { FRAMES_SEARCHED = 64 };
+
+static bool is_system_header(const char *file) {
+    static const char *const folders[] = {"/usr/include/", "/include/c++/", "/lib/gcc/",
+                                          "/lib/clang/"};
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
+        if (strstr(file, folders[i]))
+            return true;
+    return false;
+}
+
+bool why_site_of_code(ResTrail *trail, uint64_t pc, Site *site) {
+    *site = (Site){.pc = pc};
+    if (!res_core_module_at(trail->core, pc) || res_trail_is_library(trail, pc))
+        return false;
+    site->function = res_core_function_at(trail->core, pc);
+    if (!res_core_line_at(trail->core, pc, &site->line)) {
+        site->line = (ResLine){0};
+        return true;
+    }
+    while (is_system_header(site->line.file) && site->function && site->function->host &&
+           site->function->call.file) {
+        site->line = site->function->call;
+        site->function = site->function->host;
+    }
+    return !is_system_header(site->line.file);
+}
+
+static void note_call(ResTrail *trail, Site *site, const ResInstruction *call, uint64_t inner_pc) {
+    site->is_call = true;
+    if (call && res_trail_is_library(trail, inner_pc))
+        site->callee = res_trail_callee_name(trail, call);
+}
+
+Site why_site_of_state(ResTrail *trail, const ResState *state) {
+    Site innermost, site;
+    ResFrame frame = res_frame_innermost(state->registers), caller;
+    if (why_site_of_code(trail, frame.pc, &innermost))
+        return innermost;
+    for (unsigned i = 0; i < FRAMES_SEARCHED && res_frame_caller(state, &frame, i == 0, &caller);
+         i++, frame = caller) {
+        const ResInstruction *call =
+            caller.interrupted ? NULL : res_flow_call_before(trail->flow, caller.pc);
+        if (why_site_of_code(trail, call ? call->address : caller.pc, &site)) {
+            note_call(trail, &site, call, res_frame_pc(&frame, i == 0));
+            return site;
+        }
+    }
+    return innermost;
+}
+
+static bool is_users(void *trail, uint64_t pc) {
+    Site site;
+    return why_site_of_code(trail, pc, &site);
+}
+
+Site why_site_of_step(ResTrail *trail, ResPosition position) {
+    Site site;
+    ResPosition outer = position;
+    if (res_trail_step_out(trail, &outer, is_users, trail)) {
+        why_site_of_code(trail, res_trail_pc(trail, outer), &site);
+        if (outer != position)
+            note_call(trail, &site, res_trail_instruction(trail, outer),
+                      res_trail_pc(trail, outer - 1));
+    } else {
+        ResState state =
+            res_cursor_state(trail->core, res_trail_cursor(trail, RES_GUESSED, position));
+        site = why_site_of_state(trail, &state);
+    }
+    site.has_position = true;
+    site.position = outer;
+    return site;
+}
+
+bool why_sites_share_line(const Site *a, const Site *b) {
+    if (!a->line.file || !b->line.file)
+        return a->pc == b->pc;
+    return a->line.line == b->line.line && g_str_equal(a->line.file, b->line.file);
+}

@@ -1,0 +1,109 @@
+/* Chains that come from the core's stacks and need no history: a recursion, and waiting threads. */
+#include "analysis/place.h"
+#include "analysis/why/explanation.h"
+
+#include <pthread.h>
+#include <sys/syscall.h>
+
+/* The cycle is sought among this many frames, and a call must come round this often in them. */
+enum { FRAMES_SEARCHED = 4096, FEWEST_ROUNDS = 16 };
+/* More than the usual 8 MiB of stack can hold; counting further would take seconds. */
+enum { FRAMES_COUNTED = 1 << 20 };
+
+static uint64_t pc_of(const GArray *frames, unsigned index) {
+    return g_array_index(frames, ResFrame, index).pc;
+}
+
+static unsigned find_next(const GArray *frames, unsigned after, uint64_t pc) {
+    while (++after < frames->len && pc_of(frames, after) != pc)
+        continue;
+    return after;
+}
+
+static unsigned count_frames(const GArray *frames, uint64_t pc) {
+    unsigned count = 0;
+    for (unsigned i = 0; (i = find_next(frames, i, pc)) < frames->len;)
+        count++;
+    return count;
+}
+
+/* The return address that is there most often. */
+static uint64_t find_commonest(const GArray *frames) {
+    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    uint64_t best = 0;
+    unsigned most = FEWEST_ROUNDS;
+    for (unsigned i = 1; i < MIN(frames->len, FRAMES_SEARCHED); i++) {
+        void *key = GSIZE_TO_POINTER(pc_of(frames, i));
+        unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, key)) + 1;
+        g_hash_table_insert(counts, key, GUINT_TO_POINTER(count));
+        if (count > most) {
+            most = count;
+            best = pc_of(frames, i);
+        }
+    }
+    return best;
+}
+
+bool why_add_recursion(Explanation *why) {
+    ResTrail *trail = &why->trail;
+    g_autoptr(GArray) frames =
+        res_core_unwind(trail->core, &why->failure.registers, FRAMES_COUNTED, NULL);
+    uint64_t repeated = find_commonest(frames);
+    if (!repeated)
+        return false;
+    unsigned first = find_next(frames, 0, repeated), again = find_next(frames, first, repeated);
+    for (unsigned i = first + 1; i <= again && why->links->len < MOST_LINKS; i++) {
+        const ResInstruction *call = res_flow_call_before(trail->flow, pc_of(frames, i));
+        g_autofree char *callee = res_place_function(trail->core, pc_of(frames, i - 1) - 1);
+        Site site;
+        if (why_site_of_code(trail, call ? call->address : pc_of(frames, i) - 1, &site))
+            why_add_link(why, site, RES_PROVEN, g_strconcat("called ", callee, NULL));
+    }
+    if (why->links->len > 1)
+        why->cause = (int)why->links->len - 1;
+    why->kind = KIND_RECURSION;
+    why->diagnosis = g_strdup_printf("runaway recursion, %s%s times round a cycle of %u call%s",
+                                     frames->len == FRAMES_COUNTED ? "over " : "",
+                                     res_count_text(count_frames(frames, repeated)).text,
+                                     again - first, res_plural(again - first));
+    return true;
+}
+
+/* A thread that waits for one of glibc's mutexes sleeps on its first word while that is 2. */
+static int find_holder(const ResCore *core, const ResThread *waiter) {
+    enum { CONTENDED = 2 };
+    const ResBits *slots = waiter->registers.slots;
+    pthread_mutex_t mutex;
+    if (waiter->syscall != SYS_futex || slots[RES_RDX].value != CONTENDED ||
+        res_core_read(core, slots[RES_RDI].value, sizeof mutex, &mutex) != sizeof mutex)
+        return 0;
+    for (size_t i = 0; i < res_core_thread_count(core); i++)
+        if (res_core_thread(core, i)->lwp == mutex.__data.__owner)
+            return mutex.__data.__owner;
+    return 0;
+}
+
+char *why_activity_text(ResTrail *trail, const ResThread *thread, const Site *site) {
+    const ResBits unknown[6] = {0};
+    const ResSyscall *model =
+        thread->syscall < 0 ? NULL : res_syscall_model((uint64_t)thread->syscall, unknown);
+    const char *name = site->callee ? site->callee : model ? model->name : NULL;
+    g_autofree char *callee = name ? res_symbol_text(name) : NULL;
+    int holder = find_holder(trail->core, thread);
+    if (holder)
+        return g_strdup_printf("was waiting for a mutex that LWP %d holds", holder);
+    return g_strconcat(thread->syscall < 0 ? "was running" : "was waiting", callee ? " in " : NULL,
+                       callee, NULL);
+}
+
+void why_add_other_threads(Explanation *why) {
+    ResCore *core = why->trail.core;
+    for (size_t i = 1; i < MIN(res_core_thread_count(core), MOST_LINKS); i++) {
+        const ResThread *thread = res_core_thread(core, i);
+        Site site = why_site_of_state(&why->trail,
+                                      &(ResState){.core = core, .registers = &thread->registers});
+        g_autofree char *activity = why_activity_text(&why->trail, thread, &site);
+        why_add_link(why, site, RES_PROVEN, g_strdup_printf("%s, in LWP %d", activity, thread->lwp))
+            ->lwp = thread->lwp;
+    }
+}

@@ -1,0 +1,28 @@
+/* Why the process failed, or where any value came from, in the program's own names. */
+#pragma once
+
+#include "analysis/report.h"
+
+/* The failure, its cause, the chain of links between them, and what outside input had to do with
+ * it. */
+void res_report_why(const ResReport *report, ResSuffix *suffix);
+/* The lines for the failure and its cause only.  Never JSON. */
+void res_report_cause(const ResReport *report, ResSuffix *suffix);
+
+/* A value at some position. */
+typedef struct {
+    const char *name; /* what the user called it */
+    ResPosition position;
+    ResRange memory; /* empty for a register */
+    ResRegister slot;
+    unsigned size;  /* of the register's low part, in bytes */
+    unsigned frame; /* the register is as this frame has it, counting from the innermost */
+} ResWhyValue;
+
+/* Fails if the history does not reach the frame. */
+bool res_report_why_value(const ResReport *report, ResSuffix *suffix, const ResWhyValue *value,
+                          GError **error);
+
+/* The positions that `failure` and `cause` name.  False if the history holds none. */
+bool res_why_failure_position(ResSuffix *suffix, ResPosition *position);
+bool res_why_cause_position(ResSuffix *suffix, ResPosition *position);
