@@ -23,11 +23,13 @@ class Crash:
         return f"{self.source.name}:{self.line(mark)}"
 
 
-def make_crash(source, flags, folder):
+def make_crash(source, flags, folder, commands=("run",)):
     """gdb dumps the core, so that neither core_pattern nor ulimit matters."""
     crash = Crash(source, folder / source.stem, folder / "core")
-    subprocess.run(["gcc", "-g", "-pthread", *flags, "-o", crash.program, source], check=True)
-    dump = ["gdb", "-nx", "-batch", "-ex", "run", "-ex", "gcore core", crash.program]
+    compiler = "g++" if source.suffix == ".cc" else "gcc"
+    subprocess.run([compiler, "-g", "-pthread", *flags, "-o", crash.program, source], check=True)
+    script = [word for command in (*commands, "gcore core") for word in ("-ex", command)]
+    dump = ["gdb", "-nx", "-batch", *script, crash.program]
     said = subprocess.run(dump, cwd=folder, capture_output=True, text=True)
     assert crash.core.exists(), said.stdout + said.stderr
     return crash

@@ -22,7 +22,7 @@ def test_back_to_the_cause_and_on_to_the_crash(crash, start_gdb, flags):
     gdb = start_gdb(shipping.program, shipping.core)
     state, frames = gdb(STATE), gdb.functions()
     said = gdb("res-synth")
-    assert said.startswith("SIGSEGV on address 0x8 in price") and "warning" not in said
+    assert said.startswith("SIGSEGV: price (") and "warning" not in said
     assert (gdb(STATE), gdb.functions()) == (state, frames)
 
     run_back_to(gdb, shipping.place("cause"))

@@ -1,5 +1,6 @@
 #include "trail/lineage.h"
 
+#include "corefile/unwind.h"
 #include "trail/branch.h"
 #include "x86/abi.h"
 
@@ -61,6 +62,14 @@ static bool is_small(const ResDatum *datum, uint64_t limit) {
     return res_bits_is_exact(datum->bits) && magnitude(datum) <= limit;
 }
 
+static bool is_scaled(const Follower *follower, const ResDatum *datum) {
+    const ResIrOp *ops = res_trail_instruction(follower->trail, datum->position)->ops;
+    for (unsigned op = datum->op; op-- > 0;)
+        if (ops[op].out == datum->slot)
+            return ops[op].code == RES_OP_SHL;
+    return false;
+}
+
 static bool is_mask(const ResSource *source, const ResDatum *by) {
     return (res_source_is(source, RES_OP_AND) || res_source_is(source, RES_OP_SHR) ||
             res_source_is(source, RES_OP_SAR) || res_source_is(source, RES_OP_EXTRACT)) &&
@@ -73,6 +82,10 @@ static bool keeps_address(const Follower *follower, const ResSource *source, con
     if (is_pointer(follower, kept) || is_pointer(follower, other))
         return false;
     if (res_source_is(source, RES_OP_ADD) || res_source_is(source, RES_OP_SUB)) {
+        /* Within one instruction, the base is meant to be the pointer and the scaled index is not.
+         */
+        if (is_scaled(follower, kept) != is_scaled(follower, other) && is_variable(other))
+            return is_scaled(follower, other);
         bool is_null = res_bits_is_exact(kept->bits) && !kept->bits.value;
         bool other_is_null = res_bits_is_exact(other->bits) && !other->bits.value;
         bool is_larger = magnitude(kept) > LARGEST_OFFSET && magnitude(kept) >= magnitude(other);
@@ -109,6 +122,11 @@ static bool find_wrong_operand(Follower *follower, const ResSource *source, ResD
             continue;
         if (follower->role == RES_ROLE_ADDRESS && res_source_is(source, RES_OP_ADD) &&
             is_pointer(follower, &other) && !is_pointer(follower, wrong)) {
+            follower->role = RES_ROLE_INDEX;
+            return true;
+        }
+        if (follower->role == RES_ROLE_ADDRESS && res_source_is(source, RES_OP_SHL) &&
+            keeps_index(source, wrong, &other)) {
             follower->role = RES_ROLE_INDEX;
             return true;
         }
@@ -206,7 +224,10 @@ static bool follow_constant(Follower *follower, const ResSource *source, ResDatu
     bool is_cause = follower->role != RES_ROLE_CONTEXT;
     add(follower, RES_HOP_CONSTANT, source);
     blame_last(follower);
-    return is_cause && follow_decision(follower, source->position, next);
+    return is_cause &&
+           !res_trail_is_library(follower->trail,
+                                 res_trail_pc(follower->trail, source->position)) &&
+           follow_decision(follower, source->position, next);
 }
 
 static bool cuts_pointer(Follower *follower, const ResSource *source, const ResDatum *from) {
@@ -287,10 +308,39 @@ static bool follow_end(Follower *follower, const ResSource *source, ResDatum *ne
     return goes_on;
 }
 
+/* Whether the last hop read from its own frame what @source left there before the frame existed. */
+static bool is_leftover(Follower *follower, const ResSource *source) {
+    ResTrail *trail = follower->trail;
+    const GArray *hops = follower->lineage->hops;
+    if (!hops->len || follower->role == RES_ROLE_CONTEXT || !res_datum_is_memory(&source->datum) ||
+        (source->kind != RES_SOURCE_OPERATION && source->kind != RES_SOURCE_EARLIER))
+        return false;
+    const ResSource *load = &res_lineage_hop(follower->lineage, hops->len - 1)->source;
+    ResPosition call = load->position;
+    uint64_t pc = res_trail_pc(trail, call);
+    if (!res_source_uses_frame(trail, load) || res_trail_is_library(trail, pc) ||
+        (source->kind == RES_SOURCE_OPERATION &&
+         res_core_fde_at(trail->core, pc) ==
+             res_core_fde_at(trail->core, res_trail_pc(trail, source->position))) ||
+        !res_trail_leave_frame(trail, &call) || call > source->position)
+        return false;
+    for (ResPosition at = load->position + 1; at <= call;
+         at = res_suffix_segment_at(trail->suffix, at)->position + 1)
+        if (res_trail_step_grade(trail, at) == RES_GUESSED || res_trail_summary(trail, at))
+            return false;
+    ResBits sp = res_trail_register(trail, RES_GUESSED, call, RES_RSP);
+    return res_bits_is_exact(sp) && source->datum.where < sp.value - RES_ABI_WORD;
+}
+
 static bool follow_hop(Follower *follower, ResDatum *datum) {
     ResSource source = res_trail_source(follower->trail, *datum);
     if (source.returned_at && res_bits_is_exact(source.datum.bits) && !source.datum.bits.value)
         note_tested_load(follower, source.returned_at);
+    if (is_leftover(follower, &source)) {
+        add(follower, RES_HOP_UNSET, &source);
+        blame_last(follower);
+        return false;
+    }
     if (source.kind == RES_SOURCE_CONSTANT)
         return follow_constant(follower, &source, datum);
     if (source.kind != RES_SOURCE_OPERATION)

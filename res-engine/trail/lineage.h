@@ -22,6 +22,8 @@ typedef enum {
     RES_HOP_TRUNCATE, /* a copy of the low half of a valid pointer */
     RES_HOP_BRANCH,   /* chose the constant; the source is its comparison */
     RES_HOP_FREE,     /* freed the block that the hop before used; there is no source */
+    RES_HOP_UNSET,    /* the hop before read a local that its function had not written; this left it
+                         there */
     RES_HOP_END,      /* see the kind of its source; for an operation, its input is not known */
 } ResHopKind;
 

@@ -1,6 +1,5 @@
 #include "trail/source.h"
 
-#include "corefile/unwind.h"
 #include "models/syscalls.h"
 #include "suffix/suffix_private.h"
 #include "trail/library.h"
@@ -377,13 +376,7 @@ bool res_source_copies(const ResSource *source, ResDatum *from) {
 }
 
 bool res_source_uses_frame(ResTrail *trail, const ResSource *source) {
-    if (!res_source_is(source, RES_IR_LOAD) && !res_source_is(source, RES_IR_STORE))
-        return false;
-    ResSlot base = source->values.op->args[0];
-    ResRegister frame;
-    int64_t offset;
-    return base == RES_RSP || (base == RES_RBP &&
-                               res_core_cfa_rule(trail->core, res_trail_pc(trail, source->position),
-                                                 &frame, &offset) &&
-                               frame == RES_RBP);
+    return (res_source_is(source, RES_IR_LOAD) || res_source_is(source, RES_IR_STORE)) &&
+           res_trail_is_frame_base(trail, res_trail_pc(trail, source->position),
+                                   source->values.op->args[0]);
 }

@@ -10,7 +10,7 @@
 /* How many frames above an abort are searched for the branch that led to it: the program may
  * report its errors through functions of its own. */
 enum { MOST_REPORTING_FRAMES = 4 };
-enum { LARGEST_PLAIN_FRAME = 1 << 16 };
+enum { LARGEST_PLAIN_FRAME = 1 << 16, LONGEST_INFERENCE = 16, HEAP_ALIGNMENT = 16 };
 
 static bool find_summary(ResTrail *trail, ResSummaryKind kind, ResPosition *position) {
     for (size_t i = 0; i < res_suffix_segment_count(trail->suffix); i++) {
@@ -58,34 +58,6 @@ static ResDatum failed_operand(const ResSubject *subject, const ResFailure *fail
     ResSource failed = {
         .position = subject->position, .op = failure->op, .values = failure->values};
     return res_source_operand(&failed, index);
-}
-
-/* A copy that began in valid memory and ran out of it was given too large a length. */
-static bool ran_too_far(ResTrail *trail, const ResCall *call) {
-    const int pointers[] = {call->model->destination, call->model->source};
-    for (size_t i = 0; i < G_N_ELEMENTS(pointers); i++) {
-        ResBits start = res_call_argument(trail, RES_GUESSED, call, pointers[i]);
-        if (res_bits_is_exact(start) && !res_trail_is_mapped(trail, start.value))
-            return false;
-    }
-    return call->model->size != RES_NO_ARGUMENT && call->model->destination != RES_NO_ARGUMENT;
-}
-
-static void follow_access(ResSubject *subject, ResTrail *trail, const ResFailure *failure) {
-    bool is_source = failure->values.op->code == RES_IR_MOVE && !failure->writes;
-    ResDatum pointer = failed_operand(subject, failure, is_source);
-    bool is_mapped = res_trail_is_mapped(trail, failure->address);
-    if (pointer.slot == RES_SLOT_NONE || failure->signal == SIGBUS)
-        return;
-    if (subject->in_call && ran_too_far(trail, &subject->call) && !is_mapped) {
-        follow(subject, trail, RES_SUBJECT_LENGTH,
-               argument_of(&subject->call, subject->call.model->size), RES_ROLE_INDEX);
-    } else if (res_lineage_blame_free(&subject->lineage, trail, pointer, failure->address)) {
-        subject->kind = RES_SUBJECT_ADDRESS;
-        subject->datum = pointer;
-    } else {
-        follow(subject, trail, RES_SUBJECT_ADDRESS, pointer, RES_ROLE_ADDRESS);
-    }
 }
 
 static void follow_target(ResSubject *subject, ResTrail *trail) {
@@ -146,12 +118,71 @@ static void follow_decision(ResSubject *subject, ResTrail *trail) {
         subject->lies_earlier = true;
 }
 
+/* A copy that began in valid memory and ran out of it was given too large a length. */
+static bool ran_too_far(ResTrail *trail, const ResCall *call) {
+    const int pointers[] = {call->model->destination, call->model->source};
+    for (size_t i = 0; i < G_N_ELEMENTS(pointers); i++) {
+        ResBits start = res_call_argument(trail, RES_GUESSED, call, pointers[i]);
+        if (res_bits_is_exact(start) && !res_trail_is_mapped(trail, start.value))
+            return false;
+    }
+    return call->model->size != RES_NO_ARGUMENT && call->model->destination != RES_NO_ARGUMENT;
+}
+
+/* A compiler that knows a pointer to be NULL puts the bare offset in the instruction.  It knows
+ * that from a store or a branch just before. */
+static void follow_known_null(ResSubject *subject, ResTrail *trail) {
+    subject->is_inferred = true;
+    for (ResPosition at = subject->position + 1;
+         at <= MIN(subject->position + LONGEST_INFERENCE, trail->steps); at++) {
+        const ResInstruction *instruction = res_trail_instruction(trail, at);
+        if (!instruction || instruction->control == RES_CONTROL_BRANCH)
+            break;
+        for (unsigned op = 0; op < instruction->op_count; op++) {
+            ResOpValues values = res_trail_operation(trail, RES_GUESSED, at, op);
+            if (values.op->code == RES_IR_STORE && values.op->width == 64 &&
+                res_bits_is_exact(values.address) && res_bits_is_exact(values.result) &&
+                !values.result.value && values.op->args[0] != RES_RSP) {
+                ResRange pointer = res_range(values.address.value, RES_ABI_WORD);
+                follow(subject, trail, RES_SUBJECT_ADDRESS,
+                       res_datum_in_memory(subject->position, pointer), RES_ROLE_ADDRESS);
+                return;
+            }
+        }
+    }
+    follow_decision(subject, trail);
+}
+
+static void follow_access(ResSubject *subject, ResTrail *trail, const ResFailure *failure) {
+    bool is_source = failure->values.op->code == RES_IR_MOVE && !failure->writes;
+    ResDatum pointer = failed_operand(subject, failure, is_source);
+    bool is_mapped = res_trail_is_mapped(trail, failure->address);
+    ResCall truncation;
+    if (failure->signal == SIGBUS && is_mapped) {
+        subject->lies_earlier =
+            !res_trail_find_call(trail, subject->position, RES_CALL_TRUNCATES, &truncation);
+    } else if (pointer.slot == RES_SLOT_NONE) {
+        follow_known_null(subject, trail);
+    } else if (subject->in_call && ran_too_far(trail, &subject->call) && !is_mapped) {
+        follow(subject, trail, RES_SUBJECT_LENGTH,
+               argument_of(&subject->call, subject->call.model->size), RES_ROLE_INDEX);
+    } else if (res_lineage_blame_free(&subject->lineage, trail, pointer, failure->address)) {
+        subject->kind = RES_SUBJECT_ADDRESS;
+        subject->datum = pointer;
+    } else {
+        follow(subject, trail, RES_SUBJECT_ADDRESS, pointer, RES_ROLE_ADDRESS);
+    }
+}
+
 static void follow_heap_error(ResSubject *subject, ResTrail *trail, const ResFailure *failure) {
     bool frees = subject->in_call && subject->call.model->role == RES_CALL_FREES;
     ResDatum block = argument_of(&subject->call, 0);
     block.bits = frees ? res_trail_bits(trail, RES_GUESSED, &block) : RES_BITS_UNKNOWN;
     uint64_t damage;
+    ResFreed freed;
     if (res_bits_is_exact(block.bits) &&
+        res_trail_find_free(trail, block, block.bits.value, &freed) &&
+        freed.block.start == block.bits.value &&
         res_lineage_blame_free(&subject->lineage, trail, block, block.bits.value)) {
         subject->kind = RES_SUBJECT_BLOCK;
         subject->datum = block;
@@ -159,7 +190,8 @@ static void follow_heap_error(ResSubject *subject, ResTrail *trail, const ResFai
         subject->kind = RES_SUBJECT_BLOCK;
         subject->datum = block;
         subject->lies_earlier = true;
-    } else if (res_heap_find_damage(trail->core, &damage)) {
+    } else if (!(frees && block.bits.value % HEAP_ALIGNMENT) &&
+               res_heap_find_damage(trail->core, &damage)) {
         ResDatum word = res_datum_in_memory(subject->position, res_range(damage, RES_ABI_WORD));
         if (res_core_read_word(trail->core, damage, &word.bits.value))
             word.bits.known = UINT64_MAX;
@@ -188,14 +220,8 @@ static void follow_abort(ResSubject *subject, ResTrail *trail, const ResFailure 
 }
 
 static void follow_failure(ResSubject *subject, ResTrail *trail, const ResFailure *failure) {
-    ResCall truncation;
     switch (failure->kind) {
-    case RES_FAILURE_ACCESS:
-        follow_access(subject, trail, failure);
-        subject->lies_earlier =
-            failure->signal == SIGBUS &&
-            !res_trail_find_call(trail, subject->position, RES_CALL_TRUNCATES, &truncation);
-        break;
+    case RES_FAILURE_ACCESS: follow_access(subject, trail, failure); break;
     case RES_FAILURE_STACK:
         /* Only a huge frame takes the stack pointer far from the stack. */
         if (!res_trail_is_mapped(trail, failure->address + LARGEST_PLAIN_FRAME))

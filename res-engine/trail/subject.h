@@ -24,6 +24,8 @@ typedef struct {
 
     ResSubjectKind kind;
     ResDatum datum;
+    bool is_inferred; /* the datum is not an operand of the failing instruction, but seems to be
+                         meant */
     bool is_compared;
     ResSource comparison;
     ResLineage lineage;

@@ -143,6 +143,14 @@ bool res_trail_is_mapped(const ResTrail *trail, uint64_t address) {
     return mapping && mapping->readable;
 }
 
+bool res_trail_is_frame_base(const ResTrail *trail, uint64_t pc, ResSlot slot) {
+    ResRegister base;
+    int64_t offset;
+    return slot == RES_RSP ||
+           (slot == RES_RBP && res_core_cfa_rule(trail->core, pc, &base, &offset) &&
+            base == RES_RBP);
+}
+
 /* Calls */
 
 bool res_trail_enters_call(ResTrail *trail, ResPosition position) {

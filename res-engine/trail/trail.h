@@ -68,3 +68,5 @@ bool res_trail_step_out(ResTrail *trail, ResPosition *position, ResCodeTest *tes
 
 /* Whether @address could be read. */
 bool res_trail_is_mapped(const ResTrail *trail, uint64_t address);
+/* Whether the code at @pc reaches its locals through @slot. */
+bool res_trail_is_frame_base(const ResTrail *trail, uint64_t pc, ResSlot slot);

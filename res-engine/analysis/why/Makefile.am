@@ -4,6 +4,7 @@ libengine_la_SOURCES += \
 	%D%/exception.c \
 	%D%/explain.c \
 	%D%/explanation.h \
+	%D%/halves.c \
 	%D%/headline.c \
 	%D%/input.c \
 	%D%/kinds.c \

@@ -15,6 +15,7 @@ typedef struct {
     Means means;
     int hop;
     Site site;
+    ResPosition position; /* of the handing itself, which the site may be moved from */
     ResGrade value_grade;
 } Handing;
 
@@ -24,6 +25,7 @@ typedef struct {
     int cause; /* the hop */
     Handing pending;
     ResGrade value_grade; /* of the present hop's value, or RES_GRADE_COUNT */
+    int first_float;      /* the hops from this one on hold a floating-point number; or 0 */
     bool is_in_library;   /* the last link is a call of a library */
 } Chain;
 
@@ -54,14 +56,15 @@ static Words find_words(Chain *chain, const Handing *handing, ResGrade grade) {
         words.grade = MAX(words.grade, handing->value_grade);
     const ResType *type = NULL;
     if (res_datum_is_memory(datum)) {
-        ResPosition named_at =
-            hop->source.kind == RES_SOURCE_EARLIER ? datum->position : handing->site.position;
-        words.name = why_name_memory(trail, words.grade, named_at, datum, &type);
+        words.name = why_name_memory(trail, words.grade, handing->site.position, datum, &type);
         if (!words.name)
             words.name = g_strdup_printf("*0x%" PRIx64, datum->where);
     }
     if (shows_value && type && !res_type_is_pointer(type))
         words.value = res_value_text(NULL, type, datum->bits);
+    else if (shows_value && chain->first_float && handing->hop >= chain->first_float &&
+             datum->size >= sizeof(float))
+        words.value = why_float_text(datum);
     else if (shows_value)
         words.value = why_number_text(trail, datum, type ? RES_ROLE_ADDRESS : hop->role);
     return words;
@@ -87,22 +90,22 @@ static void add_link(Chain *chain, const Site *site, const Words *words, char *w
         why->cause = (int)why->links->len - 1;
 }
 
-static char *callee_text(Chain *chain, const Site *site) {
+static char *callee_text(Chain *chain, const Handing *handing) {
     ResCall call;
-    if (site->callee)
-        return res_symbol_text(site->callee);
-    if (res_trail_call_at(chain->trail, site->position, &call) && call.name)
+    if (handing->site.callee)
+        return res_symbol_text(handing->site.callee);
+    if (res_trail_call_at(chain->trail, handing->position, &call) && call.name)
         return res_symbol_text(call.name);
-    if (res_trail_summary(chain->trail, site->position))
-        return g_strdup("a call");
-    return res_place_function(chain->trail->core, res_trail_pc(chain->trail, site->position - 1));
+    if (res_trail_summary(chain->trail, handing->position))
+        return g_strdup("a function");
+    return res_place_function(chain->trail->core,
+                              res_trail_pc(chain->trail, handing->position - 1));
 }
 
 static char *handing_text(Chain *chain, const Handing *handing, const Words *words) {
     const char *value = value_of(words);
-    g_autofree char *callee = handing->site.callee || handing->means == BY_CALL
-                                  ? callee_text(chain, &handing->site)
-                                  : NULL;
+    g_autofree char *callee =
+        handing->site.callee || handing->means == BY_CALL ? callee_text(chain, handing) : NULL;
     switch (handing->means) {
     case BY_CALL: return g_strdup_printf("passed %s to %s", value, callee);
     case BY_RETURN:
@@ -129,7 +132,8 @@ static void flush(Chain *chain) {
 }
 
 static Handing handing_at(Chain *chain, Means means, int hop, ResPosition position) {
-    return (Handing){means, hop, why_site_of_step(chain->trail, position), chain->value_grade};
+    Site site = why_site_of_step(chain->trail, position);
+    return (Handing){means, hop, site, site.position, chain->value_grade};
 }
 
 static void hand_on(Chain *chain, Means means, int hop, ResPosition position) {
@@ -206,6 +210,14 @@ static void add_free(Chain *chain, int index) {
              true);
 }
 
+static const ResSource *load_before(const Chain *chain, int index) {
+    const ResSource *source = index > 0 ? &why_hop(chain->why, index - 1)->source : NULL;
+    return source && why_hop(chain->why, index - 1)->kind == RES_HOP_COPY &&
+                   res_source_is(source, RES_IR_LOAD)
+               ? source
+               : NULL;
+}
+
 static void add_overflow(Chain *chain, int index) {
     const Explanation *why = chain->why;
     flush(chain);
@@ -220,25 +232,24 @@ static void add_overflow(Chain *chain, int index) {
                                                                                : words.name;
     GString *what = g_string_new(NULL);
     if (handing.site.callee || res_trail_summary(chain->trail, handing.site.position)) {
-        g_autofree char *callee = callee_text(chain, &handing.site);
+        g_autofree char *callee = callee_text(chain, &handing);
         g_string_append_printf(what, "called %s, which ", callee);
     }
     if (why->overflow.object)
         g_string_append_printf(what, "overran %s and ", why->overflow.object);
-    g_string_append_printf(what, "wrote %s over %s", value_of(&words), victim);
+    /* The store may have written only part of what was read. */
+    const ResSource *load = load_before(chain, index);
+    if (load && words.value && res_bits_is_exact(load->datum.bits)) {
+        g_free(words.value);
+        words.value = why_number_text(chain->trail, &load->datum, why_hop(why, index)->role);
+    }
+    g_string_append_printf(what, "overwrote %s%s%s", victim, words.value ? " with " : "",
+                           words.value ? words.value : "");
     chain->is_in_library = false;
     add_link(chain, &handing.site, &words, g_string_free(what, FALSE), true);
 }
 
 /* Where the trail ends */
-
-static const ResSource *load_before(const Chain *chain, int index) {
-    const ResSource *source = index > 0 ? &why_hop(chain->why, index - 1)->source : NULL;
-    return source && why_hop(chain->why, index - 1)->kind == RES_HOP_COPY &&
-                   res_source_is(source, RES_IR_LOAD)
-               ? source
-               : NULL;
-}
 
 static char *summary_text(Chain *chain, const Handing *handing, const Words *words) {
     ResSummaryKind kind =
@@ -247,7 +258,7 @@ static char *summary_text(Chain *chain, const Handing *handing, const Words *wor
         return g_strdup_printf("got %s%s%s during %s that is summarised", value_of(words),
                                words->name ? " in " : "", words->name ? words->name : "",
                                kind == RES_SUMMARY_STRETCH ? "a stretch" : res_summary_text(kind));
-    g_autofree char *callee = callee_text(chain, &handing->site);
+    g_autofree char *callee = callee_text(chain, handing);
     return words->name ? g_strdup_printf("called %s, which wrote %s to %s", callee, value_of(words),
                                          words->name)
                        : g_strdup_printf("got %s from %s", value_of(words), callee);
@@ -267,7 +278,7 @@ static char *end_text(Chain *chain, const Handing *handing, const Words *words) 
                                value, words->name);
     case RES_SOURCE_EARLIER:
         if (words->name)
-            return g_strdup_printf("found %s in %s, which no step of the history wrote", value,
+            return g_strdup_printf("found %s in %s, to which the history shows no write", value,
                                    words->name);
         return g_strdup_printf("had %s in %s where the history begins", value,
                                res_register_name(source->datum.slot));
@@ -279,30 +290,68 @@ static char *end_text(Chain *chain, const Handing *handing, const Words *words) 
     }
 }
 
+static void add_unset(Chain *chain, int index) {
+    Explanation *why = chain->why;
+    flush(chain);
+    Handing handing =
+        handing_at(chain, BY_NOTHING, index, why_hop(why, index)->source.datum.position);
+    g_auto(Words) words =
+        find_words(chain, &handing, MAX(why_hop_grade(why, index - 1), RES_LIKELY));
+    add_link(chain, &handing.site, &words,
+             g_strdup_printf("read %s from %s, which it had not set", value_of(&words), words.name),
+             true);
+}
+
+/* Whether the history shows that nothing has written a global since main began. */
+static bool was_never_written(Chain *chain, int index) {
+    const ResSource *source = &why_hop(chain->why, index)->source;
+    ResTrail *trail = chain->trail;
+    const ResMapping *mapping = res_core_mapping_at(trail->core, source->datum.where);
+    if (source->kind != RES_SOURCE_EARLIER || !mapping || !mapping->module ||
+        why_hop_grade(chain->why, index) == RES_GUESSED ||
+        res_suffix_stop(trail->suffix) != RES_STOP_OUTERMOST ||
+        !res_core_always_single_threaded(trail->core))
+        return false;
+    for (size_t i = 0; i < res_suffix_segment_count(trail->suffix); i++) {
+        const ResSegment *segment = res_suffix_segment(trail->suffix, i);
+        if (segment->grade == RES_GUESSED || segment->summary == RES_SUMMARY_STRETCH)
+            return false;
+    }
+    return true;
+}
+
 static void add_end(Chain *chain, int index) {
     Explanation *why = chain->why;
     const ResSource *source = &why_hop(why, index)->source, *load = load_before(chain, index);
-    bool is_unwritten = res_datum_is_memory(&source->datum) &&
-                        (source->kind == RES_SOURCE_EARLIER || source->kind == RES_SOURCE_UNSEEN);
+    bool is_unwritten =
+        load && (source->kind == RES_SOURCE_EARLIER || source->kind == RES_SOURCE_UNSEEN);
+    g_auto(Input) input = {0};
+    bool is_input = why_source_is_input(chain->trail, source, &input);
+    bool is_initial =
+        is_unwritten && chain->cause == RES_NO_CAUSE && was_never_written(chain, index);
     if (chain->pending.means == BY_RETURN && chain->pending.hop == index)
         chain->pending.means = BY_NOTHING;
     flush(chain);
-    Handing handing = handing_at(chain, BY_NOTHING, index,
-                                 is_unwritten ? source->datum.position : source->position);
-    g_auto(Words) words = find_words(chain, &handing, why_hop_grade(why, index));
-    char *what = end_text(chain, &handing, &words);
-    if (chain->cause != RES_NO_CAUSE && index > chain->cause &&
-        source->kind != RES_SOURCE_SYSCALL) {
+
+    Handing handing =
+        handing_at(chain, BY_NOTHING, index, is_unwritten ? load->position : source->position);
+    /* That the history shows no write is true however it went. */
+    bool is_only_read = is_unwritten && !is_input && source->kind == RES_SOURCE_EARLIER;
+    g_auto(Words) words = find_words(
+        chain, &handing, is_initial ? RES_LIKELY : why_hop_grade(why, index - is_only_read));
+    char *what = is_initial
+                     ? g_strdup_printf("found %s in %s, which nothing has written since main began",
+                                       value_of(&words), words.name)
+                     : end_text(chain, &handing, &words);
+    if (why->cause != NO_LINK && !is_input) {
         add_link(chain, &handing.site, &words, what, false);
         return;
     }
-    g_auto(Input) input = {0};
-    bool is_input = why_source_is_input(chain->trail, source, &input);
-    if (index == chain->cause || (is_input && chain->cause == RES_NO_CAUSE))
+    if (index == chain->cause || ((is_input || is_initial) && chain->cause == RES_NO_CAUSE))
         why->cause = (int)why->links->len;
     why_add_link(why, handing.site, words.grade, what)->value = g_strdup(words.value);
-    if (is_unwritten && load && !is_input)
-        why_add_suspects(why, load, words.name);
+    if (is_unwritten && !is_input && !is_initial && !why->subject.lineage.is_stale)
+        why_suspect_stores(why, load, words.name);
 }
 
 static void add_copy(Chain *chain, int index) {
@@ -339,14 +388,30 @@ static void add_hop(Chain *chain, int index) {
                 source->kind == RES_SOURCE_EARLIER ? source->returned_at : source->position);
     if (index == chain->why->overflow.hop)
         add_overflow(chain, index);
+    else if (hop->kind == RES_HOP_UNSET)
+        add_unset(chain, index);
     else if (hop->kind == RES_HOP_COPY)
         add_copy(chain, index);
     else if (hop->kind == RES_HOP_END)
         add_end(chain, index);
-    else if (hop->kind != RES_HOP_ADJUST)
+    else if (hop->kind != RES_HOP_ADJUST || chain->pending.means != BY_NOTHING)
         add_product(chain, index);
-    else if (chain->pending.means != BY_NOTHING)
-        add_product(chain, index);
+    if (hop->kind == RES_HOP_COMPUTE)
+        chain->first_float = why_takes_floats(source->values.op) ? index + 1 : 0;
+}
+
+/* Past the cause, a guess or the workings of a header would only distract. */
+static bool is_idle(Chain *chain, int index) {
+    const Explanation *why = chain->why;
+    if (why->cause == NO_LINK)
+        return false;
+    const ResHop *hop = why_hop(why, index);
+    Site site;
+    return (why_hop_grade(why, index) == RES_GUESSED &&
+            why_link(why, why->cause)->grade != RES_GUESSED) ||
+           (hop->kind == RES_HOP_BRANCH &&
+            (!why_site_of_code(chain->trail, res_trail_pc(chain->trail, hop->position), &site) ||
+             why_sites_share_line(&site, &why_link(why, why->cause)->site)));
 }
 
 void why_add_chain(Explanation *why) {
@@ -354,7 +419,7 @@ void why_add_chain(Explanation *why) {
                    .trail = &why->trail,
                    .cause = why->overflow.hop != RES_NO_CAUSE ? why->overflow.hop
                                                               : why->subject.lineage.cause};
-    for (int i = 0; i < why_hop_count(why); i++)
+    for (int i = 0; i < why_hop_count(why) && !is_idle(&chain, i); i++)
         add_hop(&chain, i);
     flush(&chain);
 }

@@ -55,6 +55,8 @@ static void grade_hops(Explanation *why) {
     const ResSubject *subject = &why->subject;
     ResGrade grade = MAX(res_trail_step_grade(trail, subject->position),
                          grade_back_to(trail, subject->position, subject->datum.position));
+    if (subject->is_inferred)
+        grade = MAX(grade, RES_LIKELY);
     for (int i = 0; i < why_hop_count(why); i++) {
         const ResHop *hop = why_hop(why, i);
         if (hop->kind == RES_HOP_FREE)
@@ -84,8 +86,8 @@ static void add_truncation(Explanation *why) {
     ResCall call;
     if (!why->subject.in_history ||
         !res_trail_find_call(trail, why->subject.position, RES_CALL_TRUNCATES, &call)) {
-        why->lack = g_strdup("the file is shorter than its mapping, or could not be read; no step "
-                             "of the history shortened it");
+        why->lack = g_strdup(
+            "the file has likely shrunk since it was mapped; the history does not show who cut it");
         return;
     }
     g_autofree char *name = res_symbol_text(call.name);
@@ -105,35 +107,55 @@ static void add_truncation(Explanation *why) {
 static void diagnose(Explanation *why) {
     const ResLineage *lineage = &why->subject.lineage;
     Kind kind = why->kind;
+    uint64_t whole = kind == KIND_WILD_POINTER
+                         ? why_find_whole_pointer(why->trail.core, why->failure.address)
+                         : 0;
     if (lineage->is_stale) {
         bool frees = why->subject.kind == RES_SUBJECT_BLOCK && why_hop_count(why) <= 1;
         kind = frees ? KIND_DOUBLE_FREE : KIND_USE_AFTER_FREE;
         why->diagnosis = g_strdup(frees ? "double free" : "use after free");
     } else if (why->overflow.object) {
-        if (kind != KIND_SMASHED_RETURN && kind != KIND_SMASHED_CANARY)
+        if (!why_is_frame_smashed(why))
             kind = why->overflow.kind;
         why->diagnosis = why->overflow.hop == RES_NO_CAUSE
                              ? g_strconcat("overflow of ", why->overflow.object, NULL)
                              : g_strdup("overflow");
-    } else if (lineage->whole_pointer) {
+    } else if (lineage->cause != RES_NO_CAUSE &&
+               why_hop(why, lineage->cause)->kind == RES_HOP_UNSET) {
+        kind = KIND_UNINITIALISED;
+        why->diagnosis = g_strdup("uninitialised variable");
+    } else if (whole && lineage->cause == RES_NO_CAUSE) {
+        g_autofree char *argument = why_argument_at(why->trail.core, whole);
+        kind = KIND_TRUNCATED_POINTER;
+        why->diagnosis = g_strdup_printf("truncated pointer, the low half of 0x%" PRIx64 "%s%s",
+                                         whole, argument ? " in " : "", argument ? argument : "");
+    } else if (lineage->whole_pointer || whole) {
         kind = KIND_TRUNCATED_POINTER;
         why->diagnosis = g_strdup("truncated pointer");
     }
     bool is_guess = why->cause != NO_LINK && why_link(why, why->cause)->grade == RES_GUESSED &&
                     why_link(why, why->cause)->site.has_position;
+    /* A link may be proven, but which object or pointer the program meant never is. */
+    if (why->cause != NO_LINK && why->diagnosis && !lineage->whole_pointer)
+        why_link(why, why->cause)->grade = MAX(why_link(why, why->cause)->grade, RES_LIKELY);
     if (why->kind != KIND_VALUE && !is_guess)
         why->kind = kind;
 }
 
 static char *lack_text(const Explanation *why) {
-    const ResLineage *lineage = &why->subject.lineage;
-    bool can_extend = !res_stop_is_final(res_suffix_stop(why->trail.suffix));
-    if (lineage->is_stale || why->kind == KIND_DOUBLE_FREE)
-        return g_strdup("the block was freed before the history begins");
-    if (why->subject.lies_earlier)
-        return g_strconcat("it lies before the history begins",
-                           can_extend ? "; a longer history may reach it" : NULL, NULL);
-    return why_hop_count(why) ? g_strdup("the history loses the value's trail") : NULL;
+    const char *reason = why->subject.lineage.is_stale || why->kind == KIND_DOUBLE_FREE
+                             ? "the history does not show the free"
+                         : why->subject.lies_earlier ? "the trail leaves the history"
+                         : why_hop_count(why)        ? "the history loses the trail"
+                                                     : NULL;
+    if (!reason)
+        return NULL;
+    bool can_extend =
+        why->subject.lies_earlier && !res_stop_is_final(res_suffix_stop(why->trail.suffix));
+    g_autofree char *reading = why->diagnosis ? g_strconcat("likely ", why->diagnosis, "; ", NULL)
+                                              : g_strdup("not found; ");
+    return g_strconcat(reading, reason, can_extend ? ", and a longer one may go further" : NULL,
+                       NULL);
 }
 
 static void remove_link(Explanation *why, int index) {
@@ -143,15 +165,11 @@ static void remove_link(Explanation *why, int index) {
 
 /* Keeps the links nearest to each end of the way to the cause, and a few beyond it. */
 static void shorten(Explanation *why) {
-    enum { KEPT_BEYOND_CAUSE = 2 };
-    while (why->links->len > MOST_LINKS) {
-        int last = (int)why->links->len - 1;
-        if (why->cause != NO_LINK && last - why->cause > KEPT_BEYOND_CAUSE)
-            remove_link(why, why_link(why, last)->site.has_position && why->input.source ? last - 1
-                                                                                         : last);
-        else
-            remove_link(why, MOST_LINKS / 3 + (why->cause == MOST_LINKS / 3));
-    }
+    enum { KEPT_BEYOND_CAUSE = 3, FIRST_DROPPED = MOST_LINKS / 3 };
+    while (why->cause != NO_LINK && (int)why->links->len - 1 - why->cause > KEPT_BEYOND_CAUSE)
+        remove_link(why, (int)why->links->len - (why->input.source ? 2 : 1));
+    while (why->links->len > MOST_LINKS)
+        remove_link(why, FIRST_DROPPED + (why->cause == FIRST_DROPPED));
 }
 
 static void finish(Explanation *why) {
@@ -159,6 +177,8 @@ static void finish(Explanation *why) {
     why_find_input(why);
     if (!why->diagnosis)
         diagnose(why);
+    if (why->cause == NO_LINK && (why->subject.lineage.is_stale || why->kind == KIND_DOUBLE_FREE))
+        why_suspect_frees(why);
     if (why->cause == NO_LINK && !why->lack)
         why->lack = lack_text(why);
     shorten(why);

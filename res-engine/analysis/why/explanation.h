@@ -13,6 +13,7 @@ typedef enum {
     KIND_NULL_POINTER,
     KIND_WILD_POINTER,
     KIND_TRUNCATED_POINTER,
+    KIND_UNINITIALISED,
     KIND_READ_ONLY,
     KIND_SHRUNKEN_FILE,
     KIND_USE_AFTER_FREE,
@@ -110,6 +111,10 @@ static inline ResGrade why_hop_grade(const Explanation *why, int index) {
     return g_array_index(why->grades, ResGrade, index);
 }
 
+static inline bool why_is_frame_smashed(const Explanation *why) {
+    return why->kind == KIND_SMASHED_RETURN || why->kind == KIND_SMASHED_CANARY;
+}
+
 /* site.c */
 /* False, though @site is filled in, if @pc is not the user's code. */
 bool why_site_of_code(ResTrail *trail, uint64_t pc, Site *site);
@@ -123,6 +128,8 @@ char *why_number_text(ResTrail *trail, const ResDatum *datum, ResRole role);
 /* NULL if @layer gives the memory of @datum no name at @position.  @type may be NULL. */
 char *why_name_memory(ResTrail *trail, ResGrade layer, ResPosition position, const ResDatum *datum,
                       const ResType **type);
+/* The variable or field, in the same function, that @datum is a copy of; or NULL. */
+char *why_name_datum(ResTrail *trail, ResGrade layer, ResDatum datum);
 /* The best layer that knows all of @datum, or RES_GRADE_COUNT. */
 ResGrade why_value_grade(ResTrail *trail, const ResDatum *datum);
 /* "55 - 58", or NULL if it is no plain operation or no operand is known. */
@@ -132,6 +139,8 @@ char *why_comparison_text(ResTrail *trail, const ResSource *comparison, ResGrade
 /* The string at @address in the core, in quotes; NULL if there is none. */
 char *why_quote_string(const ResCore *core, uint64_t address);
 bool why_is_text(const ResDatum *datum);
+bool why_takes_floats(const ResIrOp *op);
+char *why_float_text(const ResDatum *datum);
 
 /* headline.c: adds the first link, and sets the kind as far as the core shows it. */
 void why_add_failure(Explanation *why);
@@ -143,8 +152,12 @@ void why_find_overflow(Explanation *why);
 
 /* chain.c: adds a link for each hop that says something, and sets the cause. */
 void why_add_chain(Explanation *why);
-/* suspects.c: adds the stores that could have written what @load read. */
-void why_add_suspects(Explanation *why, const ResSource *load, const char *name);
+/* suspects.c: each adds, as guesses, the places that could have done what the history lacks. */
+void why_suspect_stores(Explanation *why, const ResSource *load, const char *name);
+void why_suspect_frees(Explanation *why);
+
+/* halves.c: a valid address whose low half the failing pointer is, unless by chance; else 0. */
+uint64_t why_find_whole_pointer(const ResCore *core, uint64_t pointer);
 
 /* stacks.c */
 /* If the stack is filled by a recursion, adds its cycle. */

@@ -1,6 +1,6 @@
 /* The failure itself.  Its sentence carries no grade where it is shown, so it keeps to what the
  * core and the proven layer show. */
-#include "analysis/value.h"
+
 #include "analysis/why/explanation.h"
 #include "corefile/text.h"
 
@@ -11,48 +11,31 @@
 /* An address this close to 0 is a field of a NULL pointer, or the struct around one. */
 enum { NULL_PAGE = 4096 };
 
-static char *name_in_register(Explanation *why, const ResDatum *datum) {
-    ResTrail *trail = &why->trail;
-    ResState state = {.core = trail->core, .registers = &why->failure.registers};
-    g_autoptr(ResScope) scope = res_scope_new(&state);
-    const ResVariable *variable =
-        datum->slot < RES_GENERAL_COUNT ? res_scope_variable_in(scope, datum->slot) : NULL;
-    return variable ? g_strdup(variable->name) : NULL;
-}
-
 /* The variable or field that the failing value was taken from in the same function, or NULL. */
 static char *name_subject(Explanation *why, const Site *site) {
-    if (why->subject.kind == RES_SUBJECT_NONE || site->is_call)
+    const ResSubject *subject = &why->subject;
+    if (subject->kind == RES_SUBJECT_NONE || subject->is_inferred || site->is_call)
         return NULL;
-    char *name =
-        why->failure.kind == RES_FAILURE_ABORT ? NULL : name_in_register(why, &why->subject.datum);
-    for (int i = 0; !name && i < why_hop_count(why) && why_hop_grade(why, i) == RES_PROVEN; i++) {
-        const ResSource *source = &why_hop(why, i)->source;
-        ResDatum from;
-        if (why_hop(why, i)->kind != RES_HOP_COPY || source->passed_at || source->returned_at ||
-            !res_source_copies(source, &from))
-            break;
-        if (res_datum_is_memory(&from))
-            return why_name_memory(&why->trail, RES_PROVEN, source->position, &from, NULL);
-    }
-    return name;
+    return why_name_datum(&why->trail, res_trail_step_grade(&why->trail, subject->position),
+                          subject->datum);
 }
 
 static bool is_near_null(uint64_t address) {
     return address + NULL_PAGE < 2 * NULL_PAGE;
 }
 
-static void append_pointer(GString *text, Explanation *why, const Site *site, uint64_t pointer) {
-    g_autofree char *name = name_subject(why, site);
+static void append_pointer(GString *text, Explanation *why, const char *name, uint64_t pointer) {
     ResDatum datum = {.size = sizeof pointer, .bits = res_bits_exact(pointer)};
     g_autofree char *value = why_number_text(&why->trail, &datum, RES_ROLE_ADDRESS);
     why->kind = is_near_null(pointer) ? KIND_NULL_POINTER : KIND_WILD_POINTER;
-    if (!pointer)
-        g_string_append_printf(text, "a NULL pointer%s%s", name ? ", " : "", name ? name : "");
-    else
-        g_string_append_printf(text, "a %s pointer, %s%s%s",
-                               is_near_null(pointer) ? "near-NULL" : "wild", name ? name : "",
-                               name ? " = " : "", value);
+    g_string_append_printf(text, "through a %s pointer",
+                           !pointer                ? "NULL"
+                           : is_near_null(pointer) ? "near-NULL"
+                                                   : "wild");
+    if (name)
+        g_string_append_printf(text, ", %s", name);
+    if (pointer)
+        g_string_append_printf(text, "%s%s", name ? " = " : ", ", value);
 }
 
 static void describe_access(GString *text, Explanation *why, const Site *site) {
@@ -63,9 +46,9 @@ static void describe_access(GString *text, Explanation *why, const Site *site) {
     if (mapping && mapping->file && failure->signal == SIGBUS) {
         g_autofree char *file = res_escape(mapping->file);
         why->kind = KIND_SHRUNKEN_FILE;
-        g_string_append_printf(
-            text, "byte %" PRIu64 " of the mapped file %s, which could not supply it",
-            mapping->file_offset + failure->address - mapping->range.start, file);
+        g_string_append_printf(text, "byte %" PRIu64 " of the mapped file %s",
+                               mapping->file_offset + failure->address - mapping->range.start,
+                               file);
     } else if (mapping && mapping->readable && failure->writes) {
         why->kind = KIND_READ_ONLY;
         g_string_append_printf(text, "to read-only memory at 0x%" PRIx64, failure->address);
@@ -74,9 +57,8 @@ static void describe_access(GString *text, Explanation *why, const Site *site) {
         bool has_base = values->op->code <= RES_IR_STORE && values->op->args[0] != RES_SLOT_NONE &&
                         !res_trail_is_mapped(&why->trail, values->args[0].value) &&
                         !res_trail_is_mapped(&why->trail, values->op->immediate);
-        g_string_append(text, "through ");
-        append_pointer(text, why, has_base ? site : &(Site){.is_call = true},
-                       has_base ? values->args[0].value : failure->address);
+        g_autofree char *name = has_base ? name_subject(why, site) : NULL;
+        append_pointer(text, why, name, has_base ? values->args[0].value : failure->address);
     }
 }
 
@@ -93,9 +75,10 @@ static void describe_jump(GString *text, Explanation *why, const Site *site) {
         g_string_append_printf(text, "returned through a smashed return address, %s", value);
         return;
     }
-    g_string_append(text, transfer && transfer->control == RES_CONTROL_CALL ? "called through "
-                                                                            : "jumped through ");
-    append_pointer(text, why, site, why->failure.address);
+    g_string_append(text,
+                    transfer && transfer->control == RES_CONTROL_CALL ? "called " : "jumped ");
+    g_autofree char *name = transfer ? name_subject(why, site) : NULL;
+    append_pointer(text, why, name, why->failure.address);
 }
 
 static void describe_division(GString *text, Explanation *why, const Site *site) {

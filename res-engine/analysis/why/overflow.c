@@ -156,10 +156,6 @@ static bool overran(ResTrail *trail, const ResSource *store, Overflow *overflow)
     return overflow->object;
 }
 
-static bool is_frame_smashed(const Explanation *why) {
-    return why->kind == KIND_SMASHED_RETURN || why->kind == KIND_SMASHED_CANARY;
-}
-
 static void find_overrunning_store(Explanation *why) {
     int cause = why->subject.lineage.cause, stores = 0;
     for (int i = 0;
@@ -167,13 +163,15 @@ static void find_overrunning_store(Explanation *why) {
          i++) {
         const ResHop *hop = why_hop(why, i);
         const ResSource *source = &hop->source;
-        if (hop->kind == RES_HOP_FREE || hop->kind == RES_HOP_BRANCH ||
-            !res_datum_is_memory(&source->datum) || source->kind == RES_SOURCE_EARLIER ||
-            source->kind == RES_SOURCE_CONSTANT || source->kind == RES_SOURCE_UNSEEN)
+        if (hop->kind == RES_HOP_FREE || hop->kind == RES_HOP_UNSET ||
+            hop->kind == RES_HOP_BRANCH || !res_datum_is_memory(&source->datum) ||
+            source->kind == RES_SOURCE_EARLIER || source->kind == RES_SOURCE_CONSTANT ||
+            source->kind == RES_SOURCE_UNSEEN)
             continue;
         bool is_spill = res_source_uses_frame(&why->trail, source);
         stores += !is_spill;
-        if (overran(&why->trail, source, &why->overflow) || (is_frame_smashed(why) && !is_spill)) {
+        if (overran(&why->trail, source, &why->overflow) ||
+            (why_is_frame_smashed(why) && !is_spill)) {
             why->overflow.hop = i;
             return;
         }

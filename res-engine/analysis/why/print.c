@@ -22,7 +22,7 @@ static char *source_text(ResSources *sources, const Site *site) {
 static void append_link(const ResReport *report, GString *line, ResCore *core, const Link *link) {
     const Site *site = &link->site;
     g_autofree char *name = site->line.file ? res_place_name(core, site->function, site->pc)
-                                            : res_place_address(core, site->pc);
+                                            : res_place_text(core, site->pc);
     res_style_append(report, line, RES_STYLE_FUNCTION, name);
     if (site->line.file) {
         g_autofree char *place = res_line_text(&site->line);
@@ -59,9 +59,6 @@ static void print_cause(const ResReport *report, const Explanation *why) {
         return;
     g_autoptr(GString) line = g_string_new(why->kind == KIND_VALUE ? "Origin:  " : "Cause:   ");
     if (why->cause == NO_LINK) {
-        g_string_append_printf(line, "not found; %s%s%s", why->diagnosis ? "likely a " : "",
-                               why->diagnosis ? why->diagnosis : "",
-                               why->diagnosis ? ", but " : "");
         g_string_append(line, why->lack);
     } else {
         const Link *cause = why_link(why, why->cause);

@@ -35,8 +35,15 @@ bool why_site_of_code(ResTrail *trail, uint64_t pc, Site *site) {
 
 static void note_call(ResTrail *trail, Site *site, const ResInstruction *call, uint64_t inner_pc) {
     site->is_call = true;
-    if (call && res_trail_is_library(trail, inner_pc))
-        site->callee = res_trail_callee_name(trail, call);
+    if (!call || !res_trail_is_library(trail, inner_pc))
+        return;
+    site->callee = res_trail_callee_name(trail, call);
+    ResSymbol symbol;
+    const ResFde *fde = res_core_fde_at(trail->core, inner_pc);
+    if (!site->callee && fde)
+        site->callee = res_core_symbol_at(trail->core, inner_pc, &symbol)
+                           ? symbol.name
+                           : res_core_import_name(trail->core, fde->range.start);
 }
 
 Site why_site_of_state(ResTrail *trail, const ResState *state) {

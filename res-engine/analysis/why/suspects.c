@@ -1,77 +1,52 @@
-/* Where a trail leaves the history: the stores in the code that could have written the value.
+/* Where a trail leaves the history: the places in the code that could have done what it lacks.
  *
  * A global is known by its address, and a field by its offset and size.  Neither proves anything.
  */
+#include "analysis/source.h"
+#include "analysis/value.h"
 #include "analysis/why/explanation.h"
 #include "corefile/reader.h"
 
 #include <string.h>
 
 /* Lifting takes about a microsecond for each instruction, so only the nearest code is read. */
-enum { MOST_CODE_BYTES = 256 << 10, MOST_SUSPECTS = 4 };
+enum { MOST_CODE_BYTES = 128 << 10, MOST_SUSPECTS = 256, MOST_LISTED = 3 };
 
-typedef enum { STORES_VALUE, STORES_VARIABLE, RULED_OUT } Fit;
+/* What speaks for a suspect; a higher bit says more. */
+enum { STORES_VALUE = 1, MENTIONS_NAME = 2, RULED_OUT = -1 };
 
 typedef struct {
-    uint64_t pc;
-    Fit fit;
+    Site site;
+    int evidence;
 } Suspect;
 
-typedef struct {
-    ResTrail *trail;
-    const ResSource *load;
-    uint64_t pc;
-    bool is_local;
+typedef struct Search Search;
+struct Search {
+    Explanation *why;
+    int (*judge)(Search *search, const ResInstruction *instruction);
     GArray *suspects;
-} Search;
 
-static bool reaches(const Search *search, const ResIrOp *store) {
-    const ResOpValues *load = &search->load->values;
-    if (store->args[0] == RES_SLOT_NONE)
-        return store->immediate == load->address.value;
-    if (load->op->args[0] == RES_SLOT_NONE || store->immediate != load->op->immediate ||
-        store->width != load->op->width)
-        return false;
-    return search->is_local ? store->args[0] == load->op->args[0]
-                            : store->args[0] != RES_RSP && (int64_t)store->immediate >= 0;
-}
-
-static Fit fit_of(const Search *search, const ResInstruction *instruction, unsigned index) {
-    const ResIrOp *store = &instruction->ops[index];
-    ResBits wanted = search->load->datum.bits;
-    for (const ResIrOp *op = instruction->ops; op < store; op++) {
-        if (op->out != store->args[1] || op->code != RES_OP_COPY ||
-            op->args[0] != RES_SLOT_IMMEDIATE)
-            continue;
-        ResBits constant = res_bits_truncate(res_bits_exact(op->immediate), store->width);
-        return res_bits_conflict(constant, wanted) ? RULED_OUT
-               : res_bits_is_exact(wanted)         ? STORES_VALUE
-                                                   : STORES_VARIABLE;
-    }
-    return STORES_VARIABLE;
-}
+    const ResSource *load;
+    uint64_t field_offset; /* in the named object that the load reads */
+    bool enters_callees;
+};
 
 static void search_code(Search *search, ResRange code) {
+    ResTrail *trail = &search->why->trail;
     const ResInstruction *instruction;
-    for (uint64_t pc = code.start;
-         pc < code.end && (instruction = res_code_at(search->trail->code, pc));
+    for (uint64_t pc = code.start; pc < code.end && search->suspects->len < MOST_SUSPECTS &&
+                                   (instruction = res_code_at(trail->code, pc));
          pc += instruction->length) {
-        for (unsigned i = 0; i < instruction->op_count; i++) {
-            if (instruction->ops[i].code != RES_IR_STORE || !reaches(search, &instruction->ops[i]))
-                continue;
-            Suspect suspect = {pc, fit_of(search, instruction, i)};
-            if (suspect.fit != RULED_OUT)
-                g_array_append_val(search->suspects, suspect);
-        }
+        Suspect suspect = {.evidence = search->judge(search, instruction)};
+        if (suspect.evidence != RULED_OUT && why_site_of_code(trail, pc, &suspect.site))
+            g_array_append_val(search->suspects, suspect);
     }
 }
 
-/* Whether some four bytes of @code could be the address of the load, or the way to it. */
-static bool mentions_address(const Search *search, ResRange code) {
+/* Whether some four bytes of @code could be @address, or the way to it. */
+static bool mentions_address(const ResCore *core, ResRange code, uint64_t address) {
     enum { LONGEST_IMMEDIATE = 4 };
-    uint64_t address = search->load->values.address.value;
-    ResReader reader =
-        res_reader_slice(res_reader_at(search->trail->core, code.start), 0, code.end - code.start);
+    ResReader reader = res_reader_slice(res_reader_at(core, code.start), 0, code.end - code.start);
     for (size_t i = 0; i + sizeof(int32_t) <= reader.left; i++) {
         int32_t number;
         memcpy(&number, reader.at + i, sizeof number);
@@ -82,53 +57,200 @@ static bool mentions_address(const Search *search, ResRange code) {
     return false;
 }
 
-/* Goes outward from the load's own function, since related code is linked together. */
-static void search_module(Search *search, const ResFde *own) {
-    ResCore *core = search->trail->core;
-    size_t count;
-    const ResFde *fdes = res_core_fdes(core, res_core_module_at(core, search->pc), &count);
-    bool by_address = search->load->values.op->args[0] == RES_SLOT_NONE;
+/* Goes outward from the function at @pc, since related code is linked together.  With an @address,
+ * reads only the functions that may refer to it. */
+static void search_module(Search *search, uint64_t pc, uint64_t address) {
+    ResCore *core = search->why->trail.core;
+    const ResFde *own = res_core_fde_at(core, pc);
+    size_t count = 0;
+    const ResFde *fdes = own ? res_core_fdes(core, res_core_module_at(core, pc), &count) : NULL;
     uint64_t bytes = 0;
     for (size_t step = 0; step < 2 * count && bytes < MOST_CODE_BYTES; step++) {
-        size_t index = (size_t)(own - fdes) + (step % 2 ? -(step + 1) / 2 : step / 2);
-        if (index >= count || (by_address && !mentions_address(search, fdes[index].range)))
+        size_t distance = (step + 1) / 2,
+               index = (size_t)(own - fdes) + (step % 2 ? -distance : distance);
+        if (index >= count || (address && !mentions_address(core, fdes[index].range, address)))
             continue;
         search_code(search, fdes[index].range);
         bytes += fdes[index].range.end - fdes[index].range.start;
     }
 }
 
-static int compare_fits(const void *a, const void *b) {
-    return (int)((const Suspect *)a)->fit - (int)((const Suspect *)b)->fit;
+static int compare_suspects(const void *a, const void *b) {
+    return ((const Suspect *)b)->evidence - ((const Suspect *)a)->evidence;
 }
 
-void why_add_suspects(Explanation *why, const ResSource *load, const char *name) {
+static bool repeats_line(const GArray *suspects, unsigned index) {
+    for (unsigned i = 0; i < index; i++)
+        if (why_sites_share_line(&g_array_index(suspects, Suspect, i).site,
+                                 &g_array_index(suspects, Suspect, index).site))
+            return true;
+    return false;
+}
+
+/* One that stands out becomes the cause. */
+static void list_suspects(Search *search, const char *deed) {
+    Explanation *why = search->why;
+    GArray *suspects = search->suspects;
+    g_array_sort(suspects, compare_suspects);
+    for (unsigned i = suspects->len; i-- > 0;)
+        if (repeats_line(suspects, i))
+            g_array_remove_index(suspects, i);
+    const Suspect *all = (const Suspect *)suspects->data;
+    if (why->cause == NO_LINK &&
+        (suspects->len == 1 || (suspects->len > 1 && all[0].evidence > all[1].evidence)))
+        why->cause = (int)why->links->len;
+    for (unsigned i = 0; i < MIN(suspects->len, MOST_LISTED); i++) {
+        GString *what = g_string_new(deed);
+        if (all[i].evidence & STORES_VALUE)
+            g_string_append(what, ": it stores that very value");
+        if (i == MOST_LISTED - 1 && suspects->len > MOST_LISTED)
+            g_string_append_printf(what, " (and so may at least %u more places)",
+                                   suspects->len - MOST_LISTED);
+        why_add_link(why, all[i].site, RES_GUESSED, g_string_free(what, FALSE));
+    }
+}
+
+/* Stores */
+
+static bool reaches(Search *search, const ResInstruction *instruction, const ResIrOp *store) {
+    ResTrail *trail = &search->why->trail;
+    const ResOpValues *load = &search->load->values;
+    if (store->args[0] == RES_SLOT_NONE)
+        return store->immediate == load->address.value;
+    if (store->width != load->op->width)
+        return false;
+    bool is_local = res_source_uses_frame(trail, search->load);
+    if (res_trail_is_frame_base(trail, instruction->address, store->args[0]))
+        return is_local && store->immediate == load->op->immediate &&
+               res_core_fde_at(trail->core, instruction->address) ==
+                   res_core_fde_at(trail->core, res_trail_pc(trail, search->load->position));
+    return store->immediate == search->field_offset ||
+           (!is_local && load->op->args[0] != RES_SLOT_NONE &&
+            store->immediate == load->op->immediate);
+}
+
+static int judge_value(const ResInstruction *instruction, const ResIrOp *store, ResBits wanted) {
+    for (const ResIrOp *op = instruction->ops; op < store; op++) {
+        if (op->out != store->args[1] || op->code != RES_OP_COPY ||
+            op->args[0] != RES_SLOT_IMMEDIATE)
+            continue;
+        if (res_bits_conflict(res_bits_truncate(res_bits_exact(op->immediate), store->width),
+                              wanted))
+            return RULED_OUT;
+        return res_bits_is_exact(wanted) ? STORES_VALUE : 0;
+    }
+    return 0;
+}
+
+static int judge_store(Search *search, const ResInstruction *instruction) {
+    for (const ResIrOp *op = instruction->ops; op < instruction->ops + instruction->op_count; op++)
+        if (op->code == RES_IR_STORE && instruction->control == RES_CONTROL_NEXT &&
+            reaches(search, instruction, op))
+            return judge_value(instruction, op, search->load->datum.bits);
+    return RULED_OUT;
+}
+
+/* A frame is smashed by a library's copy, or by a store through a pointer here or in a callee. */
+static int judge_smasher(Search *search, const ResInstruction *instruction) {
+    ResTrail *trail = &search->why->trail;
+    if (instruction->control == RES_CONTROL_CALL) {
+        const ResFde *callee = res_core_fde_at(trail->core, instruction->target);
+        if (res_call_model(res_trail_callee_name(trail, instruction))->destination !=
+            RES_NO_ARGUMENT)
+            return 0;
+        if (callee && search->enters_callees && !res_trail_is_library(trail, instruction->target)) {
+            search->enters_callees = false;
+            search_code(search, callee->range);
+            search->enters_callees = true;
+        }
+    }
+    for (const ResIrOp *op = instruction->ops; op < instruction->ops + instruction->op_count; op++)
+        if ((op->code == RES_IR_STORE || op->code == RES_IR_MOVE) && op->args[0] != RES_SLOT_NONE &&
+            !res_trail_is_frame_base(trail, instruction->address, op->args[0]))
+            return 0;
+    return RULED_OUT;
+}
+
+/* Where source is at hand, a line that does not mention the last word of @name is another field's.
+ */
+static void match_name(Search *search, const char *name) {
+    g_autofree char *bare = g_strdup(name);
+    while (g_str_has_suffix(bare, "]") && strrchr(bare, '['))
+        *strrchr(bare, '[') = '\0';
+    const char *word = bare + strlen(bare);
+    while (word > bare && (g_ascii_isalnum(word[-1]) || word[-1] == '_'))
+        word--;
+    g_autoptr(ResSources) sources = res_sources_new();
+    bool is_mentioned = false;
+    Suspect *all = (Suspect *)search->suspects->data;
+    for (unsigned i = 0; i < search->suspects->len; i++) {
+        g_autofree char *text =
+            all[i].site.line.file ? res_sources_text(sources, &all[i].site.line) : NULL;
+        if (*word && text && strstr(text, word)) {
+            all[i].evidence |= MENTIONS_NAME;
+            is_mentioned = true;
+        }
+    }
+    for (unsigned i = search->suspects->len; is_mentioned && i-- > 0;)
+        if (!(all[i].evidence & MENTIONS_NAME))
+            g_array_remove_index(search->suspects, i);
+}
+
+static uint64_t find_field_offset(ResTrail *trail, const ResSource *load) {
+    ResState state =
+        res_cursor_state(trail->core, res_trail_cursor(trail, RES_GUESSED, load->position));
+    g_autoptr(ResScope) scope = res_scope_new(&state);
+    g_auto(ResName) name = {0};
+    uint64_t address = load->values.address.value;
+    bool is_field = res_scope_name_variable(scope, res_range(address, 1), &name) &&
+                    !g_str_equal(name.text, name.object);
+    return is_field ? address - name.extent.start : UINT64_MAX;
+}
+
+void why_suspect_stores(Explanation *why, const ResSource *load, const char *name) {
     ResTrail *trail = &why->trail;
-    g_autoptr(GArray) suspects = g_array_new(FALSE, FALSE, sizeof(Suspect));
-    Search search = {trail, load, res_trail_pc(trail, load->position),
-                     res_source_uses_frame(trail, load), suspects};
-    const ResFde *own = res_core_fde_at(trail->core, search.pc);
-    if (!own || res_trail_is_library(trail, search.pc))
+    uint64_t pc = res_trail_pc(trail, load->position);
+    const ResFde *own = res_core_fde_at(trail->core, pc);
+    if (!own || res_trail_is_library(trail, pc))
         return;
-    if (search.is_local)
+    g_autoptr(GArray) suspects = g_array_new(FALSE, FALSE, sizeof(Suspect));
+    Search search = {why, judge_store, suspects, load, find_field_offset(trail, load), true};
+    if (why_is_frame_smashed(why)) {
+        search.judge = judge_smasher;
+        search_code(&search, own->range);
+        list_suspects(&search, why->kind == KIND_SMASHED_RETURN
+                                   ? "may have overwritten the return address"
+                                   : "may have overwritten the canary");
+        return;
+    }
+    bool is_field = search.field_offset != UINT64_MAX;
+    if (res_source_uses_frame(trail, load) && !is_field)
         search_code(&search, own->range);
     else
-        search_module(&search, own);
-    g_array_sort(suspects, compare_fits);
+        search_module(&search, pc,
+                      load->values.op->args[0] == RES_SLOT_NONE && !is_field
+                          ? load->values.address.value
+                          : 0);
+    match_name(&search, name);
+    g_autofree char *deed = g_strconcat("may have written ", name, NULL);
+    list_suspects(&search, deed);
+}
 
-    const Suspect *all = (const Suspect *)suspects->data;
-    bool stands_out = suspects->len == 1 || (suspects->len > 1 && all[0].fit < all[1].fit);
-    for (unsigned i = 0, added = 0; i < suspects->len && added < MOST_SUSPECTS; i++) {
-        Site site;
-        if (!why_site_of_code(trail, all[i].pc, &site) ||
-            (added && why_sites_share_line(&site, &why_link(why, (int)why->links->len - 1)->site)))
-            continue;
-        if (i == 0 && stands_out && why->cause == NO_LINK)
-            why->cause = (int)why->links->len;
-        why_add_link(
-            why, site, RES_GUESSED,
-            g_strdup_printf("may have written %s%s", name,
-                            all[i].fit == STORES_VALUE ? ": it stores that very value" : ""));
-        added++;
-    }
+/* Frees */
+
+static int judge_free(Search *search, const ResInstruction *instruction) {
+    Explanation *why = search->why;
+    bool frees =
+        (instruction->control == RES_CONTROL_CALL || instruction->control == RES_CONTROL_JUMP) &&
+        res_call_model(res_trail_callee_name(&why->trail, instruction))->role == RES_CALL_FREES;
+    return frees && instruction->address != why_link(why, 0)->site.pc ? 0 : RULED_OUT;
+}
+
+void why_suspect_frees(Explanation *why) {
+    g_autoptr(GArray) suspects = g_array_new(FALSE, FALSE, sizeof(Suspect));
+    Search search = {.why = why, .judge = judge_free, .suspects = suspects};
+    search_module(&search, why_link(why, 0)->site.pc, 0);
+    /* Among many, the nearest is no better a guess than any other. */
+    if (suspects->len <= 2 * MOST_LISTED)
+        list_suspects(&search, "may have freed the block");
 }

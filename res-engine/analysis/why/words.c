@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { LONGEST_QUOTE = 80 };
+enum { LONGEST_QUOTE = 80, MOST_NAMING_HOPS = 6 };
 /* Fewer printable bytes than this are too often a number. */
 enum { SHORTEST_TEXT = 6 };
 /* A larger number without a type is more readable in hex. */
@@ -52,6 +52,36 @@ char *why_name_memory(ResTrail *trail, ResGrade layer, ResPosition position, con
     return g_strdup(name.text);
 }
 
+static char *name_register(ResTrail *trail, ResGrade layer, const ResDatum *datum) {
+    ResRegisters registers = {.pc = res_trail_pc(trail, datum->position)};
+    for (ResSlot slot = 0; slot < RES_GENERAL_COUNT; slot++)
+        registers.slots[slot] = res_trail_register(trail, layer, datum->position, slot);
+    g_autoptr(ResScope) scope =
+        res_scope_new(&(ResState){.core = trail->core, .registers = &registers});
+    const ResVariable *variable = res_scope_variable_in(scope, datum->slot);
+    /* The parameters of a header's inline functions mean nothing to the user. */
+    Site site;
+    return variable && why_site_of_code(trail, registers.pc, &site) &&
+                   site.function == res_core_function_at(trail->core, registers.pc)
+               ? g_strdup(variable->name)
+               : NULL;
+}
+
+char *why_name_datum(ResTrail *trail, ResGrade layer, ResDatum datum) {
+    for (unsigned hops = 0; hops < MOST_NAMING_HOPS && datum.slot != RES_SLOT_IMMEDIATE; hops++) {
+        if (res_datum_is_memory(&datum))
+            return why_name_memory(trail, layer, datum.position, &datum, NULL);
+        ResSource source = res_trail_source(trail, datum);
+        char *name = datum.slot < RES_GENERAL_COUNT && source.position > datum.position
+                         ? name_register(trail, layer, &datum)
+                         : NULL;
+        if (name || source.passed_at || source.returned_at ||
+            res_trail_grade(trail, &source) > layer || !res_source_copies(&source, &datum))
+            return name;
+    }
+    return NULL;
+}
+
 ResGrade why_value_grade(ResTrail *trail, const ResDatum *datum) {
     ResGrade layer = RES_PROVEN;
     while (layer < RES_GRADE_COUNT && !res_bits_is_exact(res_trail_bits(trail, layer, datum)))
@@ -59,23 +89,31 @@ ResGrade why_value_grade(ResTrail *trail, const ResDatum *datum) {
     return layer;
 }
 
-static bool takes_floats(const ResIrOp *op) {
+bool why_takes_floats(const ResIrOp *op) {
     return op->code >= RES_OP_FLOAT_ADD && op->code < RES_OP_COUNT &&
            op->code != RES_OP_FLOAT_FROM_INTEGER;
 }
 
+char *why_float_text(const ResDatum *datum) {
+    return res_value_text(NULL, &(ResType){.kind = RES_TYPE_FLOAT, .size = datum->size},
+                          datum->bits);
+}
+
+/* "balance (55)", or whichever half of that is known. */
 static char *operand_text(ResTrail *trail, const ResSource *source, unsigned index,
                           ResGrade *grade) {
     ResDatum operand = res_source_operand(source, index);
     ResGrade known = why_value_grade(trail, &operand);
-    if (known > MAX(*grade, RES_LIKELY))
-        return NULL;
-    *grade = MAX(*grade, known);
-    operand.bits = res_trail_bits(trail, known, &operand);
-    if (takes_floats(source->values.op))
-        return res_value_text(NULL, &(ResType){.kind = RES_TYPE_FLOAT, .size = operand.size},
-                              operand.bits);
-    return why_number_text(trail, &operand, RES_ROLE_VALUE);
+    g_autofree char *value = NULL;
+    if (known <= MAX(*grade, RES_LIKELY)) {
+        *grade = MAX(*grade, known);
+        operand.bits = res_trail_bits(trail, known, &operand);
+        value = why_takes_floats(source->values.op)
+                    ? why_float_text(&operand)
+                    : why_number_text(trail, &operand, RES_ROLE_VALUE);
+    }
+    g_autofree char *name = why_name_datum(trail, *grade, operand);
+    return name && value ? g_strdup_printf("%s (%s)", name, value) : g_strdup(name ? name : value);
 }
 
 static char *join_operands(ResTrail *trail, const ResSource *source, unsigned first,

@@ -1,0 +1,231 @@
+/* One fault of each kind.  -DFAULT=name picks the function that main calls. */
+#include <assert.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define APART __attribute__((noipa))
+
+struct engine {
+    long power;
+    int *gauge;
+};
+
+struct car {
+    char plate[8];
+    struct engine *engine;
+    void (*horn)(void);
+};
+
+int gauge = 5;
+struct engine engine = {90, &gauge};
+struct car car = {"", &engine, NULL};
+
+APART long power_of(const struct car *driven) {
+    return driven->engine->power; /* null: failure */
+}
+
+APART void strip(struct car *wreck) {
+    wreck->engine = NULL; /* null: cause */
+}
+
+APART long null(char **argv) {
+    strip(&car);
+    return power_of(&car) + 1;
+}
+
+struct engine *spare;
+
+APART long never_set(char **argv) {
+    return spare->power; /* never_set: cause */
+}
+
+APART void scrap(struct engine *old) {
+    free(old); /* freed: cause */
+}
+
+APART int read_gauge(const struct engine *running) {
+    return *running->gauge;
+}
+
+APART long use_after_free(char **argv) {
+    struct engine *rented = malloc(sizeof *rented);
+    *rented = engine;
+    scrap(rented);
+    return read_gauge(rented) + 1;
+}
+
+APART long double_free(char **argv) {
+    struct engine *rented = malloc(sizeof *rented);
+    scrap(rented);
+    free(rented); /* double_free: failure */
+    return 0;
+}
+
+APART char *skip_prefix(char *text) {
+    return text + 3; /* invalid_free: cause */
+}
+
+APART long invalid_free(char **argv) {
+    free(skip_prefix(calloc(1, 32)));
+    return 0;
+}
+
+APART void register_as(char *plate, const char *text) {
+    strcpy(plate, text); /* copied: cause */
+}
+
+APART long field_overflow(char **argv) {
+    register_as(car.plate, argv[1]);
+    return power_of(&car) + 1;
+}
+
+APART void fill(long *cells, int count) {
+    for (int i = 0; i < count; i++)
+        cells[i] = 0x1111 * i; /* filled: cause */
+}
+
+APART long heap_overflow(char **argv) {
+    long *cells = malloc(3 * sizeof *cells);
+    struct engine *next = malloc(sizeof *next);
+    *next = engine;
+    fill(cells, 6);
+    return read_gauge(next) + cells[0];
+}
+
+APART long smash(char **argv) {
+    char plate[8];
+    register_as(plate, argv[1]);
+    return plate[0];
+}
+
+APART long checked_overflow(char **argv) {
+    char plate[8];
+    strcpy(plate, argv[1]); /* checked_overflow: failure */
+    return puts(plate);
+}
+
+APART int to_handle(const void *pointer) {
+    return (int)(intptr_t)pointer; /* truncated: cause */
+}
+
+APART long truncated(char **argv) {
+    return *(char *)(intptr_t)to_handle(argv[1]) + 1;
+}
+
+int wheels = 4;
+
+APART void remove_wheels(int count) {
+    wheels -= count; /* wheels: cause */
+}
+
+APART long division(char **argv) {
+    remove_wheels(4);
+    return engine.power / wheels;
+}
+
+APART long assertion(char **argv) {
+    remove_wheels(3);
+    assert(wheels > 2); /* assertion: failure */
+    return 0;
+}
+
+APART long index_from_input(char **argv) {
+    static int seats[4];
+    int ends[2];
+    long seat = 0;
+    if (pipe(ends) || write(ends[1], "\0\0\0\0\1", 5) != 5 || read(ends[0], &seat, 5) != 5)
+        return 0;
+    seats[seat] = 1;
+    return seats[0];
+}
+
+APART long index_from_environment(char **argv) {
+    return argv[1][(long)*getenv("SEAT") << 40] + 1;
+}
+
+APART long huge_length(char **argv) {
+    size_t length = strlen(argv[1]) - 1000; /* huge_length: cause */
+    memset(malloc(16), 1, length);
+    return 0;
+}
+
+APART long dirty(void) {
+    volatile long junk[4] = {24, 24, 24, 24};
+    return junk[0];
+}
+
+APART long read_unset(int is_set) {
+    long *volatile target;
+    if (is_set)
+        target = &engine.power;
+    return *target; /* uninitialised: cause */
+}
+
+APART long uninitialised(char **argv) {
+    return dirty() + read_unset(0);
+}
+
+long pong(long depth);
+
+APART long ping(long depth) {
+    return pong(depth + 1) + 1; /* ping */
+}
+
+APART long pong(long depth) {
+    return ping(depth + 1) + 1; /* pong */
+}
+
+APART long recursion(char **argv) {
+    return ping(0);
+}
+
+APART long shrunken(char **argv) {
+    int file = open("log", O_RDWR | O_CREAT, 0600);
+    if (ftruncate(file, 8192))
+        return 0;
+    const char *text = mmap(NULL, 8192, PROT_READ, MAP_SHARED, file, 0);
+    if (ftruncate(file, 100)) /* shrunken: cause */
+        return 0;
+    return text[5000];
+}
+
+APART long read_only(char **argv) {
+    register_as((char *)"constant", "x");
+    return 0;
+}
+
+APART long killed(char **argv) {
+    pid_t parent = getpid();
+    if (fork() == 0)
+        _exit(kill(parent, SIGQUIT));
+    return pause();
+}
+
+static void abort_on_signal(int number) {
+    abort();
+}
+
+static void raise_again(int number) {
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+APART long handler_aborts(char **argv) {
+    signal(SIGSEGV, abort_on_signal);
+    return null(argv);
+}
+
+APART long handler_raises(char **argv) {
+    signal(SIGSEGV, raise_again);
+    return null(argv);
+}
+
+int main(int argc, char **argv) {
+    return (int)FAULT(argv) + 1;
+}
