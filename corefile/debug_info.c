@@ -53,11 +53,11 @@ const char *res_die_name(ResDebugInfo *info, Dwarf_Die *die) {
 const ResVariable *res_die_variable(ResDebugInfo *info, Dwarf_Die *die,
                                     const ResFunction *function) {
     const char *name = res_die_name(info, die);
-    if (!name)
+    bool is_parameter = dwarf_tag(die) == DW_TAG_formal_parameter;
+    if (!name && !is_parameter)
         return NULL;
     ResDwarfVariable *variable = res_debug_info_new(info, ResDwarfVariable);
-    *variable = (ResDwarfVariable){
-        {name, function, dwarf_tag(die) == DW_TAG_formal_parameter}, info, *die, NULL};
+    *variable = (ResDwarfVariable){{name ? name : "", function, is_parameter}, info, *die, NULL};
     return &variable->public;
 }
 

@@ -55,7 +55,7 @@ bool res_die_number(Dwarf_Die *die, unsigned attribute, uint64_t *number);
 const char *res_die_name(ResDebugInfo *info, Dwarf_Die *die);
 /* The type that @die has or returns; NULL for void. */
 const ResType *res_die_type(ResDebugInfo *info, Dwarf_Die *die);
-/* NULL if @die has no name. */
+/* NULL if @die has no name, unless it is a parameter. */
 const ResVariable *res_die_variable(ResDebugInfo *info, Dwarf_Die *die,
                                     const ResFunction *function);
 /* The address in the process of a variable that never moves. */

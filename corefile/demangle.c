@@ -30,8 +30,11 @@ static char *without_signature(char *name) {
     if (!opening || opening == name)
         return name;
     *opening = '\0';
-    bool has_return_type = opening[-1] == '>' && !strstr(name, "operator");
-    char *space = has_return_type ? last_outside_brackets(name, opening, " ") : NULL;
+    /* Only a template has its return type in its name.  An operator's sign is no bracket. */
+    char *operator_word = strstr(name, "operator");
+    char *space = opening[-1] == '>'
+                      ? last_outside_brackets(name, operator_word ? operator_word : opening, " ")
+                      : NULL;
     return space ? space + 1 : name;
 }
 

@@ -68,13 +68,16 @@ static Block *outermost_block(ResCore *core, const ResModule *module, uint64_t p
     return part ? part->block : NULL;
 }
 
-static ResLine call_line(Dwarf_Die *die) {
+/* The file's number belongs to the unit that has the attribute, which may be another. */
+static ResLine line_of(Dwarf_Die *die, unsigned file_attribute, unsigned line_attribute) {
     uint64_t file, line;
+    Dwarf_Attribute attribute;
     Dwarf_Die unit;
     Dwarf_Files *files;
-    if (!res_die_number(die, DW_AT_call_file, &file) ||
-        !res_die_number(die, DW_AT_call_line, &line) ||
-        dwarf_getsrcfiles(dwarf_diecu(die, &unit, NULL, NULL), &files, NULL) != 0)
+    if (dwarf_formudata(dwarf_attr_integrate(die, file_attribute, &attribute), &file) != 0 ||
+        !res_die_number(die, line_attribute, &line) ||
+        !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+        dwarf_getsrcfiles(&unit, &files, NULL) != 0)
         return (ResLine){0};
     return (ResLine){
         .file = dwarf_filesrc(files, file, NULL, NULL), .line = (int)line, .is_statement = true};
@@ -84,10 +87,10 @@ static ResDwarfFunction *read_function(ResDebugInfo *info, Block *block) {
     ResDwarfFunction *function = res_debug_info_new(info, ResDwarfFunction);
     const char *name = res_die_name(info, &block->die);
     *function = (ResDwarfFunction){{.name = name ? name : "??"}, info, block->die, NULL};
-    dwarf_decl_line(&block->die, &function->public.line);
+    function->public.declaration = line_of(&block->die, DW_AT_decl_file, DW_AT_decl_line);
     if (block->outer) {
         function->public.host = &block->outer->function->public;
-        function->public.call = call_line(&block->die);
+        function->public.call = line_of(&block->die, DW_AT_call_file, DW_AT_call_line);
     }
     return function;
 }
@@ -109,7 +112,8 @@ static void add_variable(ResDebugInfo *info, Block *block, Dwarf_Die *die) {
     const ResVariable *variable = res_die_variable(info, die, &function->public);
     if (!variable)
         return;
-    block->variables = res_debug_info_prepend(info, block->variables, variable);
+    if (*variable->name)
+        block->variables = res_debug_info_prepend(info, block->variables, variable);
     if (variable->is_parameter)
         function->parameters = g_slist_sort(
             res_debug_info_prepend(info, function->parameters, variable), compare_declarations);

@@ -9,7 +9,7 @@
 typedef struct ResFunction ResFunction;
 
 typedef struct {
-    const char *name;
+    const char *name;            /* a parameter's may be empty */
     const ResFunction *function; /* NULL for a global */
     bool is_parameter;
 } ResVariable;
@@ -18,7 +18,7 @@ struct ResFunction {
     const char *name;
     const ResFunction *host; /* the function that it is inlined into, or NULL */
     ResLine call;            /* where in the host; the file is NULL if that is not known */
-    int line;                /* of its declaration, or 0 */
+    ResLine declaration;     /* likewise */
 };
 
 /* The innermost one, or NULL. */

@@ -9,6 +9,7 @@ pkglibexec_PROGRAMS = %D%/res-replay
 	%D%/replay/packets.c \
 	%D%/replay/packets.h \
 	%D%/replay/position.c \
+	%D%/replay/questions.c \
 	%D%/replay/registers.c \
 	%D%/replay/reports.c \
 	%D%/replay/requests.c \
@@ -33,12 +34,18 @@ dist_plugin_DATA = \
 	%D%/res_gdb/__init__.py \
 	%D%/res_gdb/command.py \
 	%D%/res_gdb/commands.py \
+	%D%/res_gdb/expressions.py \
+	%D%/res_gdb/mi.py \
+	%D%/res_gdb/partial.py \
+	%D%/res_gdb/questions.py \
 	%D%/res_gdb/server.py \
 	%D%/res_gdb/session.py \
 	%D%/res_gdb/settings.py \
 	%D%/res_gdb/stepping.py \
+	%D%/res_gdb/style.py \
 	%D%/res_gdb/target.py \
-	%D%/res_gdb/why.py
+	%D%/res_gdb/why.py \
+	%D%/res_gdb/window.py
 
 uninstall-local:
 	rm -rf $(DESTDIR)$(plugindir)/__pycache__

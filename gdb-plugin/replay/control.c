@@ -1,6 +1,8 @@
 #include "control.h"
 
 #include "analysis/place.h"
+#include "analysis/positions.h"
+#include "analysis/style.h"
 #include "corefile/text.h"
 #include "packets.h"
 
@@ -14,18 +16,14 @@ static const struct {
     Handler *handle;
     Needs needs;
 } handlers[] = {
-    {"open", call_open, NEEDS_NOTHING},
-    {"locate", call_locate, NEEDS_NOTHING},
-    {"values", call_values, NEEDS_NOTHING},
-    {"synth", call_synth, NEEDS_CORE},
-    {"load", call_load, NEEDS_CORE},
-    {"save", call_save, NEEDS_SUFFIX},
-    {"switch", call_switch, NEEDS_SUFFIX},
-    {"why", call_why, NEEDS_SUFFIX},
-    {"resume", call_resume, NEEDS_SUFFIX},
-    {"where", call_where, NEEDS_SUFFIX},
-    {"suffix", call_suffix, NEEDS_SUFFIX},
-    {"alternatives", call_alternatives, NEEDS_SUFFIX},
+    {"open", call_open, NEEDS_NOTHING},     {"locate", call_locate, NEEDS_NOTHING},
+    {"values", call_values, NEEDS_NOTHING}, {"synth", call_synth, NEEDS_CORE},
+    {"load", call_load, NEEDS_CORE},        {"save", call_save, NEEDS_SUFFIX},
+    {"switch", call_switch, NEEDS_SUFFIX},  {"why", call_why, NEEDS_SUFFIX},
+    {"resume", call_resume, NEEDS_SUFFIX},  {"where", call_where, NEEDS_SUFFIX},
+    {"suffix", call_suffix, NEEDS_SUFFIX},  {"rwset", call_rwset, NEEDS_SUFFIX},
+    {"goto", call_goto, NEEDS_SUFFIX},      {"probe", call_probe, NEEDS_SUFFIX},
+    {"last", call_last, NEEDS_SUFFIX},      {"alternatives", call_alternatives, NEEDS_SUFFIX},
 };
 
 static volatile sig_atomic_t interrupted;
@@ -53,7 +51,7 @@ void control_send_progress(uint64_t steps) {
 }
 
 static bool dispatch(Call *call, GError **error) {
-    const char *name = json_string_value(json_object_get(call->arguments, "call"));
+    const char *name = call_text(call, "call");
     Needs met = call->session->suffix ? NEEDS_SUFFIX
                 : call->session->core ? NEEDS_CORE
                                       : NEEDS_NOTHING;
@@ -72,6 +70,11 @@ static json_t *run_call(Session *session, const json_t *arguments) {
                  {.out = open_memstream(&text, &size), .interrupted = was_interrupted},
                  result};
     call.report.json = call_flag(&call, "json");
+    ResPalette palette;
+    for (ResStyle style = 0; style < RES_STYLE_COUNT; style++)
+        palette.codes[style] = json_string_value(
+            json_object_get(json_object_get(arguments, "palette"), res_style_name(style)));
+    call.report.palette = &palette;
     g_autoptr(GError) error = NULL;
     bool done = dispatch(&call, &error);
     fclose(call.report.out);
@@ -103,6 +106,10 @@ bool call_flag(const Call *call, const char *name) {
     return json_is_true(json_object_get(call->arguments, name));
 }
 
+const char *call_text(const Call *call, const char *name) {
+    return json_string_value(json_object_get(call->arguments, name));
+}
+
 char *call_path(const json_t *hex) {
     return json_is_string(hex) ? packet_decode_text(json_string_value(hex)) : NULL;
 }
@@ -123,9 +130,7 @@ bool call_fail(GError **error, const char *format, ...) {
     return false;
 }
 
-bool call_check_position(const Call *call, ResPosition position, GError **error) {
-    uint64_t steps = res_suffix_steps(call->session->suffix);
-    return position <= steps ||
-           call_fail(error, "The history begins at position %s; res-synth -steps N extends it",
-                     res_count_text(steps).text);
+bool call_position(const Call *call, const char *name, ResPosition *position, GError **error) {
+    const char *text = call_text(call, name);
+    return !text || res_position_find(call->session->suffix, text, position, error);
 }

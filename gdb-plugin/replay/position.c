@@ -2,10 +2,11 @@
 #include "control.h"
 
 #include "analysis/place.h"
+#include "analysis/style.h"
 
 bool call_values(Call *call, GError **error) {
     Session *session = call->session;
-    const char *name = json_string_value(json_object_get(call->arguments, "grade"));
+    const char *name = call_text(call, "grade");
     for (ResGrade grade = 0; grade < RES_GRADE_COUNT; grade++)
         if (g_strcmp0(name, res_grade_name(grade)) == 0)
             session->layer = grade;
@@ -26,32 +27,34 @@ bool call_resume(Call *call, GError **error) {
     return true;
 }
 
-static void print_position(FILE *out, const Session *session) {
+static void print_position(const ResReport *report, const Session *session) {
     Moment moment = view_moment(timeline_view(session->timeline));
     const ResSegment *segment = res_suffix_segment_at(session->suffix, moment.position);
     if (!segment) {
-        fputs("[at the core]\n", out);
+        fputs("[at the core]\n", report->out);
         return;
     }
-    fprintf(out, "[%s step%s back, ", res_count_text(moment.position).text,
-            res_plural(moment.position));
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(line, "[%s step%s back, ", res_count_text(moment.position).text,
+                    res_plural(moment.position));
     if (segment->grade == RES_GUESSED)
-        fputs("GUESSED: other paths fit as well", out);
+        res_style_append(report, line, RES_STYLE_HIGHLIGHT, "GUESSED: other paths fit as well");
     else
-        fputs(res_grade_name(segment->grade), out);
+        g_string_append(line, res_grade_name(segment->grade));
     if (moment.entry)
-        fputs("; inside a summary", out);
+        g_string_append(line, "; inside a summary");
     else if (segment->summary != RES_SUMMARY_NONE)
-        fprintf(out, "; next is a summary of %s", res_summary_text(segment->summary));
+        g_string_append_printf(line, "; next is a summary of %s",
+                               res_summary_text(segment->summary));
     if (session->layer == RES_GUESSED)
-        fputs("; guessed values are shown", out);
-    fputs("]\n", out);
+        g_string_append(line, "; guessed values are shown");
+    res_style_print(report, g_string_append_c(line, ']'));
 }
 
 bool call_where(Call *call, GError **error) {
     const Session *session = call->session;
     FILE *out = call->report.out;
-    print_position(out, session);
+    print_position(&call->report, session);
     Moment moment = view_moment(timeline_view(session->timeline));
     ResStop stop = res_suffix_stop(session->suffix);
     if (session->resumption.idle_lwp)

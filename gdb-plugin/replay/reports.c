@@ -2,45 +2,57 @@
 #include "control.h"
 
 #include "analysis/place.h"
+#include "analysis/positions.h"
 
 #include <inttypes.h>
 
-/* A screenful. */
-enum { DEFAULT_ROWS = 20 };
+static uint64_t rows_wanted(const Call *call) {
+    return call_count(call, "count") ? call_count(call, "count") : RES_SCREENFUL;
+}
 
 bool call_suffix(Call *call, GError **error) {
     ResSuffix *suffix = call->session->suffix;
     if (!res_suffix_steps(suffix))
         return call_fail(error, "The history is empty: %s",
                          res_stop_explanation(res_suffix_stop(suffix)));
-    bool by_step = call_flag(call, "instructions");
-    uint64_t rows = call_count(call, "count");
-    ResWindow window = {.newest = call_count(call, "from"),
-                        .rows = rows ? rows : DEFAULT_ROWS,
-                        .marked = session_position(call->session)};
-    if (!call_check_position(call, window.newest, error))
+    ResPosition here = session_position(call->session), focus = here;
+    if (!call_position(call, "from", &focus, error))
         return false;
-    if (!window.newest && by_step)
-        window.newest = window.marked - MIN(window.marked, window.rows / 2);
-    else if (!window.newest)
-        window.newest = res_lines_after(&call->report, suffix, window.marked, window.rows / 2);
-    window.newest = MAX(window.newest, 1);
-
-    ResPosition oldest = by_step ? res_report_steps(&call->report, suffix, window, RES_OLDEST_FIRST)
-                                 : res_report_lines(&call->report, suffix, window);
-    uint64_t earlier = res_suffix_steps(suffix) - oldest;
-    if (earlier && !call->report.json)
-        fprintf(call->report.out, "%s earlier step%s: res-suffix %s-from %" PRIu64 "\n",
-                res_count_text(earlier).text, res_plural(earlier), by_step ? "-instructions " : "",
-                oldest + 1);
+    bool looks_ahead = !call_text(call, "from");
+    uint64_t rows = rows_wanted(call);
+    if (call_flag(call, "instructions")) {
+        focus -= looks_ahead ? MIN(focus, rows / 2) : 0;
+        const ResWindow window = {MAX(focus, 1), rows, here};
+        res_report_earlier(&call->report, suffix,
+                           res_report_steps(&call->report, suffix, window, RES_OLDEST_FIRST),
+                           "res-suffix -instructions -from");
+    } else {
+        const ResTreeWindow window = {focus, rows, looks_ahead, here, call->session->layer};
+        res_report_earlier(&call->report, suffix, res_report_tree(&call->report, suffix, window),
+                           "res-suffix -from");
+    }
     return true;
 }
 
+bool call_rwset(Call *call, GError **error) {
+    ResSuffix *suffix = call->session->suffix;
+    ResRwsetQuery query = {
+        .rows = call->report.json && !call_count(call, "count") ? UINT64_MAX : rows_wanted(call),
+        .with_temporaries = call_flag(call, "all"),
+        .values = call->session->layer};
+    if (!res_stretch_find(suffix, call_text(call, "from"), call_text(call, "to"),
+                          call_text(call, "inside"), &query.stretch, error))
+        return false;
+    uint64_t more = res_report_rwset(&call->report, suffix, query);
+    if (more && !call->report.json)
+        fprintf(call->report.out, "%s more row%s: add -count %" PRIu64 "\n",
+                res_count_text(more).text, res_plural(more), query.rows + more);
+    return !res_report_interrupted(&call->report) || call_fail(error, "Interrupted");
+}
+
 bool call_alternatives(Call *call, GError **error) {
-    uint64_t rows = call_count(call, "count");
-    const ResWindow window = {.newest = call_count(call, "from"),
-                              .rows = rows ? rows : DEFAULT_ROWS};
-    if (!call_check_position(call, window.newest, error))
+    ResWindow window = {.rows = rows_wanted(call)};
+    if (!call_position(call, "from", &window.newest, error))
         return false;
     ResPosition next = res_report_alternatives(&call->report, call->session->suffix, window);
     if (next && !call->report.json)

@@ -1,8 +1,7 @@
 """RES in gdb: the res-* commands, which drive a res-replay process."""
 
-from . import commands, settings
+from . import commands, mi, settings, window
 from .session import Session
-from .why import Why
 
 _installed = False
 
@@ -16,5 +15,5 @@ def install(server_path: str) -> None:
     session = Session(server_path)
     settings.install(session)
     for command in commands.ALL:
-        command(session)
-    Why(session)
+        mi.Twin(command(session))
+    window.install(session)

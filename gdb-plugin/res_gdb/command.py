@@ -11,7 +11,6 @@ from typing import Any
 
 import gdb
 
-from .server import encode_range
 from .session import Session
 
 Options = dict[str, Any]
@@ -20,6 +19,7 @@ Converter = Callable[[str], object] | None
 
 # JSON, which carries it to the server, has no larger integers.
 LARGEST_COUNT = 2**63 - 1
+NAMED_POSITIONS = ("failure", "cause")
 
 
 def count(text: str) -> int:
@@ -36,17 +36,16 @@ def seconds(text: str) -> float:
     return float(text)
 
 
-def memory(expression: str) -> tuple[str, str]:
-    """The range of addresses that holds the value of an expression."""
-    if not expression:
+def position(text: str) -> str:
+    if text not in NAMED_POSITIONS and not re.fullmatch(r"[0-9]{1,19}", text.replace(",", "")):
+        raise ValueError("a position: a number of steps back from the core, failure or cause")
+    return text
+
+
+def expression(text: str) -> str:
+    if not text:
         raise ValueError("an expression")
-    value = gdb.parse_and_eval(expression)
-    if value.type.code in (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF):
-        value = value.referenced_value()
-    if value.address is None:
-        raise ValueError(f"something in memory, which {expression} is not")
-    start = int(value.address)
-    return encode_range(start, min(start + max(value.type.sizeof, 1), 2**64 - 1))
+    return text
 
 
 def path(text: str) -> str:
@@ -56,7 +55,8 @@ def path(text: str) -> str:
     return os.path.abspath(os.path.expanduser(words[0]))
 
 
-COMPLETERS: dict[Converter, int] = {memory: gdb.COMPLETE_EXPRESSION, path: gdb.COMPLETE_FILENAME}
+COMPLETERS: dict[Converter, int] = {expression: gdb.COMPLETE_EXPRESSION,
+                                    path: gdb.COMPLETE_FILENAME}
 
 
 class Command(gdb.Command):
@@ -69,6 +69,7 @@ class Command(gdb.Command):
     name: str
     options: dict[str, Converter] = {}
     operand: Converter = None
+    repeats = False  # Whether an empty line runs it again.
 
     def __init__(self, session: Session) -> None:
         self.session = session
@@ -79,7 +80,8 @@ class Command(gdb.Command):
         raise NotImplementedError
 
     def invoke(self, argument: str, from_tty: bool) -> None:
-        self.dont_repeat()
+        if not self.repeats:
+            self.dont_repeat()
         try:
             self.session.tidy()
             self.run(self._parse(argument))
@@ -94,8 +96,10 @@ class Command(gdb.Command):
             kept = len(last) - len(word or "")
             return [f"-{name}"[kept:] for name in self.options if name.startswith(last[1:])]
         named = [name for name in map(self._option_named, before) if name]
-        convert = self.options[named[-1]] if named else None
-        return COMPLETERS.get(convert or type(self).operand, gdb.COMPLETE_NONE)
+        convert = (self.options[named[-1]] if named else None) or type(self).operand
+        if convert is position:
+            return [name for name in NAMED_POSITIONS if name.startswith(last)]
+        return COMPLETERS.get(convert, gdb.COMPLETE_NONE)
 
     def refuse(self, problem: str) -> gdb.GdbError:
         return gdb.GdbError(f"{problem}; see help {self.name}.")
@@ -113,13 +117,14 @@ class Command(gdb.Command):
     def _split_value(self, convert: Converter, text: str) -> tuple[str, str]:
         """An expression runs up to the next option that is spelled out; all else is one word."""
         names = "|".join(self.options)
-        end = re.search(rf"(^|\s)-({names})(\s|$)" if convert is memory else r"\s", text)
+        end = re.search(rf"(^|\s)-({names})(\s|$)" if convert is expression else r"\s", text)
         return (text[:end.start()], text[end.start():].lstrip()) if end else (text, "")
 
     def _parse(self, argument: str) -> Options:
         parsed: Options = {}
         rest = argument.strip()
-        while rest.startswith("-"):
+        # Before a digit or a bracket, a dash begins the operand.
+        while re.match(r"-[-a-zA-Z]", rest):
             word, rest = self._split_value(None, rest)
             if word == "--":
                 break

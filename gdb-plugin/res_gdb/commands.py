@@ -2,9 +2,11 @@
 
 import gdb
 
-from . import target
-from .command import Command, Options, count, memory, path, seconds
+from . import expressions, target
+from .command import Command, Options, count, expression, path, position, seconds
+from .questions import Goto, Last, Print, Rwset
 from .server import encode_path
+from .why import Why
 
 
 class Synth(Command):
@@ -23,9 +25,14 @@ class Synth(Command):
     """
 
     name = "res-synth"
-    options = {"timeout": seconds, "steps": count, "follow": memory, "json": None}
+    options = {"timeout": seconds, "steps": count, "follow": expression, "json": None}
 
     def run(self, options: Options) -> None:
+        if text := options.get("follow"):
+            value = expressions.evaluate(self.session, text)
+            if value.address is None:
+                raise self.refuse(f"-follow needs something in memory, which {text} is not")
+            options["follow"] = expressions.extent(value)
         is_first = not self.session.replaying
         self.session.make_history("synth", **options)
         if is_first and "json" not in options:
@@ -34,12 +41,13 @@ class Synth(Command):
 
 
 class Suffix(Command):
-    """List the history around the current position, or the other paths that fit.
+    """Show the history around the current position, or the other paths that fit.
     Usage: res-suffix [-instructions | -alternatives] [-from POSITION] [-count N] [-json]
            res-suffix -switch NUMBER [-json]
 
-    Each row is a source line, with its position and grade, oldest first.
-    A position counts the steps back from the core.
+    The history is a tree of calls, loops and source lines, oldest first, with most
+    detail near the current position.  A row marked + is folded; -from or res-goto
+    with its position opens it.  A position counts the steps back from the core.
 
       -instructions   One row for each step.
       -alternatives   The other paths that fit the core, and where each differs.
@@ -50,7 +58,7 @@ class Suffix(Command):
     """
 
     name = "res-suffix"
-    options = {"instructions": None, "alternatives": None, "from": count, "count": count,
+    options = {"instructions": None, "alternatives": None, "from": position, "count": count,
                "switch": count, "json": None}
 
     def run(self, options: Options) -> None:
@@ -114,4 +122,4 @@ class Close(Command):
         gdb.execute("frame")
 
 
-ALL = (Synth, Suffix, Save, Load, Close)
+ALL = (Synth, Why, Suffix, Rwset, Last, Goto, Print, Save, Load, Close)

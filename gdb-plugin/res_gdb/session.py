@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import io
+import json
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,9 +11,10 @@ from typing import Any
 
 import gdb
 
-from . import stepping, target
-from .server import Progress, Reply, Server, ServerLost, decode_path, encode_path
+from . import stepping, style, target
+from .server import Progress, Reply, Server, ServerLost, decode_path, encode_path, encode_range
 
+GRADES = ("proven", "likely", "guessed")
 # With these off, gdb's refusals name the reason.
 READ_ONLY = {"may-write-memory": "off", "may-call-functions": "off"}
 
@@ -19,8 +22,11 @@ READ_ONLY = {"may-write-memory": "off", "may-call-functions": "off"}
 class Session:
     def __init__(self, server_path: str) -> None:
         self._server_path = server_path
-        self._values = "likely"
+        self.values = "likely"
+        self.changes = 0  # Rises when the history, the position or the values shown do.
         self._server: Server | None = None
+        self._capture: io.StringIO | None = None
+        self._is_quiet = False
         self._core_path = ""
         self._connection: gdb.TargetConnection | None = None
         self._settings = ExitStack()
@@ -28,25 +34,61 @@ class Session:
         gdb.events.stop.connect(self._on_stop)
         # Not gdb.post_event: gdb 13 crashes if it exits while one is waiting.
         gdb.events.before_prompt.connect(self.tidy)
+        gdb.events.before_prompt.connect(style.note_prompt)
         getattr(gdb.events, "connection_removed").connect(self._on_connection_removed)
 
     @property
     def replaying(self) -> bool:
         return self._connection is not None and target.connection() is self._connection
 
-    def report(self, name: str, **arguments: object) -> Reply:
-        """Runs a call on the history, prints its text, and follows it if it jumps."""
+    def require_history(self) -> None:
         if not self.replaying:
             raise gdb.GdbError("There is no history yet; run res-synth or res-load first.")
-        reply = self._call(name, **arguments)
-        gdb.write(reply["text"])
+
+    def ask(self, name: str, **arguments: object) -> Reply:
+        """Runs a call on the history.  If the reply says so, jump() must follow."""
+        self.require_history()
+        return self._call(name, **arguments)
+
+    def report(self, name: str, **arguments: object) -> Reply:
+        """Runs a call on the history, prints its text, and follows it if it jumps."""
+        reply = self.ask(name, **arguments)
+        self._write(reply["text"])
         if reply["jumps"]:
-            self._select_thread_with_history()
-            gdb.execute("stepi")
+            self.jump(quietly="json" in arguments)
         return reply
+
+    def jump(self, quietly: bool) -> None:
+        """A step makes gdb and its front end update all that they show."""
+        self._select_thread_with_history()
+        self._is_quiet = quietly
+        try:
+            with target.changed_settings({"suppress-cli-notifications": "on"} if quietly else {}):
+                gdb.execute("stepi")
+        finally:
+            self._is_quiet = False
+
+    def is_mapped(self, address: int) -> bool:
+        return bool(self.ask("probe", range=encode_range(address, address))["mapped"])
+
+    def write_json(self, row: dict[str, object]) -> None:
+        self._write(json.dumps(row) + "\n")
+
+    @contextmanager
+    def capturing(self) -> Iterator[io.StringIO]:
+        """Takes the reports, and leaves gdb's own output alone."""
+        self._capture = io.StringIO()
+        try:
+            yield self._capture
+        finally:
+            self._capture = None
+
+    def _write(self, text: str) -> None:
+        (self._capture or sys.stdout).write(text)
 
     def make_history(self, name: str, **arguments: object) -> None:
         """Runs a call that makes or replaces the history, and enters replay if gdb is on a core."""
+        self.changes += 1
         if self.replaying:
             self.report(name, **arguments)
             target.forget_values()
@@ -55,7 +97,7 @@ class Session:
             self._open_core()
             reply = self._call(name, **arguments)
             self._enter()
-        gdb.write(reply["text"])
+        self._write(reply["text"])
 
     def open_files_of(self, suffix_path: str) -> None:
         """Opens in gdb the program and the core that a saved suffix names."""
@@ -66,10 +108,20 @@ class Session:
         target.open_core(decode_path(reply["core"]))
 
     def show_values(self, grade: str) -> None:
-        self._values = grade
+        self.values = grade
+        self.changes += 1
         if self._connection is not None:
             self._call("values", grade=grade)
             target.forget_values()
+
+    @contextmanager
+    def showing(self, grade: str) -> Iterator[None]:
+        before = self.values
+        self.show_values(grade)
+        try:
+            yield
+        finally:
+            self.show_values(before)
 
     def close(self) -> None:
         """Ends the replay, and reopens the core unless gdb has moved on to another target."""
@@ -107,7 +159,7 @@ class Session:
         assert self._server
         try:
             with Progress() as show:
-                return self._server.call(name, show, **arguments)
+                return self._server.call(name, show, palette=style.palette(), **arguments)
         except ServerLost:
             if self.replaying:
                 self.close()
@@ -123,7 +175,7 @@ class Session:
                            sysroot=encode_path(sysroot) if sysroot else None,
                            libraries=[encode_path(path) for path in target.libraries()])
         sys.stderr.write(reply["text"])
-        self._call("values", grade=self._values)
+        self._call("values", grade=self.values)
 
     def _enter(self) -> None:
         assert self._server
@@ -156,9 +208,10 @@ class Session:
                 pass
 
     def _on_stop(self, event: object) -> None:
-        if self.replaying and self._server:
+        self.changes += 1
+        if self.replaying and self._server and not self._is_quiet:
             try:
-                gdb.write(self._server.call("where")["text"])
+                gdb.write(self._server.call("where", palette=style.palette())["text"])
             except ServerLost:
                 pass
 

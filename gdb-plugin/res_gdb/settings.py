@@ -4,7 +4,7 @@ import inspect
 
 import gdb
 
-from .session import Session
+from .session import GRADES, Session
 
 
 class SetPrefix(gdb.Command):
@@ -42,8 +42,7 @@ class Values(gdb.Parameter):
 
     def __init__(self, session: Session) -> None:
         self.__doc__ = inspect.cleandoc(self.__doc__ or "")
-        super().__init__("res values", gdb.COMMAND_RUNNING, gdb.PARAM_ENUM,
-                         ["proven", "likely", "guessed"])
+        super().__init__("res values", gdb.COMMAND_RUNNING, gdb.PARAM_ENUM, GRADES)
         self.value = "likely"
         self._session = session
 

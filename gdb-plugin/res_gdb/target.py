@@ -101,9 +101,14 @@ def connect(address: str) -> None:
 
 
 def forget_values() -> None:
-    """Makes gdb read registers and memory again."""
+    """Makes gdb read registers and memory again, and keeps the selected frame if it can."""
+    level = gdb.selected_frame().level()
     run("maintenance flush register-cache")
     run("maintenance flush dcache")
+    frame = gdb.newest_frame()
+    while frame.level() < level and (older := frame.older()):
+        frame = older
+    frame.select()
 
 
 @contextmanager

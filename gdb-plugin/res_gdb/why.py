@@ -6,7 +6,8 @@ import re
 
 import gdb
 
-from .command import COMPLETERS, Command, Options, memory
+from . import expressions
+from .command import COMPLETERS, Command, Options
 
 WORD_SIZE = 8
 
@@ -43,24 +44,12 @@ def _register_of(text: str) -> str | None:
     return None
 
 
-def _frames_below() -> int:
-    """How many calls lie between the selected frame and the innermost."""
-    count, frame = 0, gdb.selected_frame().newer()
-    while frame is not None:
-        count += frame.type() == gdb.NORMAL_FRAME
-        frame = frame.newer()
-    return count
-
-
-def _locate(text: str) -> Options:
-    value = gdb.parse_and_eval(text)
+def _locate(text: str, value: gdb.Value) -> Options:
     if value.address is not None:
-        return {"memory": memory(text)}
+        return {"memory": expressions.extent(value)}
     if value.type.code != gdb.TYPE_CODE_VOID and (register := _register_of(text)):
-        return {"register": _whole_register(register), "frame": _frames_below(),
+        return {"register": _whole_register(register), "frame": expressions.frames_below(),
                 "size": max(1, min(value.type.sizeof, WORD_SIZE))}
-    if value.is_optimized_out:
-        raise gdb.GdbError(f"{text} has been optimised out here.")
     raise gdb.GdbError(f"{text} is neither in memory nor in a register; "
                        "ask about what it is computed from.")
 
@@ -83,5 +72,5 @@ class Why(Command):
     def run(self, options: Options) -> None:
         text = options.pop("operand")
         if text and self.session.replaying:
-            options.update(_locate(text), label=text)
+            options.update(_locate(text, expressions.evaluate(self.session, text)), label=text)
         self.session.report("why", **options)

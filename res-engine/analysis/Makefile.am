@@ -1,14 +1,35 @@
 libengine_la_SOURCES += \
 	%D%/alternatives.c \
-	%D%/lines.c \
+	%D%/change.c \
+	%D%/change.h \
+	%D%/layers.c \
+	%D%/layers.h \
 	%D%/overview.c \
 	%D%/place.c \
 	%D%/place.h \
+	%D%/positions.c \
+	%D%/positions.h \
 	%D%/report.h \
+	%D%/rwset/accesses.c \
+	%D%/rwset/accesses.h \
+	%D%/rwset/groups.c \
+	%D%/rwset/groups.h \
+	%D%/rwset/print.c \
 	%D%/source.c \
 	%D%/source.h \
 	%D%/steps.c \
 	%D%/style.c \
 	%D%/style.h \
+	%D%/tree/loops.c \
+	%D%/tree/outline.c \
+	%D%/tree/outline.h \
+	%D%/tree/print.c \
+	%D%/tree/prototypes.c \
+	%D%/tree/signature.c \
+	%D%/tree/signature.h \
+	%D%/tree/site.c \
+	%D%/tree/site.h \
+	%D%/tree/tree.c \
+	%D%/tree/tree.h \
 	%D%/value.c \
 	%D%/value.h

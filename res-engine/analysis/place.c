@@ -60,15 +60,39 @@ char *res_place_line(ResCore *core, uint64_t address) {
     return res_core_line_at(core, address, &line) ? res_line_text(&line) : NULL;
 }
 
+/* The end of the template arguments that begin at @opening, or NULL. */
+static const char *closing_bracket(const char *opening) {
+    int depth = 0;
+    for (const char *at = opening; *at; at++)
+        if ((depth += (*at == '<') - (*at == '>')) == 0)
+            return at;
+    return NULL;
+}
+
+char *res_abbreviate(char *name) {
+    enum { LONGEST_ARGUMENTS = 16 };
+    GString *brief = g_string_new(NULL);
+    for (const char *at = name; *at; at++) {
+        const char *closing = *at == '<' ? closing_bracket(at) : NULL;
+        if (closing && closing - at > LONGEST_ARGUMENTS) {
+            g_string_append(brief, "<...");
+            at = closing;
+        }
+        g_string_append_c(brief, *at);
+    }
+    g_free(name);
+    return g_string_free(brief, FALSE);
+}
+
 char *res_place_text(ResCore *core, uint64_t address) {
     g_autofree char *line = res_place_line(core, address);
     if (!line) {
         g_autofree char *place = res_place_address(core, address);
         g_autofree char *neighbour = res_place_neighbour(core, address);
-        return neighbour ? g_strdup_printf("%s (after %s)", place, neighbour)
-                         : g_steal_pointer(&place);
+        return res_abbreviate(neighbour ? g_strdup_printf("%s (after %s)", place, neighbour)
+                                        : g_steal_pointer(&place));
     }
-    g_autofree char *function = res_place_function(core, address);
+    g_autofree char *function = res_abbreviate(res_place_function(core, address));
     return g_strdup_printf("%s (%s)", function, line);
 }
 

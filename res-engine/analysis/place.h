@@ -21,7 +21,11 @@ char *res_place_neighbour(ResCore *core, uint64_t address);
 /* "config.c:26"; the first gives NULL where there is none. */
 char *res_place_line(ResCore *core, uint64_t address);
 char *res_line_text(const ResLine *line);
-/* "lookup (config.c:26)", else "lookup+0x1f", else "module+0x1234 (after exported_name)". */
+/* Turns "std::vector<int, A<int> >::size" into "std::vector<...>::size", and frees @name.  A short
+ * list of template arguments stays. */
+char *res_abbreviate(char *name);
+/* Abbreviated: "lookup (config.c:26)", else "lookup+0x1f", else "module+0x1234 (after
+ * exported_name)". */
 char *res_place_text(ResCore *core, uint64_t address);
 
 /* An object with pc and function; with file and line, and after, where there are such. */

@@ -39,18 +39,43 @@ typedef struct {
     ResPosition marked; /* the step to point at, or 0 */
 } ResWindow;
 
+enum { RES_SCREENFUL = 20 };
+
 typedef enum { RES_NEWEST_FIRST, RES_OLDEST_FIRST } ResOrder;
 
 /* One row for each step.  Returns the oldest position listed. */
 ResPosition res_report_steps(const ResReport *report, ResSuffix *suffix, ResWindow window,
                              ResOrder order);
 
-/* One row, oldest first, for each run of steps on one source line, or in one function that has no
- * lines.  Returns the oldest position listed. */
-ResPosition res_report_lines(const ResReport *report, ResSuffix *suffix, ResWindow window);
-/* The newest step of the row that comes @rows after the one with step @position. */
-ResPosition res_lines_after(const ResReport *report, ResSuffix *suffix, ResPosition position,
-                            uint64_t rows);
+typedef struct {
+    ResPosition focus; /* detail is spent nearest to this */
+    uint64_t rows;
+    bool looks_ahead; /* some of the rows are for what comes after the focus */
+    ResPosition marked;
+    ResGrade values; /* the worst that is shown */
+} ResTreeWindow;
+
+/* Calls, loops and source lines, oldest first.  Returns the oldest position accounted for. */
+ResPosition res_report_tree(const ResReport *report, ResSuffix *suffix, ResTreeWindow window);
+/* If there are steps before @oldest, says that @way, followed by a position, lists them. */
+void res_report_earlier(const ResReport *report, const ResSuffix *suffix, ResPosition oldest,
+                        const char *way);
+
+/* From one position to a newer one. */
+typedef struct {
+    ResPosition start, end;
+} ResStretch;
+
+typedef struct {
+    ResStretch stretch;
+    uint64_t rows;
+    bool with_temporaries;
+    ResGrade values; /* the worst that is shown */
+} ResRwsetQuery;
+
+/* One row for each variable, field or run of elements that was read or written; none at all if it
+ * is interrupted.  Returns how many were left out for want of rows. */
+uint64_t res_report_rwset(const ResReport *report, ResSuffix *suffix, ResRwsetQuery query);
 
 /* The other paths that fit, newest first, each numbered by its index from 1.  Returns the position
  * of the first that was left out for want of rows, or 0. */

@@ -1,10 +1,11 @@
 #include "analysis/place.h"
-#include "analysis/report.h"
-#include "corefile/symbols.h"
+#include "analysis/style.h"
 #include "suffix/cursor.h"
 #include "x86/x86.h"
 
 #include <inttypes.h>
+
+enum { SYMBOL_WIDTH = 24, LINE_WIDTH = 20 };
 
 /* Adds each register whose whole value is known under its grade: the best layer that knows it, and
  * no better than the step. */
@@ -32,21 +33,27 @@ static json_t *step_json(const ResSegment *segment, ResCursor *proven, ResCursor
                      registers_json(res_cursor_registers(proven), registers, segment->grade));
 }
 
-static void print_step(FILE *out, ResCore *core, const ResSegment *segment, ResCursor *cursor,
-                       ResPosition marked) {
+static void print_step(const ResReport *report, ResCore *core, const ResSegment *segment,
+                       ResCursor *cursor, ResPosition marked) {
     uint64_t pc = res_cursor_registers(cursor)->pc;
     uint8_t bytes[RES_MAX_INSTRUCTION_LENGTH];
     g_autofree char *instruction =
         res_x86_format(pc, bytes, res_core_read(core, pc, sizeof bytes, bytes));
-    g_autofree char *symbol = res_core_describe(core, pc);
+    g_autofree char *symbol = res_abbreviate(res_place_address(core, pc));
     g_autofree char *line = res_place_line(core, pc);
-    fprintf(out, "%2s%8" PRIu64 "  %-7s  %-24s %-20s %s",
-            res_cursor_position(cursor) == marked ? "=>" : "", res_cursor_position(cursor),
-            res_grade_name(segment->grade), symbol, line ? line : "",
-            instruction ? instruction : "(no instruction)");
-    if (segment->summary != RES_SUMMARY_NONE)
-        fprintf(out, "  [summary of %s]", res_summary_text(segment->summary));
-    fputc('\n', out);
+    g_autoptr(GString) text = g_string_new(NULL);
+    res_style_position(report, text, res_cursor_position(cursor),
+                       res_cursor_position(cursor) == marked);
+    res_style_grade(report, text, segment->grade);
+    res_style_column(report, text, RES_STYLE_FUNCTION, symbol, SYMBOL_WIDTH);
+    res_style_column(report, text, RES_STYLE_FILENAME, line ? line : "", LINE_WIDTH);
+    g_string_append(text, instruction ? instruction : "(no instruction)");
+    if (segment->summary != RES_SUMMARY_NONE) {
+        g_autofree char *remark =
+            g_strdup_printf("  [summary of %s]", res_summary_text(segment->summary));
+        res_style_append(report, text, RES_STYLE_METADATA, remark);
+    }
+    res_style_print(report, text);
 }
 
 ResPosition res_report_steps(const ResReport *report, ResSuffix *suffix, ResWindow window,
@@ -66,8 +73,16 @@ ResPosition res_report_steps(const ResReport *report, ResSuffix *suffix, ResWind
             res_cursor_seek(proven, position);
             res_report_object(report, step_json(segment, proven, likely));
         } else {
-            print_step(report->out, core, segment, likely, window.marked);
+            print_step(report, core, segment, likely, window.marked);
         }
     }
     return oldest;
+}
+
+void res_report_earlier(const ResReport *report, const ResSuffix *suffix, ResPosition oldest,
+                        const char *way) {
+    uint64_t earlier = res_suffix_steps(suffix) - oldest;
+    if (earlier && !report->json)
+        fprintf(report->out, "%s earlier step%s: %s %" PRIu64 "\n", res_count_text(earlier).text,
+                res_plural(earlier), way, oldest + 1);
 }

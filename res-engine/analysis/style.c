@@ -2,6 +2,7 @@
 
 #include "analysis/place.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -41,6 +42,18 @@ void res_style_column(const ResReport *report, GString *line, ResStyle style, co
     g_string_append_printf(line, "%*s", (int)(width - MIN(width, length) + 1), "");
 }
 
+void res_style_position(const ResReport *report, GString *line, ResPosition position,
+                        bool is_marked) {
+    res_style_append(report, line, is_marked ? RES_STYLE_HIGHLIGHT : RES_STYLE_PLAIN,
+                     is_marked ? "=>" : "  ");
+    g_string_append_printf(line, "%8" PRIu64 "  ", position);
+}
+
+void res_style_value(const ResReport *report, GString *line, const char *value) {
+    res_style_append(report, line, value ? RES_STYLE_PLAIN : RES_STYLE_METADATA,
+                     value ? value : "?");
+}
+
 void res_style_grade(const ResReport *report, GString *line, ResGrade grade) {
     res_style_column(report, line, grade == RES_GUESSED ? RES_STYLE_HIGHLIGHT : RES_STYLE_PLAIN,
                      res_grade_name(grade), strlen(res_grade_name(RES_GUESSED)) + 1);
@@ -49,7 +62,7 @@ void res_style_grade(const ResReport *report, GString *line, ResGrade grade) {
 char *res_style_place(const ResReport *report, ResCore *core, uint64_t address) {
     g_autofree char *line = res_place_line(core, address);
     g_autofree char *name =
-        line ? res_place_function(core, address) : res_place_text(core, address);
+        line ? res_abbreviate(res_place_function(core, address)) : res_place_text(core, address);
     GString *text = g_string_new(NULL);
     res_style_append(report, text, RES_STYLE_FUNCTION, name);
     if (line) {

@@ -28,6 +28,11 @@ void res_style_append(const ResReport *report, GString *line, ResStyle style, co
 /* The same, and then spaces up to @width columns and one more. */
 void res_style_column(const ResReport *report, GString *line, ResStyle style, const char *text,
                       size_t width);
+/* A column with @position, and an arrow before it if it @is_marked. */
+void res_style_position(const ResReport *report, GString *line, ResPosition position,
+                        bool is_marked);
+/* @value, or a question mark for NULL. */
+void res_style_value(const ResReport *report, GString *line, const char *value);
 /* A column with the name of @grade, in which a guess stands out. */
 void res_style_grade(const ResReport *report, GString *line, ResGrade grade);
 /* res_place_text, in colour.  The caller frees it. */

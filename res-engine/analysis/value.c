@@ -25,7 +25,7 @@ char *res_value_quote(const char *bytes, size_t count) {
     return g_string_free(g_string_append_c(text, '"'), FALSE);
 }
 
-static char *string_at(const ResState *state, uint64_t address) {
+char *res_value_string(const ResState *state, uint64_t address) {
     char bytes[LONGEST_STRING];
     size_t length = 0;
     ResBits next;
@@ -34,20 +34,18 @@ static char *string_at(const ResState *state, uint64_t address) {
         bytes[length++] = (char)next.value;
     bool is_whole = res_bits_is_exact(next) && !next.value;
     if (!length && !is_whole)
-        return g_strdup_printf("0x%" PRIx64, address);
+        return res_value_pointer(state->core, address);
     g_autofree char *quoted = res_value_quote(bytes, length);
     return g_strdup_printf("0x%" PRIx64 " %s%s", address, quoted, is_whole ? "" : "...");
 }
 
-static char *pointer_text(const ResState *state, const ResType *target, uint64_t address) {
+char *res_value_pointer(ResCore *core, uint64_t address) {
     ResSymbol symbol;
     if (!address)
         return g_strdup("NULL");
-    if (target->kind == RES_TYPE_CHARACTER)
-        return string_at(state, address);
-    if (!res_core_symbol_at(state->core, address, &symbol))
+    if (!res_core_symbol_at(core, address, &symbol))
         return g_strdup_printf("0x%" PRIx64, address);
-    g_autofree char *name = res_core_describe(state->core, address);
+    g_autofree char *name = res_core_describe(core, address);
     return g_strdup_printf("0x%" PRIx64 " <%s>", address, name);
 }
 
@@ -87,7 +85,10 @@ char *res_value_text(const ResState *state, const ResType *type, ResBits bits) {
     case RES_TYPE_ENUM:
         enumerator = res_type_enumerator(type, value);
         return enumerator ? g_strdup(enumerator) : signed_text(type->size, value);
-    case RES_TYPE_POINTER: return pointer_text(state, res_type_target(type), value);
+    case RES_TYPE_POINTER:
+        return res_type_target(type)->kind == RES_TYPE_CHARACTER
+                   ? res_value_string(state, value)
+                   : res_value_pointer(state->core, value);
     case RES_TYPE_REFERENCE: return g_strdup_printf("@0x%" PRIx64, value);
     default: return g_strdup_printf("0x%" PRIx64, value);
     }

@@ -1,11 +1,13 @@
 /* The `res` command.  Each subcommand gets its own name as argv[0], and returns the exit status. */
 #pragma once
 
-#include "suffix/suffix.h"
+#include "analysis/report.h"
 
 typedef enum { CLI_DONE, CLI_FAILED, CLI_USAGE } CliStatus;
 
 CliStatus cli_gdb(char **argv);
+CliStatus cli_rwset(char **argv);
+CliStatus cli_suffix(char **argv);
 CliStatus cli_synth(char **argv);
 CliStatus cli_trace(char **argv);
 CliStatus cli_why(char **argv);
@@ -27,6 +29,8 @@ typedef struct {
 GStrv cli_parse(char **argv, const CliSyntax *syntax);
 /* Converts @text, if @option was given, to a whole number above 0; or says what is wrong. */
 bool cli_parse_count(const char *command, const char *option, const char *text, uint64_t *count);
+/* Says what is wrong unless @text, if @option was given, could be a position. */
+bool cli_parse_position(const char *command, const char *option, const char *text);
 
 /* A saved suffix, with the core that it names. */
 typedef struct {
@@ -39,3 +43,6 @@ typedef struct {
 bool cli_history_init(CliHistory *history, const char *path);
 void cli_history_deinit(CliHistory *history);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CliHistory, cli_history_deinit)
+
+/* To standard output, in colour if that is a terminal. */
+ResReport cli_report(bool json);

@@ -16,6 +16,8 @@ static const struct {
 } commands[] = {
     {"gdb", cli_gdb, "[GDB-ARGUMENTS]", "Run gdb with res-synth and the other res-* commands"},
     {"synth", cli_synth, "PROGRAM CORE", "Work out the steps that led to a core"},
+    {"suffix", cli_suffix, "FILE", "Show a saved suffix as a call tree"},
+    {"rwset", cli_rwset, "FILE", "List what a saved suffix read and wrote"},
     {"trace", cli_trace, "FILE", "List the steps of a saved suffix, newest first"},
     {"why", cli_why, "FILE", "Explain the failure that a saved suffix ends in"},
 };
@@ -98,7 +100,7 @@ static void print_help(FILE *out) {
           "Reverse debugging from a core dump alone.\n\n",
           out);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        fprintf(out, "  res %-5s %-16s %s\n", commands[i].name, commands[i].operands,
+        fprintf(out, "  res %-6s %-16s %s\n", commands[i].name, commands[i].operands,
                 commands[i].summary);
     fputs("  res --version\n\n"
           "Start with `res gdb PROGRAM CORE`, then type res-synth and reverse-step.\n"

@@ -20,7 +20,8 @@ CliStatus cli_trace(char **argv) {
     g_auto(CliHistory) history;
     if (!cli_history_init(&history, operands[0]))
         return CLI_FAILED;
-    res_report_steps(&(ResReport){.out = stdout, .json = json}, history.suffix, window,
+    const ResReport report = cli_report(json);
+    res_report_steps(&report, history.suffix, window,
                      RES_NEWEST_FIRST);
     return CLI_DONE;
 }

@@ -103,6 +103,8 @@ uint64_t res_flow_call_target(ResFlow *flow, const ResInstruction *call);
 /* The direct jumps and branches to @entry from other functions of its module: its tail callers. */
 const ResInstruction *const *res_flow_jumps_to(ResFlow *flow, uint64_t entry, size_t *count);
 
+/* The fixed address that an indirect @transfer reads its target from, or 0. */
+uint64_t res_transfer_slot(const ResInstruction *transfer);
 /* Whether @pc is in a PLT. */
 bool res_flow_is_stub(ResFlow *flow, uint64_t pc);
 /* The name under which a call or jump imports its target, through a PLT stub or not; or NULL. */

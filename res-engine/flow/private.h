@@ -109,8 +109,6 @@ typedef struct {
 
 /* False unless the word at @slot is constant, or only the loader writes it. */
 bool res_flow_binding(ResFlow *flow, uint64_t slot, Binding *binding);
-/* The fixed address that an indirect @transfer reads its target from, or 0. */
-uint64_t res_transfer_slot(const ResInstruction *transfer);
 
 /* Callees */
 

@@ -166,6 +166,16 @@ void res_cursor_seek(ResCursor *cursor, ResPosition position) {
         res_cursor_place(cursor, cursor->position);
 }
 
+void res_cursor_step(ResCursor *cursor, const ResObserver *observer) {
+    if (cursor->position == 0)
+        return;
+    if (cursor->journaled->len)
+        clear_journal(cursor);
+    cursor->replay.observer = observer;
+    res_replay_advance(&cursor->replay, --cursor->position);
+    cursor->replay.observer = NULL;
+}
+
 static ResMachine *shown_machine(const ResCursor *cursor) {
     return cursor->position > 0 ? cursor->replay.machine : cursor->core;
 }

@@ -15,6 +15,10 @@ ResPosition res_cursor_position(const ResCursor *cursor);
 /* A move by one step, in either direction, takes constant time on average. */
 void res_cursor_seek(ResCursor *cursor, ResPosition position);
 
+/* Moves one step toward the core, and tells @observer, which may be NULL, of the step's accesses.
+ * It is faster than a seek, since it does not prepare for going back. */
+void res_cursor_step(ResCursor *cursor, const ResObserver *observer);
+
 /* Valid until the cursor moves. */
 const ResRegisters *res_cursor_registers(ResCursor *cursor);
 /* @size is 1 to 8 bytes. */

@@ -46,6 +46,8 @@ static bool watch_access(void *context, G_GNUC_UNUSED const ResInstruction *by, 
 }
 
 static ResObserver observer_of(const ResReplay *replay) {
+    if (replay->observer)
+        return *replay->observer;
     return (ResObserver){.access = replay->watching ? watch_access : NULL,
                          .context = replay->watching};
 }

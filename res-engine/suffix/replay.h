@@ -27,6 +27,7 @@ typedef struct {
     bool *redundant;     /* one for each fact: set if it added nothing */
     ResJournal *journal; /* takes every change */
     ResWatching *watching;
+    const ResObserver *observer; /* in place of the watching */
 } ResReplay;
 
 /* Starts at the oldest position.  The facts must be in order, and the marks made. */

@@ -66,7 +66,7 @@ static void check_functions(ResCore *core, ResScope *scope) {
     const ResFunction *inlined = res_core_function_at(core, res_core_thread(core, 0)->registers.pc);
     assert_string_equal(inlined->name, "die");
     assert_string_equal(inlined->host->name, "inspect");
-    assert_int_equal(inlined->call.line, inlined->host->line + 3);
+    assert_int_equal(inlined->call.line, inlined->host->declaration.line + 3);
     assert_null(res_function_result(inlined));
     assert_int_equal(res_function_result(inlined->host)->kind, RES_TYPE_SIGNED);
 
@@ -132,6 +132,8 @@ static void demangles(void **unused G_GNUC_UNUSED) {
         {"_ZN12_GLOBAL__N_15countE", "(anonymous namespace)::count"},
         {"_ZZ4mainENKUliE_clEi", "main::{lambda(int)#1}::operator()"},
         {"_Znot\033mangled", "_Znot\\x1bmangled"},
+        {"_ZStplIcET_S0_", "std::operator+<char>"},
+        {"_Znwm", "operator new"},
         {"i", "i"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {

@@ -1,0 +1,54 @@
+#include "analysis/layers.h"
+
+#include "analysis/value.h"
+
+ResLayers res_layers(ResSuffix *suffix, ResGrade worst) {
+    return (ResLayers){
+        .suffix = suffix, .core = res_code_core(res_suffix_code(suffix)), .worst = worst};
+}
+
+void res_layers_deinit(ResLayers *layers) {
+    for (ResGrade layer = 0; layer < RES_GRADE_COUNT; layer++)
+        g_clear_pointer(&layers->cursors[layer], res_cursor_free);
+}
+
+ResGrade res_position_grade(const ResSuffix *suffix, ResPosition position) {
+    return position ? res_suffix_segment_at(suffix, position)->grade : RES_PROVEN;
+}
+
+int res_position_lwp(const ResSuffix *suffix, ResPosition position) {
+    return res_suffix_steps(suffix)
+               ? res_suffix_segment_at(suffix, MAX(position, 1))->lwp
+               : res_core_thread(res_code_core(res_suffix_code(suffix)), 0)->lwp;
+}
+
+ResCursor *res_layers_cursor(ResLayers *layers, ResGrade layer, ResPosition position) {
+    if (!layers->cursors[layer])
+        layers->cursors[layer] = res_cursor_new(layers->suffix, layer);
+    if (res_cursor_position(layers->cursors[layer]) != position)
+        res_cursor_seek(layers->cursors[layer], position);
+    return layers->cursors[layer];
+}
+
+ResState res_layers_state(ResLayers *layers, ResGrade layer, ResPosition position) {
+    return res_cursor_state(layers->core, res_layers_cursor(layers, layer, position));
+}
+
+char *res_layers_describe(ResLayers *layers, ResPosition position, ResDescriber *describe,
+                          const void *subject, ResGrade *grade) {
+    /* A layer does not run a step of a worse grade, so there its values are out of date. */
+    ResGrade layer = res_position_grade(layers->suffix, position);
+    if (layer > layers->worst)
+        return NULL;
+    ResState state = res_layers_state(layers, layers->worst, position);
+    char *text = describe(&state, subject);
+    for (layer = MAX(layer, *grade); text && layer < layers->worst; layer++) {
+        state = res_layers_state(layers, layer, position);
+        g_autofree char *better = describe(&state, subject);
+        if (g_strcmp0(better, text) == 0)
+            break;
+    }
+    if (text)
+        *grade = layer;
+    return text;
+}
