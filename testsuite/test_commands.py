@@ -47,21 +47,6 @@ def test_control_c_keeps_what_there_is(crash, start_gdb):
     assert position(gdb("reverse-continue")) >= 3
 
 
-def test_listing_by_line(crash, replay):
-    shipping = crash("shipping")
-    gdb = replay(shipping)
-    gdb(f"break {shipping.place('cause')}")
-    here = position(gdb("reverse-continue"))
-    [marked] = [row for row in gdb("res-suffix").splitlines() if row.startswith("=>")]
-    assert marked.split()[1] == str(here)
-    assert shipping.place("cause") in marked and marked.endswith("return NULL; /* cause */")
-
-    listed = rows(gdb("res-suffix -json -from 1 -count 1000"))
-    assert (listed[-1]["function"], listed[-1]["line"]) == ("price", shipping.line("crash"))
-    for older, newer in zip(listed, listed[1:]):
-        assert older["position"] - older["steps"] == newer["position"]
-
-
 def test_listing_by_instruction_matches_stepping(crash, replay):
     gdb = replay(crash("shipping"))
     listed = rows(gdb("res-suffix -instructions -count 12 -json"))

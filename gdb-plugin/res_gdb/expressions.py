@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import gdb
 
@@ -16,7 +17,7 @@ REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
 
 def _names_in_scope() -> Iterator[str]:
     try:
-        block: gdb.Block | None = gdb.selected_frame().block()
+        block: Any = gdb.selected_frame().block()
     except RuntimeError:
         return  # The frame has no debug information.
     while block:

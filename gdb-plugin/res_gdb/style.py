@@ -55,10 +55,11 @@ def styled(style: str, text: str) -> str:
     return f"\x1b[{code}m{text}\x1b[m" if code else text
 
 
-def cut(line: str, width: int) -> str:
-    """The first `width` columns, with all of the escape sequences."""
-    pieces = re.split(f"({ESCAPE})", line)
+def cut(line: str, start: int, width: int) -> str:
+    """That many columns from `start` on, with all of the escape sequences."""
+    pieces, column = re.split(f"({ESCAPE})", line), 0
     for index in range(0, len(pieces), 2):
-        pieces[index] = pieces[index][:width]
-        width -= len(pieces[index])
+        text = pieces[index]
+        pieces[index] = text[max(start - column, 0):max(start + width - column, 0)]
+        column += len(text)
     return "".join(pieces)

@@ -18,6 +18,7 @@ class Window:
         self._session, self._window = session, window
         self._shown: object = None
         self._positions: list[int] = []
+        self._column = 0
         self._scrolled_to: list[int] = []
         window.title = "history"
         gdb.events.before_prompt.connect(self._follow)
@@ -29,7 +30,7 @@ class Window:
         if self._window.is_valid():
             lines = self._lines()[-self._window.height:]
             # A line that fills the last column would be followed by an empty one.
-            cut = (style.cut(line, self._window.width - 1) for line in lines)
+            cut = (style.cut(line, self._column, self._window.width - 1) for line in lines)
             self._window.erase()
             self._window.write("\n".join(cut))
 
@@ -40,6 +41,10 @@ class Window:
         elif self._positions:
             older = [at for at in self._positions if at > self._positions[-1]]
             self._scrolled_to += older[max(rows, -len(older)):][:1]
+        self.render()
+
+    def hscroll(self, columns: int) -> None:
+        self._column = max(self._column + columns, 0)
         self.render()
 
     def _follow(self) -> None:
@@ -68,7 +73,8 @@ class Window:
 def install(session: Session) -> None:
     """Adds the window and `layout res`, unless gdb was built without the TUI."""
     try:
-        gdb.register_window_type(NAME, lambda window: Window(session, window))
+        # The stubs ask for a method for clicks, and gdb does not.
+        getattr(gdb, "register_window_type")(NAME, lambda window: Window(session, window))
         target.run(f"tui new-layout {NAME} src 1 {NAME} 1 status 0 cmd 1")
     except (AttributeError, gdb.error):
         pass

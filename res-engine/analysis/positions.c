@@ -23,9 +23,12 @@ bool res_position_find(ResSuffix *suffix, const char *text, ResPosition *positio
                         res_count_text(*position).text, res_count_text(steps).text);
     if (g_str_equal(text, "cause"))
         return res_why_cause_position(suffix, position) ||
-               res_fail(error, RES_ERROR_HISTORY, "The history does not hold the cause; res-why says what is known");
+               res_fail(error, RES_ERROR_HISTORY,
+                        "The history does not hold the cause; res-why says what is known");
     return res_why_failure_position(suffix, position) ||
-           res_fail(error, RES_ERROR_HISTORY, "The history does not reach the place where the program failed; the core is position 0");
+           res_fail(error, RES_ERROR_HISTORY,
+                    "The history does not reach the place where the program failed; the core is "
+                    "position 0");
 }
 
 static ResStretch call_around(ResSuffix *suffix, ResPosition position) {

@@ -21,7 +21,6 @@ CliStatus cli_trace(char **argv) {
     if (!cli_history_init(&history, operands[0]))
         return CLI_FAILED;
     const ResReport report = cli_report(json);
-    res_report_steps(&report, history.suffix, window,
-                     RES_NEWEST_FIRST);
+    res_report_steps(&report, history.suffix, window, RES_NEWEST_FIRST);
     return CLI_DONE;
 }
