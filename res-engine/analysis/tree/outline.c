@@ -51,6 +51,14 @@ static bool continues(const ResNode *line, const ResNode *next) {
            res_same_line(&line->site->line, &next->site->line);
 }
 
+/* The optimiser interleaves an inlined call with its caller, which cuts it into pieces. */
+static bool resumes(const Outliner *outliner, const ResNode *call, const ResNode *next) {
+    return call->kind == RES_NODE_INLINE && next->kind == RES_NODE_INLINE &&
+           call->function == next->function && call->is_library && !call->calls_user_code &&
+           !next->calls_user_code &&
+           (outliner->focus > call->oldest || outliner->focus < next->newest);
+}
+
 static GArray *list_inside(const Outliner *outliner, Item *item) {
     const ResNode *holder = &item->row.node;
     g_autoptr(GArray) nodes =
@@ -61,7 +69,8 @@ static GArray *list_inside(const Outliner *outliner, Item *item) {
     for (unsigned i = 0; i < nodes->len; i++) {
         const ResNode *node = &g_array_index(nodes, ResNode, i);
         ResNode *last = inside->len ? &g_array_index(inside, Item, inside->len - 1).row.node : NULL;
-        if (node->kind == RES_NODE_LINE && last && continues(last, node)) {
+        if (last && ((node->kind == RES_NODE_LINE && continues(last, node)) ||
+                     resumes(outliner, last, node))) {
             last->newest = node->newest;
             last->grade = MAX(last->grade, node->grade);
             continue;
