@@ -33,7 +33,13 @@ class Twin(MICommand):  # type: ignore[misc]
 
     def invoke(self, words: list[str]) -> dict[str, object] | None:
         reports = "json" in self._command.options
-        with self._command.session.capturing() as output:
+        session = self._command.session
+        jumps = session.jumps
+        with session.capturing() as output:
             self._command.invoke(" ".join(["-json"] * reports + words), False)
+        # A jump has answered ^running, and gdb drops a second result.
+        if session.jumps != jumps:
+            gdb.write(output.getvalue())
+            return None
         rows = [_converted(json.loads(line)) for line in output.getvalue().splitlines()]
         return {"rows": rows} if reports else None

@@ -24,6 +24,7 @@ class Session:
         self._server_path = server_path
         self.values = "likely"
         self.changes = 0  # Rises when the history, the position or the values shown do.
+        self.jumps = 0
         self._server: Server | None = None
         self._capture: io.StringIO | None = None
         self._is_quiet = False
@@ -61,6 +62,7 @@ class Session:
     def jump(self, quietly: bool) -> None:
         """A step makes gdb and its front end update all that they show."""
         self._select_thread_with_history()
+        self.jumps += 1
         self._is_quiet = quietly
         try:
             with target.changed_settings({"suppress-cli-notifications": "on"} if quietly else {}):
