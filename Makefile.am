@@ -38,4 +38,5 @@ include res-engine/analysis/Makefile.am
 include res-engine/analysis/why/Makefile.am
 include res-engine/cli/Makefile.am
 include gdb-plugin/Makefile.am
+include python/Makefile.am
 include testsuite/Makefile.am

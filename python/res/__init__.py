@@ -1,0 +1,16 @@
+"""Reverse debugging from a core dump alone.
+
+    history = res.synthesize("./server", "core")
+    print(history.why().cause)
+
+This runs the `res` command, which must be on the PATH or be named by $RES.
+"""
+
+from .command import Error
+from .history import History, Position, load, synthesize
+from .records import (Access, Argument, Change, Explanation, Exploitability, Grade, Input, Link,
+                      Node, Overview, Place, Step, Value)
+
+__all__ = ["Access", "Argument", "Change", "Error", "Explanation", "Exploitability", "Grade",
+           "History", "Input", "Link", "Node", "Overview", "Place", "Position", "Step", "Value",
+           "load", "synthesize"]
