@@ -2,6 +2,8 @@ pkglibexec_PROGRAMS = %D%/res-replay
 %C%_res_replay_SOURCES = \
 	%D%/replay/control.c \
 	%D%/replay/control.h \
+	%D%/replay/entries.c \
+	%D%/replay/entries.h \
 	%D%/replay/history.c \
 	%D%/replay/loader.c \
 	%D%/replay/main.c \

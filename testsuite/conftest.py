@@ -49,8 +49,8 @@ def start_gdb(res_path):
 
 @pytest.fixture
 def replay(start_gdb):
-    """A gdb at the end of a crash's history, which goes as far back as the search can."""
-    def start(crash, limit="-timeout 60"):
+    """A gdb at the end of a crash's history, limited by steps so that load cannot change it."""
+    def start(crash, limit="-steps 2000"):
         gdb = start_gdb(crash.program, crash.core)
         assert "History: " in gdb(f"res-synth {limit}")
         return gdb

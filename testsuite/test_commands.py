@@ -95,7 +95,7 @@ def test_closing_restores_the_core_and_the_settings(crash, start_gdb):
     gdb("break work thread 1")
     questions = ["backtrace", "show sysroot", "show may-call-functions", "show confirm"]
     before = list(map(gdb, questions))
-    gdb("res-synth -timeout 60")
+    gdb("res-synth -steps 2000")
     assert '"crasher" hit Breakpoint 1' in gdb("reverse-continue")
     gdb("res-close")
     assert gdb.target() == "core" and not gdb.servers()

@@ -25,8 +25,9 @@ def test_back_to_the_cause_and_on_to_the_crash(crash, start_gdb, flags):
     assert said.startswith("SIGSEGV: price (") and "warning" not in said
     assert (gdb(STATE), gdb.functions()) == (state, frames)
 
-    run_back_to(gdb, shipping.place("cause"))
+    gdb("res-goto cause")
     assert gdb.functions() == ["find_zone", "route", "main"]
+    assert gdb.line() == shipping.line("cause")
     stop = gdb("continue")
     assert "SIGSEGV" in stop and position(stop) == 0
     assert gdb(STATE) == state
@@ -183,17 +184,18 @@ def test_the_history_cannot_be_changed(crash, replay):
 
 def test_a_long_line_takes_few_packets(crash, replay, tmp_path):
     checksum = crash("checksum")
-    gdb = replay(checksum)
+    gdb = replay(checksum, "-steps 4000000")
     after = position(run_back_to(gdb, checksum.place("mark")))
     log = tmp_path / "packets"
     for setting in [f"logging file {log}", "logging debugredirect on", "logging enabled on",
                     "debug remote 1"]:
         gdb(f"set {setting}")
-    while gdb.line() != checksum.line("seed"):
-        before = position(gdb("reverse-next"))
+    while "/* seed */" not in (stop := gdb("reverse-next")):
+        assert "No more" not in stop
     gdb("next 2")
+    gdb("set debug remote 0")
     gdb("set logging enabled off")
-    assert before - after > 2_000_000 and gdb.line() == checksum.line("mark")
+    assert position(stop) - after > 2_000_000 and gdb.line() == checksum.line("mark")
     assert 0 < len(re.findall(r"Sending packet: \$(bs|vCont;)", log.read_text())) < 100
 
 

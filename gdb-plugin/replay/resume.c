@@ -77,6 +77,14 @@ static bool is_interrupted(void *packets) {
     return packets_interrupted(packets);
 }
 
+/* The signal is part of a summary that ends in the core.  Told of a plain step, gdb would not say
+ * why `next` has ended in another frame. */
+static bool has_stepped_to_death(const Session *session) {
+    const ResSegment *last = res_suffix_segment_at(session->suffix, 1);
+    return session_position(session) == 0 && fatal_signal(session) &&
+           (last->summary == RES_SUMMARY_DEATH || last->summary == RES_SUMMARY_SIGNAL);
+}
+
 /* @lwp is the thread that steps, or that is resumed @alone; else 0. */
 static void resume(Remote *remote, Motion motion, int lwp, bool alone, GString *reply) {
     Timeline *timeline = remote->session->timeline;
@@ -99,6 +107,8 @@ static void resume(Remote *remote, Motion motion, int lwp, bool alone, GString *
     MoveEnd end = timeline_move(timeline, &motion, &watch);
     lwp = timeline_lwp(timeline);
     resumption->reported_death &= end == MOVE_EXHAUSTED;
+    if (end == MOVE_STEPPED && has_stepped_to_death(remote->session))
+        end = MOVE_EXHAUSTED;
     switch (end) {
     case MOVE_STEPPED: reply_stop(remote, lwp, GDB_SIGNAL_TRAP, "", reply); break;
     case MOVE_BREAKPOINT: reply_stop(remote, lwp, GDB_SIGNAL_TRAP, "swbreak:;", reply); break;

@@ -43,8 +43,10 @@ static void index_entries(Timeline *timeline) {
     g_array_set_size(timeline->entries, 0);
     for (size_t i = 0; i < res_suffix_segment_count(timeline->suffix); i++) {
         const ResSegment *segment = res_suffix_segment(timeline->suffix, i);
-        for (size_t j = 0; j < segment->entry_count; j++) {
-            Entry entry = {segment->entries[j].pc, {segment->position, j + 1}};
+        size_t count;
+        const ResHiddenEntry *hidden = view_entries(timeline->view, segment->position, &count);
+        for (size_t j = 0; j < count; j++) {
+            Entry entry = {hidden[j].pc, {segment->position, j + 1}};
             g_array_append_val(timeline->entries, entry);
         }
     }
@@ -54,12 +56,13 @@ static void index_entries(Timeline *timeline) {
 void timeline_show(Timeline *timeline, ResSuffix *suffix, ResGrade layer) {
     Moment moment = timeline->view ? view_moment(timeline->view) : (Moment){0};
     moment.position = MIN(moment.position, res_suffix_steps(suffix));
-    const ResSegment *segment = res_suffix_segment_at(suffix, moment.position);
-    moment.entry = MIN(moment.entry, segment ? segment->entry_count : 0);
 
     g_clear_pointer(&timeline->view, view_free);
     timeline->suffix = suffix;
     timeline->view = view_new(suffix, layer);
+    size_t entry_count;
+    view_entries(timeline->view, moment.position, &entry_count);
+    moment.entry = MIN(moment.entry, entry_count);
     view_seek(timeline->view, moment);
     index_entries(timeline);
 }

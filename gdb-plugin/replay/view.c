@@ -1,4 +1,5 @@
 #include "view.h"
+#include "entries.h"
 
 #include "corefile/unwind.h"
 #include "x86/abi.h"
@@ -10,6 +11,8 @@ struct View {
     ResSuffix *suffix;
     ResCore *core;
     ResGrade layer;
+    ResFlow *flow;
+    GHashTable *entries; /* by position */
     Moment moment;
     ResCursor *shown;
     ResCursor *guessed, *after_summary; /* made and moved only when they are asked something */
@@ -25,6 +28,8 @@ View *view_new(ResSuffix *suffix, ResGrade layer) {
     view->suffix = suffix;
     view->core = res_code_core(res_suffix_code(suffix));
     view->layer = layer;
+    view->flow = res_flow_new(res_suffix_code(suffix));
+    view->entries = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     view->shown = res_cursor_new(suffix, layer);
     return view;
 }
@@ -34,7 +39,23 @@ void view_free(View *view) {
     g_clear_pointer(&view->after_summary, res_cursor_free);
     g_clear_pointer(&view->guessed, res_cursor_free);
     res_cursor_free(view->shown);
+    g_hash_table_unref(view->entries);
+    res_flow_free(view->flow);
     g_free(view);
+}
+
+const ResHiddenEntry *view_entries(View *view, ResPosition position, size_t *count) {
+    const ResSegment *segment = res_suffix_segment_at(view->suffix, position);
+    *count = 0;
+    if (!segment || !segment->entry_count)
+        return NULL;
+    GArray *entries = g_hash_table_lookup(view->entries, GSIZE_TO_POINTER(position));
+    if (!entries) {
+        entries = entries_of(view->flow, view->suffix, segment);
+        g_hash_table_insert(view->entries, GSIZE_TO_POINTER(position), entries);
+    }
+    *count = entries->len;
+    return (const ResHiddenEntry *)entries->data;
 }
 
 Moment view_moment(const View *view) {
@@ -149,6 +170,11 @@ static ResBits position_byte(View *view, uint64_t address) {
 
 /* The state at a hidden entry */
 
+static const ResHiddenEntry *current_entries(View *view) {
+    size_t count;
+    return view_entries(view, view->moment.position, &count);
+}
+
 static bool is_stub(ResCode *code, uint64_t pc) {
     const ResInstruction *first = res_code_at(code, pc);
     if (first && first->control == RES_CONTROL_NEXT && first->op_count == 0)
@@ -157,16 +183,16 @@ static bool is_stub(ResCode *code, uint64_t pc) {
 }
 
 /* Whether only the summary's own call or jump, and PLT stubs, have run since it began. */
-static bool is_first_callee(const View *view) {
+static bool is_first_callee(View *view) {
     const ResSegment *summary = current_segment(view);
     ResCode *code = res_suffix_code(view->suffix);
     if (summary->summary == RES_SUMMARY_STRETCH || summary->summary == RES_SUMMARY_SIGNAL)
         return false;
     for (size_t i = 0; i + 1 < view->moment.entry; i++)
-        if (!is_stub(code, summary->entries[i].pc))
+        if (!is_stub(code, current_entries(view)[i].pc))
             return false;
     const ResInstruction *call = res_code_at(code, summary->pc);
-    const ResHiddenEntry *entry = &summary->entries[view->moment.entry - 1];
+    const ResHiddenEntry *entry = &current_entries(view)[view->moment.entry - 1];
     return summary->summary == RES_SUMMARY_BINDING ||
            (call && entry->return_address == res_instruction_end(call));
 }
@@ -179,8 +205,8 @@ static bool reaches_callee(unsigned slot) {
     return res_abi_is_preserved(slot);
 }
 
-static void move_registers_to_entry(const View *view, ResRegisters *registers) {
-    const ResHiddenEntry *entry = &current_segment(view)->entries[view->moment.entry - 1];
+static void move_registers_to_entry(View *view, ResRegisters *registers) {
+    const ResHiddenEntry *entry = &current_entries(view)[view->moment.entry - 1];
     bool is_first = is_first_callee(view);
     for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++)
         if (!(is_first && reaches_callee(slot)) && slot != RES_FS_BASE)
@@ -190,7 +216,7 @@ static void move_registers_to_entry(const View *view, ResRegisters *registers) {
 }
 
 static ResBits entry_byte(View *view, uint64_t address) {
-    const ResHiddenEntry *entries = current_segment(view)->entries;
+    const ResHiddenEntry *entries = current_entries(view);
     uint64_t sp = entries[view->moment.entry - 1].sp;
     for (size_t i = view->moment.entry; i-- > 0;) {
         uint64_t offset = address - entries[i].sp;

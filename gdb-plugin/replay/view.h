@@ -16,6 +16,9 @@ typedef struct View View;
 View *view_new(ResSuffix *suffix, ResGrade layer);
 void view_free(View *view);
 
+/* The hidden entries of step @position, oldest first.  They belong to the view. */
+const ResHiddenEntry *view_entries(View *view, ResPosition position, size_t *count);
+
 Moment view_moment(const View *view);
 void view_seek(View *view, Moment moment);
 /* Scans from position @from, and is left where the scan stops. */

@@ -25,7 +25,7 @@ struct ResMemory {
     const ResRanges *shared;
     ResPages *pages;
     uint64_t pages_copied; /* because a fork or a saved state shared them */
-    bool guarded; /* the caches hold only pages whose mapping allows the access */
+    bool guarded;          /* the caches hold only pages whose mapping allows the access */
     ResReadEntry reads[RES_PAGE_CACHE_SIZE];
     ResWriteEntry writes[RES_PAGE_CACHE_SIZE];
 };

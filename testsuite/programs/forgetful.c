@@ -1,11 +1,11 @@
 /* Overwrites every trace of a value, and of the branch that was taken on it. */
-#include <stdlib.h>
+#include <stddef.h>
 
 static volatile int secret, scratch;
 static int *volatile target;
 
 int main(int argc, char **argv) {
-    secret = rand();
+    secret = (int)__builtin_ia32_rdtsc();
     if (secret & 1)
         scratch = 1; /* odd */
     else
