@@ -1,5 +1,6 @@
 #include "trail/lineage.h"
 
+#include "corefile/functions.h"
 #include "corefile/unwind.h"
 #include "trail/branch.h"
 #include "x86/abi.h"
@@ -14,7 +15,7 @@ typedef struct {
     ResLineage *lineage;
     ResTrail *trail;
     ResRole role;
-    GHashTable *computed; /* the operations passed so far */
+    GHashTable *computed; /* from each operation passed so far to the number of hops up to it */
     unsigned heap_checks;
     /* A function that returned 0 had just found the value of this load to be 0. */
     ResPosition tested_load;
@@ -230,7 +231,17 @@ static bool follow_constant(Follower *follower, const ResSource *source, ResDatu
            follow_decision(follower, source->position, next);
 }
 
-static bool cuts_pointer(Follower *follower, const ResSource *source, const ResDatum *from) {
+/* A function that returns an int may leave the upper half in the register; the cut is still its. */
+static bool returns_half(ResTrail *trail, const ResSource *source) {
+    const ResFunction *function =
+        source->returned_at
+            ? res_core_function_at(trail->core, res_trail_pc(trail, source->returned_at))
+            : NULL;
+    const ResType *result = function && !function->host ? res_function_result(function) : NULL;
+    return result && result->size == sizeof(uint32_t);
+}
+
+static bool cuts_pointer(Follower *follower, const ResDatum *from) {
     if (follower->role != RES_ROLE_ADDRESS || from->size != sizeof(uint32_t) ||
         from->slot == RES_SLOT_IMMEDIATE)
         return false;
@@ -240,8 +251,8 @@ static bool cuts_pointer(Follower *follower, const ResSource *source, const ResD
     if (!is_pointer(follower, &whole) || whole.bits.value <= UINT32_MAX)
         return false;
     /* Half of a slot in memory may be all that was stored there, over an older pointer. */
-    if (res_source_is(source, RES_IR_LOAD) &&
-        res_trail_source(follower->trail, whole).datum.size < whole.size)
+    ResSource before = res_trail_source(follower->trail, whole);
+    if (before.datum.size < whole.size || returns_half(follower->trail, &before))
         return false;
     follower->lineage->whole_pointer = whole.bits.value;
     return true;
@@ -253,7 +264,7 @@ static bool follow_copy(Follower *follower, const ResSource *source, ResDatum *n
         g_array_append_val(follower->lineage->hops, follower->test);
         blame_last(follower);
     }
-    bool truncates = cuts_pointer(follower, source, next);
+    bool truncates = cuts_pointer(follower, next);
     add(follower, truncates ? RES_HOP_TRUNCATE : RES_HOP_COPY, source);
     if (truncates) {
         blame_last(follower);
@@ -264,20 +275,30 @@ static bool follow_copy(Follower *follower, const ResSource *source, ResDatum *n
 }
 
 static bool follow_operation(Follower *follower, const ResSource *source, ResDatum *next) {
+    GArray *hops = follower->lineage->hops;
     if (source->values.op->code >= RES_IR_LOAD || res_source_is(source, RES_OP_SELECT)) {
         add(follower, RES_HOP_END, source);
         return false;
     }
-    bool is_new = g_hash_table_add(follower->computed, (void *)source->values.op);
-    if (is_new && find_wrong_operand(follower, source, next)) {
-        add(follower, RES_HOP_ADJUST, source);
-        return true;
+    /* Of a loop that changes the value bit by bit, the last round stands for all. */
+    unsigned last_round =
+        GPOINTER_TO_UINT(g_hash_table_lookup(follower->computed, source->values.op));
+    if (last_round && follower->role != RES_ROLE_CONTEXT) {
+        g_array_set_size(hops, last_round);
+        g_array_index(hops, ResHop, last_round - 1).kind = RES_HOP_COMPUTE;
+        blame_last(follower);
     }
-    /* In a loop, the first time round tells all. */
-    if (is_new || follower->role != RES_ROLE_CONTEXT)
-        add(follower, RES_HOP_COMPUTE, source);
-    blame_last(follower);
-    return is_new && find_main_operand(source, next);
+    if (last_round)
+        return false;
+    g_hash_table_insert(follower->computed, (void *)source->values.op,
+                        GUINT_TO_POINTER(hops->len + 1));
+    ResRole role = follower->role;
+    bool adjusts = find_wrong_operand(follower, source, next);
+    ResHop hop = {adjusts ? RES_HOP_ADJUST : RES_HOP_COMPUTE, role, source->position, *source};
+    g_array_append_val(hops, hop);
+    if (!adjusts)
+        blame_last(follower);
+    return adjusts || find_main_operand(source, next);
 }
 
 bool res_trail_call_input(ResTrail *trail, const ResSource *source, ResDatum *from) {

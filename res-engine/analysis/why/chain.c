@@ -112,8 +112,11 @@ static char *handing_text(Chain *chain, const Handing *handing, const Words *wor
         return callee ? g_strdup_printf("got %s from %s", value, callee)
                       : g_strconcat("returned ", value, NULL);
     case BY_NOTHING:
-        return callee ? g_strdup_printf("called %s, which made %s", callee, value)
-                      : g_strconcat("made ", value, NULL);
+        return callee ? g_strdup_printf("called %s, which computed %s", callee, value)
+                      : g_strconcat(why_hop(chain->why, handing->hop)->kind == RES_HOP_CONSTANT
+                                        ? "took "
+                                        : "computed ",
+                                    value, NULL);
     default:
         if (callee)
             return g_strdup_printf("called %s, which wrote %s to %s", callee, value, words->name);
@@ -176,8 +179,10 @@ static void add_product(Chain *chain, int index) {
                               chain->why->subject.lineage.whole_pointer);
     else if (hop->kind == RES_HOP_COMPUTE && !handing.site.callee)
         how = why_operation_text(chain->trail, &hop->source, &words.grade);
-    g_autofree char *what = handing_text(chain, &handing, &words);
-    add_link(chain, &handing.site, &words, g_strconcat(what, how ? ", as " : NULL, how, NULL),
+    g_autofree char *equation =
+        g_strconcat(how ? how : "", how && words.value ? " = " : "", words.value, NULL);
+    const Words told = {words.grade, *equation ? equation : NULL, words.name};
+    add_link(chain, &handing.site, &words, handing_text(chain, &handing, &told),
              index == chain->cause);
 }
 
@@ -285,7 +290,7 @@ static char *end_text(Chain *chain, const Handing *handing, const Words *words) 
     default:
         return g_strdup_printf(res_source_is(source, RES_IR_LOAD)
                                    ? "read %s from an address that is not known"
-                                   : "made %s from values that are not known",
+                                   : "computed %s from values that are not known",
                                value);
     }
 }

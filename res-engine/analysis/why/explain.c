@@ -179,6 +179,9 @@ static void finish(Explanation *why) {
         diagnose(why);
     if (why->cause == NO_LINK && (why->subject.lineage.is_stale || why->kind == KIND_DOUBLE_FREE))
         why_suspect_frees(why);
+    /* The store that would have overrun is the failing call itself. */
+    if (why->cause == NO_LINK && why->kind == KIND_CHECKED_OVERFLOW)
+        why->cause = 0;
     if (why->cause == NO_LINK && !why->lack)
         why->lack = lack_text(why);
     shorten(why);

@@ -55,7 +55,7 @@ static void print_failure(const ResReport *report, const Explanation *why) {
 }
 
 static void print_cause(const ResReport *report, const Explanation *why) {
-    if (why->cause == NO_LINK && !why->lack)
+    if (why->cause == 0 || (why->cause == NO_LINK && !why->lack))
         return;
     g_autoptr(GString) line = g_string_new(why->kind == KIND_VALUE ? "Origin:  " : "Cause:   ");
     if (why->cause == NO_LINK) {

@@ -138,8 +138,7 @@ char *why_operation_text(ResTrail *trail, const ResSource *source, ResGrade *gra
     unsigned code = source->values.op->code;
     if (code == RES_OP_FLOAT_TRUNCATE || code == RES_OP_FLOAT_TO_INTEGER) {
         g_autofree char *number = operand_text(trail, source, 0, grade);
-        return g_strdup_printf("%s converted to an integer",
-                               number ? number : "a floating-point number");
+        return g_strconcat("(integer) ", number ? number : "a floating-point number", NULL);
     }
     /* A division's first argument is the upper half of the dividend. */
     bool divides = code >= RES_OP_DIVIDE && code <= RES_OP_REMAINDER_SIGNED;
