@@ -1,6 +1,8 @@
 libengine_la_SOURCES += \
 	%D%/branch.c \
 	%D%/branch.h \
+	%D%/dangling.c \
+	%D%/dangling.h \
 	%D%/failure.c \
 	%D%/failure.h \
 	%D%/freed.c \

@@ -25,6 +25,14 @@ static ResRange block_freed_by(ResTrail *trail, const ResCall *call) {
     return res_range(start.value, MAX(res_heap_usable_size(field.value), 1));
 }
 
+static bool may_have_moved(ResTrail *trail, const Free *resized) {
+    ResBits result = res_call_result(trail, &resized->call);
+    ResHeapBlock block;
+    if (res_bits_is_exact(result))
+        return result.value && result.value != resized->block.start;
+    return !res_heap_block_at(trail->core, resized->block.start, &block) || block.is_free;
+}
+
 /* Newest first. */
 static const GArray *list_frees(ResTrail *trail) {
     if (trail->frees)
@@ -32,9 +40,10 @@ static const GArray *list_frees(ResTrail *trail) {
     trail->frees = g_array_new(FALSE, FALSE, sizeof(Free));
     Free found = {0};
     while (trail->frees->len < MOST_FREES &&
-           res_trail_find_call(trail, found.call.position, RES_CALL_FREES, &found.call)) {
+           res_trail_find_call(trail, found.call.position, res_call_frees, &found.call)) {
         found.block = block_freed_by(trail, &found.call);
-        g_array_append_val(trail->frees, found);
+        if (found.call.model->role != RES_CALL_RESIZES || may_have_moved(trail, &found))
+            g_array_append_val(trail->frees, found);
     }
     return trail->frees;
 }
@@ -56,7 +65,7 @@ static bool outlives(ResTrail *trail, ResDatum pointer, const Free *freed) {
         if (source.position > freed->call.position || source.kind == RES_SOURCE_EARLIER)
             return true;
         if (res_trail_call_around(trail, source.position, &call) &&
-            call.model->role == RES_CALL_ALLOCATES && !res_source_uses_frame(trail, &source))
+            res_call_allocates(call.model) && !res_source_uses_frame(trail, &source))
             return false;
         if (!res_source_copies(&source, &pointer) &&
             !find_pointer_operand(&source, freed->block, &pointer))
@@ -100,7 +109,7 @@ static bool infer_free(ResTrail *trail, ResPosition used_at, ResFreed *freed) {
     }
     ResCall call;
     if (link.kind == RES_SOURCE_OPERATION && res_trail_call_around(trail, link.position, &call) &&
-        call.model->role == RES_CALL_FREES)
+        res_call_frees(call.model))
         *freed =
             (ResFreed){freed->block, true, call, MAX(res_trail_grade(trail, &link), RES_LIKELY)};
     return !may_hide_free(trail, used_at);

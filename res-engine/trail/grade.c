@@ -2,6 +2,8 @@
 #include "suffix/suffix_private.h"
 #include "trail/source.h"
 
+#include <elf.h>
+
 /* A proof for memory looks at each step that it crosses; longer stretches are left `likely`. */
 enum { LONGEST_PROOF = 100000 };
 
@@ -15,6 +17,10 @@ static ResGrade grade_of_address(ResTrail *trail, ResPosition position, unsigned
 
 /* Of whatever decided which bytes an operation took, or wrote. */
 static ResGrade grade_of_choice(ResTrail *trail, const ResSource *source) {
+    ResCall call;
+    if (source->kind == RES_SOURCE_SUMMARY && res_datum_is_memory(&source->datum) &&
+        res_trail_call_at(trail, source->position, &call))
+        return res_call_argument_grade(trail, &call, call.model->destination);
     if (source->kind != RES_SOURCE_OPERATION)
         return RES_PROVEN;
     const ResIrOp *op = source->values.op;
@@ -95,6 +101,10 @@ static ResGrade grade_of_interval(ResTrail *trail, const ResSource *source) {
     if (source->position < newest)
         return RES_PROVEN;
     ResPosition oldest = source->position - (source->kind != RES_SOURCE_EARLIER);
+    /* The result of a call is its result, whichever way the call went. */
+    if (source->kind == RES_SOURCE_SUMMARY && !res_trail_summary(trail, source->position) &&
+        source->returned_at)
+        oldest = source->returned_at - 1;
     ResGrade grade = grade_of_path(trail, newest, oldest);
     if (res_datum_is_memory(datum)) {
         if (res_ranges_overlap(res_suffix_shared(trail->suffix),
@@ -106,9 +116,27 @@ static ResGrade grade_of_interval(ResTrail *trail, const ResSource *source) {
     return grade == RES_GUESSED && likely_unchanged(trail, source) ? RES_LIKELY : grade;
 }
 
+/* The strings of argv and the environment lie between these two. */
+static bool is_startup_text(const ResCore *core, uint64_t address) {
+    uint64_t random, program;
+    return res_core_auxv(core, AT_RANDOM, &random) && res_core_auxv(core, AT_EXECFN, &program) &&
+           address > random && address < program;
+}
+
+ResGrade res_trail_grade_of_input(ResTrail *trail, const ResSource *source) {
+    ResCall call;
+    return source->kind == RES_SOURCE_SUMMARY && res_trail_call_at(trail, source->position, &call)
+               ? res_call_argument_grade(trail, &call, call.model->source)
+               : RES_PROVEN;
+}
+
 ResGrade res_trail_grade(ResTrail *trail, const ResSource *source) {
     if (source->kind == RES_SOURCE_CONSTANT)
         return RES_PROVEN;
+    /* The kernel put the arguments there, and programs seldom change them. */
+    if (source->kind == RES_SOURCE_EARLIER && res_datum_is_memory(&source->datum) &&
+        is_startup_text(trail->core, source->datum.where))
+        return RES_LIKELY;
     ResGrade grade = MAX(grade_of_interval(trail, source), grade_of_choice(trail, source));
     /* Models say what a call may write, not what it did. */
     bool is_inferred = source->kind == RES_SOURCE_UNSEEN || source->kind == RES_SOURCE_SUMMARY ||

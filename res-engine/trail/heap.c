@@ -2,7 +2,7 @@
  * glibc 2.30 to 2.41 lay it out. */
 #include "trail/heap.h"
 
-enum { WORD = 8, ALIGNMENT = 16, SMALLEST_CHUNK = 32, PREVIOUS_IN_USE = 1, FLAGS = 7 };
+enum { WORD = 8, SMALLEST_CHUNK = 32, PREVIOUS_IN_USE = 1, FLAGS = 7 };
 enum { CACHE_BINS = 64, CACHE_LINKS = 2 * CACHE_BINS, CACHE_CHUNK = 0x290, LONGEST_BIN = 1024 };
 /* A static program has its thread's storage before the first chunk. */
 enum { FURTHEST_START = 1 << 16 };
@@ -18,7 +18,7 @@ static uint64_t word_at(const ResCore *core, uint64_t address) {
 
 uint64_t res_heap_usable_size(uint64_t field) {
     uint64_t size = field & ~(uint64_t)FLAGS;
-    return size >= SMALLEST_CHUNK && size % ALIGNMENT == 0 ? size - WORD : 0;
+    return size >= SMALLEST_CHUNK && size % RES_HEAP_ALIGNMENT == 0 ? size - WORD : 0;
 }
 
 /* From the first block to the end of the mapping; empty if there is no such heap. */
@@ -29,7 +29,8 @@ static ResRange find_heap(const ResCore *core) {
         if (!mapping->writable || mapping->file)
             continue;
         uint64_t end = MIN(mapping->range.end, mapping->range.start + FURTHEST_START);
-        for (uint64_t block = mapping->range.start + ALIGNMENT; block < end; block += ALIGNMENT)
+        for (uint64_t block = mapping->range.start + RES_HEAP_ALIGNMENT; block < end;
+             block += RES_HEAP_ALIGNMENT)
             if (word_at(core, block - WORD) == (CACHE_CHUNK | PREVIOUS_IN_USE))
                 return (ResRange){block, mapping->range.end};
     }
@@ -38,7 +39,7 @@ static ResRange find_heap(const ResCore *core) {
 
 static bool is_sound_link(const ResCore *core, uint64_t block) {
     const ResMapping *mapping = res_core_mapping_at(core, block);
-    return block % ALIGNMENT == 0 && mapping && mapping->writable;
+    return block % RES_HEAP_ALIGNMENT == 0 && mapping && mapping->writable;
 }
 
 static uint64_t follow_link(const ResCore *core, uint64_t block) {
@@ -46,15 +47,16 @@ static uint64_t follow_link(const ResCore *core, uint64_t block) {
     return !plain || is_sound_link(core, plain) ? plain : plain ^ block >> LINK_SHIFT;
 }
 
-/* Whether the cache holds @wanted.  Sets @damage to the address of a link that leads nowhere. */
-static bool search_cache(const ResCore *core, ResRange heap, uint64_t wanted, uint64_t *damage) {
+/* Whether the cache holds @wanted.  Sets @damage to a link that leads nowhere. */
+static bool search_cache(const ResCore *core, ResRange heap, uint64_t wanted,
+                         ResHeapDamage *damage) {
     for (uint64_t bin = 0; bin < CACHE_BINS; bin++) {
         uint64_t link = heap.start + CACHE_LINKS + bin * WORD, block = word_at(core, link);
         for (unsigned length = 0; block && length < LONGEST_BIN; length++) {
             if (block == wanted)
                 return true;
             if (!is_sound_link(core, block)) {
-                *damage = link;
+                *damage = (ResHeapDamage){link, true, block};
                 break;
             }
             link = block;
@@ -66,12 +68,12 @@ static bool search_cache(const ResCore *core, ResRange heap, uint64_t wanted, ui
 
 /* Walks to the chunk that holds @address.  Sets @damage to a size field that stops the walk. */
 static bool walk(const ResCore *core, ResRange heap, uint64_t address, ResRange *block,
-                 uint64_t *damage) {
+                 ResHeapDamage *damage) {
     uint64_t start = heap.start;
     for (unsigned count = 0; start < heap.end && count < LONGEST_WALK; count++) {
         uint64_t size = res_heap_usable_size(word_at(core, start - WORD));
         if (!size || size > heap.end + WORD - start) {
-            *damage = start - WORD;
+            *damage = (ResHeapDamage){.address = start - WORD};
             return false;
         }
         *block = res_range(start, size);
@@ -84,7 +86,7 @@ static bool walk(const ResCore *core, ResRange heap, uint64_t address, ResRange 
 
 bool res_heap_block_at(const ResCore *core, uint64_t address, ResHeapBlock *block) {
     ResRange heap = find_heap(core);
-    uint64_t damage;
+    ResHeapDamage damage;
     if (!res_range_contains(heap, address) || !walk(core, heap, address, &block->range, &damage))
         return false;
     /* The last chunk is what has not been handed out. */
@@ -95,12 +97,12 @@ bool res_heap_block_at(const ResCore *core, uint64_t address, ResHeapBlock *bloc
     return !is_last;
 }
 
-bool res_heap_find_damage(const ResCore *core, uint64_t *address) {
+bool res_heap_find_damage(const ResCore *core, ResHeapDamage *damage) {
     ResRange heap = find_heap(core), block;
-    *address = 0;
+    *damage = (ResHeapDamage){0};
     if (heap.start)
-        walk(core, heap, UINT64_MAX, &block, address);
-    if (heap.start && !*address)
-        search_cache(core, heap, 0, address);
-    return *address != 0;
+        walk(core, heap, UINT64_MAX, &block, damage);
+    if (heap.start && !damage->address)
+        search_cache(core, heap, 0, damage);
+    return damage->address != 0;
 }

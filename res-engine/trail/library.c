@@ -1,22 +1,24 @@
 #include "trail/library.h"
 
 #include "corefile/symbols.h"
+#include "corefile/unwind.h"
 #include "x86/abi.h"
 
 #include <elf.h>
 #include <string.h>
 
-/* Bounds on the time that one question takes: steps looked through, and bytes of a string. */
-enum { LONGEST_SEARCH = 4 << 20, LONGEST_STRING = 1 << 16 };
+/* Bounds on the time that one question takes: steps looked through, bytes of a string, rows of
+ * lines. */
+enum { LONGEST_SEARCH = 4 << 20, LONGEST_STRING = 1 << 16, MOST_ROWS = 32 };
 /* What malloc keeps in a block that is free: two links, or a link and a key. */
 enum { FREE_BOOKKEEPING = 16 };
 
 #define NONE RES_NO_ARGUMENT
 
 static const ResCallModel models[] = {
-    {"malloc calloc realloc reallocarray aligned_alloc memalign posix_memalign strdup strndup "
-     "_Znwm _Znam",
+    {"malloc calloc aligned_alloc memalign posix_memalign strdup strndup _Znwm _Znam",
      RES_CALL_ALLOCATES, NONE, NONE, NONE},
+    {"realloc reallocarray", RES_CALL_RESIZES, NONE, NONE, NONE},
     {"free cfree fclose _ZdlPv _ZdlPvm _ZdaPv _ZdaPvm", RES_CALL_FREES, NONE, NONE, NONE},
     {"memcpy memmove mempcpy __memcpy_chk __memmove_chk __mempcpy_chk", RES_CALL_COPIES, 0, 1, 2},
     {"memset __memset_chk", RES_CALL_COPIES, 0, NONE, 2},
@@ -73,6 +75,70 @@ bool res_trail_is_library(ResTrail *trail, uint64_t pc) {
     return answer;
 }
 
+static bool is_system_header(const char *file) {
+    static const char *const folders[] = {"/usr/include/", "/include/c++/", "/lib/gcc/",
+                                          "/lib/clang/"};
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
+        if (strstr(file, folders[i]))
+            return true;
+    return false;
+}
+
+/* Optimised code may have a header's line outside every inlined call. */
+static void find_own_row(ResCore *core, const ResFunction *function, ResLine *line) {
+    const ResFde *fde = res_core_fde_at(core, line->range.start);
+    for (unsigned rows = 0; rows < MOST_ROWS && fde && line->range.start > fde->range.start &&
+                            res_core_line_at(core, line->range.start - 1, line);
+         rows++)
+        if (!is_system_header(line->file))
+            return;
+    *line = function->declaration;
+}
+
+bool res_trail_own_line(ResTrail *trail, uint64_t pc, const ResFunction **function, ResLine *line) {
+    *function = NULL;
+    *line = (ResLine){0};
+    if (!res_core_module_at(trail->core, pc) || res_trail_is_library(trail, pc))
+        return false;
+    *function = res_core_function_at(trail->core, pc);
+    if (!res_core_line_at(trail->core, pc, line)) {
+        *line = (ResLine){0};
+        return true;
+    }
+    while (is_system_header(line->file) && *function && (*function)->host &&
+           (*function)->call.file) {
+        *line = (*function)->call;
+        *function = (*function)->host;
+    }
+    const char *declared = *function ? (*function)->declaration.file : NULL;
+    if (is_system_header(line->file) && declared && !is_system_header(declared))
+        find_own_row(trail->core, *function, line);
+    return !is_system_header(line->file);
+}
+
+static bool is_own(void *trail, uint64_t pc) {
+    const ResFunction *function;
+    ResLine line;
+    return res_trail_own_line(trail, pc, &function, &line);
+}
+
+bool res_trail_step_out_to_own(ResTrail *trail, ResPosition *position) {
+    return res_trail_step_out(trail, position, is_own, trail);
+}
+
+static ResLine own_line_of_step(ResTrail *trail, ResPosition position) {
+    const ResFunction *function;
+    ResLine line = {0};
+    if (res_trail_step_out_to_own(trail, &position))
+        res_trail_own_line(trail, res_trail_pc(trail, position), &function, &line);
+    return line;
+}
+
+bool res_trail_share_line(ResTrail *trail, ResPosition a, ResPosition b) {
+    ResLine one = own_line_of_step(trail, a), two = own_line_of_step(trail, b);
+    return one.file && two.file && one.line == two.line && g_str_equal(one.file, two.file);
+}
+
 const char *res_trail_callee_name(ResTrail *trail, const ResInstruction *transfer) {
     const char *name = res_flow_import_name(trail->flow, transfer);
     ResSymbol symbol;
@@ -114,9 +180,10 @@ bool res_trail_call_around(ResTrail *trail, ResPosition position, ResCall *call)
            res_trail_call_at(trail, position, call);
 }
 
-bool res_trail_find_call(ResTrail *trail, ResPosition position, ResCallRole role, ResCall *call) {
+bool res_trail_find_call(ResTrail *trail, ResPosition position, bool (*test)(const ResCallModel *),
+                         ResCall *call) {
     for (ResPosition at = position + 1; at <= MIN(trail->steps, LONGEST_SEARCH); at++)
-        if (res_trail_call_at(trail, at, call) && call->model->role == role &&
+        if (res_trail_call_at(trail, at, call) && test(call->model) &&
             !res_trail_is_library(trail, res_trail_pc(trail, at)))
             return true;
     return false;
@@ -126,6 +193,32 @@ ResBits res_call_argument(ResTrail *trail, ResGrade layer, const ResCall *call, 
     if (index == RES_NO_ARGUMENT)
         return RES_BITS_UNKNOWN;
     return res_trail_register(trail, layer, call->position, res_abi_argument((unsigned)index));
+}
+
+ResGrade res_call_argument_grade(ResTrail *trail, const ResCall *call, int index) {
+    ResGrade layer = RES_PROVEN;
+    while (index != RES_NO_ARGUMENT && layer < RES_GUESSED &&
+           !res_bits_is_exact(res_call_argument(trail, layer, call, index)))
+        layer++;
+    return layer;
+}
+
+/* The position just after @call has returned, or 0 if it has not. */
+static ResPosition find_return(ResTrail *trail, const ResCall *call) {
+    ResPosition at = call->position;
+    if (!at || res_trail_summary(trail, at) == RES_SUMMARY_CALL)
+        return at - (at > 0);
+    for (uint64_t depth = 1; depth > 0 && --at > 0;) {
+        const ResInstruction *instruction = res_trail_instruction(trail, at);
+        depth += res_trail_enters_call(trail, at);
+        depth -= instruction && instruction->control == RES_CONTROL_RETURN;
+    }
+    return at - (at > 0);
+}
+
+ResBits res_call_result(ResTrail *trail, const ResCall *call) {
+    ResPosition after = find_return(trail, call);
+    return after ? res_trail_register(trail, RES_GUESSED, after, RES_RAX) : RES_BITS_UNKNOWN;
 }
 
 /* With its terminator.  What the history does not know is taken to be still as in the core. */
@@ -151,9 +244,9 @@ ResRange res_call_written(ResTrail *trail, const ResCall *call) {
     if (frees)
         return res_range(start.value, FREE_BOOKKEEPING);
     if (model->size == RES_NO_ARGUMENT)
-        return res_range(start.value, string_size(trail, call->position - 1, start.value));
+        return res_range(start.value, string_size(trail, find_return(trail, call), start.value));
     ResBits size = res_call_argument(trail, RES_GUESSED, call, model->size);
-    ResBits result = res_trail_register(trail, RES_GUESSED, call->position - 1, RES_RAX);
+    ResBits result = res_call_result(trail, call);
     if (model->role == RES_CALL_READS_INPUT && res_bits_is_exact(result))
         size = res_bits_exact((uint64_t)MAX((int64_t)result.value, 0));
     return res_range(start.value, res_bits_is_exact(size) ? size.value : 0);

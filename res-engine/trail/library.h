@@ -1,6 +1,7 @@
 /* Calls into the C and C++ libraries, and what the well-known ones do with their arguments. */
 #pragma once
 
+#include "corefile/functions.h"
 #include "models/syscalls.h"
 #include "trail/trail.h"
 
@@ -8,6 +9,7 @@ typedef enum {
     RES_CALL_OTHER,
     RES_CALL_ALLOCATES,
     RES_CALL_FREES,       /* its first argument */
+    RES_CALL_RESIZES,     /* frees its first argument, unless it returns it, and allocates */
     RES_CALL_COPIES,      /* a number of bytes, which may hold anything */
     RES_CALL_WRITES_TEXT, /* a string */
     RES_CALL_READS_INPUT, /* into memory, or as its result */
@@ -23,6 +25,18 @@ typedef struct {
     int8_t destination, source, size; /* arguments */
 } ResCallModel;
 
+static inline bool res_call_allocates(const ResCallModel *model) {
+    return model->role == RES_CALL_ALLOCATES || model->role == RES_CALL_RESIZES;
+}
+
+static inline bool res_call_frees(const ResCallModel *model) {
+    return model->role == RES_CALL_FREES || model->role == RES_CALL_RESIZES;
+}
+
+static inline bool res_call_truncates(const ResCallModel *model) {
+    return model->role == RES_CALL_TRUNCATES;
+}
+
 typedef struct {
     ResPosition position; /* of the call or tail call */
     const char *name;     /* untrusted; NULL if the callee has none */
@@ -33,6 +47,14 @@ typedef struct {
  * lines when the rest has. */
 bool res_trail_is_library(ResTrail *trail, uint64_t pc);
 
+/* Whether @pc is the user's own code, or a system header's that is inlined into it.  Gives the
+ * user's @function and @line, as far as they are known. */
+bool res_trail_own_line(ResTrail *trail, uint64_t pc, const ResFunction **function, ResLine *line);
+/* Moves @position out to the innermost frame that runs such code. */
+bool res_trail_step_out_to_own(ResTrail *trail, ResPosition *position);
+/* Whether two steps are known to be part of the same line of the user's. */
+bool res_trail_share_line(ResTrail *trail, ResPosition a, ResPosition b);
+
 /* The name of the function that @transfer calls or tail-calls, or NULL. */
 const char *res_trail_callee_name(ResTrail *trail, const ResInstruction *transfer);
 /* Never NULL. */
@@ -42,12 +64,17 @@ const ResCallModel *res_call_model(const char *name);
 bool res_trail_call_at(ResTrail *trail, ResPosition position, ResCall *call);
 /* The call from outside the libraries that step @position is part of, or is a summary of. */
 bool res_trail_call_around(ResTrail *trail, ResPosition position, ResCall *call);
-/* The newest call of @role, from outside the libraries, that is older than @position. */
-bool res_trail_find_call(ResTrail *trail, ResPosition position, ResCallRole role, ResCall *call);
+/* The newest call that passes @test, from outside the libraries, and is older than @position. */
+bool res_trail_find_call(ResTrail *trail, ResPosition position, bool (*test)(const ResCallModel *),
+                         ResCall *call);
 
 /* Unknown for RES_NO_ARGUMENT. */
 ResBits res_call_argument(ResTrail *trail, ResGrade layer, const ResCall *call, int index);
-/* What a summarised @call wrote for its caller, by its model; empty if that is not known. */
+/* The best layer that knows that argument; RES_PROVEN for RES_NO_ARGUMENT. */
+ResGrade res_call_argument_grade(ResTrail *trail, const ResCall *call, int index);
+/* Unknown if it has not returned. */
+ResBits res_call_result(ResTrail *trail, const ResCall *call);
+/* What @call wrote for its caller, by its model; empty if that is not known. */
 ResRange res_call_written(ResTrail *trail, const ResCall *call);
 
 /* The model of the system call that step @position makes, and its six @arguments; or NULL. */

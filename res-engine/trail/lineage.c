@@ -3,10 +3,11 @@
 #include "corefile/functions.h"
 #include "corefile/unwind.h"
 #include "trail/branch.h"
+#include "trail/dangling.h"
 #include "x86/abi.h"
 
 /* Bounds on the time that one lineage takes. */
-enum { MOST_HOPS = 4096, MOST_CONTEXT_HOPS = 96, MOST_HEAP_CHECKS = 8, MOST_TESTED_HOPS = 16 };
+enum { MOST_HOPS = 4096, MOST_CONTEXT_HOPS = 96, MOST_POINTER_CHECKS = 8, MOST_TESTED_HOPS = 16 };
 static const uint64_t CONTEXT_WORK = 4 << 20;
 /* An offset or a factor up to this is taken for part of addressing a field or an element. */
 enum { LARGEST_OFFSET = 1 << 16, LARGEST_SCALE = 1 << 12 };
@@ -16,7 +17,9 @@ typedef struct {
     ResTrail *trail;
     ResRole role;
     GHashTable *computed; /* from each operation passed so far to the number of hops up to it */
-    unsigned heap_checks;
+    unsigned pointer_checks;
+    ResPosition used_at;
+    bool is_handed_on; /* between the present hop and that use, by memory or a return */
     /* A function that returned 0 had just found the value of this load to be 0. */
     ResPosition tested_load;
     ResHop test;
@@ -152,7 +155,15 @@ static bool find_main_operand(const ResSource *source, ResDatum *main) {
     return found;
 }
 
-/* Freed blocks */
+/* The line that uses a value is seldom to blame for scaling or shifting it by a constant. */
+static bool prepares_use(Follower *follower, const ResSource *source, ResDatum *operand) {
+    *operand = res_source_operand(source, 0);
+    return follower->role != RES_ROLE_CONTEXT && !follower->is_handed_on && is_variable(operand) &&
+           source->values.op->args[1] == RES_SLOT_IMMEDIATE &&
+           res_trail_share_line(follower->trail, source->position, follower->used_at);
+}
+
+/* Freed blocks and finished frames */
 
 bool res_lineage_blame_free(ResLineage *lineage, ResTrail *trail, ResDatum pointer,
                             uint64_t address) {
@@ -169,16 +180,19 @@ bool res_lineage_blame_free(ResLineage *lineage, ResTrail *trail, ResDatum point
     return true;
 }
 
-static bool uses_freed_block(Follower *follower, const ResSource *source) {
+static bool uses_dead_memory(Follower *follower, const ResSource *source) {
     ResTrail *trail = follower->trail;
     ResCall call;
     if ((!res_source_is(source, RES_IR_LOAD) && !res_source_is(source, RES_IR_STORE)) ||
         source->values.op->args[0] == RES_SLOT_NONE || follower->role == RES_ROLE_CONTEXT ||
-        res_source_uses_frame(trail, source) || follower->heap_checks++ >= MOST_HEAP_CHECKS)
+        res_source_uses_frame(trail, source) || follower->pointer_checks++ >= MOST_POINTER_CHECKS)
         return false;
     if (res_trail_call_around(trail, source->position, &call) &&
-        (call.model->role == RES_CALL_ALLOCATES || call.model->role == RES_CALL_FREES))
+        (res_call_allocates(call.model) || res_call_frees(call.model)))
         return false;
+    if (res_source_is(source, RES_IR_LOAD) &&
+        res_lineage_blame_escape(follower->lineage, trail, source))
+        return true;
     return res_lineage_blame_free(follower->lineage, trail, res_source_operand(source, 0),
                                   source->values.address.value);
 }
@@ -271,7 +285,7 @@ static bool follow_copy(Follower *follower, const ResSource *source, ResDatum *n
         next->size = sizeof(uint64_t);
         next->bits = res_bits_exact(follower->lineage->whole_pointer);
     }
-    return !uses_freed_block(follower, source);
+    return !uses_dead_memory(follower, source);
 }
 
 static bool follow_operation(Follower *follower, const ResSource *source, ResDatum *next) {
@@ -293,7 +307,8 @@ static bool follow_operation(Follower *follower, const ResSource *source, ResDat
     g_hash_table_insert(follower->computed, (void *)source->values.op,
                         GUINT_TO_POINTER(hops->len + 1));
     ResRole role = follower->role;
-    bool adjusts = find_wrong_operand(follower, source, next);
+    bool adjusts =
+        find_wrong_operand(follower, source, next) || prepares_use(follower, source, next);
     ResHop hop = {adjusts ? RES_HOP_ADJUST : RES_HOP_COMPUTE, role, source->position, *source};
     g_array_append_val(hops, hop);
     if (!adjusts)
@@ -357,6 +372,7 @@ static bool follow_hop(Follower *follower, ResDatum *datum) {
     ResSource source = res_trail_source(follower->trail, *datum);
     if (source.returned_at && res_bits_is_exact(source.datum.bits) && !source.datum.bits.value)
         note_tested_load(follower, source.returned_at);
+    follower->is_handed_on |= source.returned_at || res_datum_is_memory(&source.datum);
     if (is_leftover(follower, &source)) {
         add(follower, RES_HOP_UNSET, &source);
         blame_last(follower);
@@ -373,7 +389,8 @@ static bool follow_hop(Follower *follower, ResDatum *datum) {
 
 void res_lineage_follow(ResLineage *lineage, ResTrail *trail, ResDatum datum, ResRole role) {
     g_autoptr(GHashTable) computed = g_hash_table_new(NULL, NULL);
-    Follower follower = {lineage, trail, role, computed, .tested_load = UINT64_MAX};
+    Follower follower = {
+        lineage, trail, role, computed, .used_at = datum.position, .tested_load = UINT64_MAX};
     while (follower.role != RES_ROLE_CONTEXT)
         if (!follow_hop(&follower, &datum) || lineage->hops->len >= MOST_HOPS)
             return;

@@ -24,7 +24,9 @@ typedef enum {
     RES_HOP_FREE,     /* freed the block that the hop before used; there is no source */
     RES_HOP_UNSET,    /* the hop before read a local that its function had not written; this left it
                          there */
-    RES_HOP_END,      /* see the kind of its source; for an operation, its input is not known */
+    RES_HOP_ESCAPE,   /* took the address of a local that was read after its function returned */
+    RES_HOP_STRAY, /* a load from outside its array; the hops that follow are those of the index */
+    RES_HOP_END,   /* see the kind of its source; for an operation, its input is not known */
 } ResHopKind;
 
 typedef struct {

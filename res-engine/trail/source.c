@@ -2,7 +2,6 @@
 
 #include "models/syscalls.h"
 #include "suffix/suffix_private.h"
-#include "trail/library.h"
 #include "x86/abi.h"
 
 /* Replay is about this many times faster than a walk back over the path. */
@@ -114,6 +113,15 @@ static bool summary_writes(ResTrail *trail, const ResDatum *datum, ResPosition p
            before.value != datum->bits.value;
 }
 
+/* How a library turns text into a number says less than which text it was. */
+static bool returns_from_parser(ResTrail *trail, ResPosition position, ResCall *call) {
+    ResPosition before = position - 1;
+    return res_trail_is_library(trail, res_trail_pc(trail, position)) &&
+           !res_trail_is_library(trail, res_trail_pc(trail, before)) &&
+           res_trail_step_over(trail, &before) && res_trail_call_at(trail, before, call) &&
+           call->model->role == RES_CALL_PARSES;
+}
+
 static void find_slot_writer(ResTrail *trail, ResSource *source) {
     const ResDatum *datum = &source->datum;
     if (find_operation(trail, source, res_trail_instruction(trail, datum->position),
@@ -145,6 +153,13 @@ static void find_slot_writer(ResTrail *trail, ResSource *source) {
             }
             if (depth++ == 0 && holds_results(datum->slot))
                 source->returned_at = at;
+            ResCall parser;
+            if (datum->slot == RES_RAX && returns_from_parser(trail, at, &parser)) {
+                source->kind = RES_SOURCE_SUMMARY;
+                source->position = parser.position;
+                source->returned_at = at;
+                return;
+            }
         } else if (instruction->control == RES_CONTROL_CALL) {
             if (--depth == 0)
                 source->returned_at = 0;
@@ -226,16 +241,28 @@ static bool syscall_writes(ResTrail *trail, ResPosition position, ResRange range
     return false;
 }
 
-/* The newest step before @bound that writes @range by its model, though no instruction does. */
-static bool find_modelled_write(ResTrail *trail, ResSource *source, ResPosition bound) {
+/* A call that the history enters may lose its addresses on the way. */
+static bool is_blind_call(ResTrail *trail, const ResCall *call, const ResSource *scanned) {
+    return scanned->kind != RES_SOURCE_OPERATION && scanned->kind != RES_SOURCE_SYSCALL &&
+           call->model->destination != RES_NO_ARGUMENT &&
+           call->model->role != RES_CALL_READS_INPUT &&
+           !res_trail_is_library(trail, res_trail_pc(trail, call->position));
+}
+
+/* The newest step since @scanned that writes the datum by its model, though no instruction does. */
+static bool find_modelled_write(ResTrail *trail, ResSource *source, const ResSource *scanned) {
+    ResPosition bound = scanned->position + (scanned->kind == RES_SOURCE_EARLIER);
+    ResCall call;
+    if (scanned->kind == RES_SOURCE_UNSEEN && res_trail_call_around(trail, bound, &call))
+        bound = call.position + 1;
     ResRange range = res_range(source->datum.where, source->datum.size);
     for (ResPosition at = source->datum.position + 1; at < bound; at++) {
         const ResInstruction *instruction = res_trail_instruction(trail, at);
         if (!instruction || instruction->control == RES_CONTROL_NEXT)
             continue;
-        ResCall call;
-        if (res_trail_summary(trail, at) == RES_SUMMARY_CALL &&
-            res_trail_call_at(trail, at, &call) &&
+        if (res_trail_call_at(trail, at, &call) &&
+            (res_trail_summary(trail, at) == RES_SUMMARY_CALL ||
+             is_blind_call(trail, &call, scanned)) &&
             res_range_overlaps(range, res_call_written(trail, &call)))
             source->kind = RES_SOURCE_SUMMARY;
         else if (instruction->control == RES_CONTROL_SYSCALL && syscall_writes(trail, at, range))
@@ -291,8 +318,7 @@ static void find_memory_writer(ResTrail *trail, ResSource *source) {
     ResSource scanned = *source;
     scan_for_writer(trail, &scanned);
     trail->work += (scanned.position - source->datum.position) / REPLAY_SPEEDUP;
-    if (!find_modelled_write(trail, source,
-                             scanned.position + (scanned.kind == RES_SOURCE_EARLIER)))
+    if (!find_modelled_write(trail, source, &scanned))
         *source = scanned;
 }
 
@@ -373,6 +399,11 @@ bool res_source_copies(const ResSource *source, ResDatum *from) {
         return false;
     learn(from, bytes_of(source->datum.bits, 0, from->size));
     return true;
+}
+
+bool res_source_call(ResTrail *trail, const ResSource *source, ResCall *call) {
+    return res_trail_call_around(trail, source->position, call) ||
+           (source->kind == RES_SOURCE_SUMMARY && res_trail_call_at(trail, source->position, call));
 }
 
 bool res_source_uses_frame(ResTrail *trail, const ResSource *source) {

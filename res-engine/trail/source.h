@@ -1,7 +1,7 @@
 /* One hop back: from some bytes to whatever last wrote them. */
 #pragma once
 
-#include "trail/trail.h"
+#include "trail/library.h"
 
 /* Some bytes of a slot or of memory, as they are just before operation @op of step @position. */
 typedef struct {
@@ -38,7 +38,7 @@ typedef enum {
     RES_SOURCE_OPERATION,
     RES_SOURCE_CONSTANT, /* an immediate, or read-only memory */
     RES_SOURCE_SYSCALL,
-    RES_SOURCE_SUMMARY,
+    RES_SOURCE_SUMMARY, /* also a library call that is taken whole, by its model */
     RES_SOURCE_UNSEEN,  /* the last write that the history shows left something else there */
     RES_SOURCE_EARLIER, /* no step is seen to write them */
 } ResSourceKind;
@@ -66,7 +66,12 @@ static inline bool res_source_is(const ResSource *source, unsigned code) {
 /* Whether it loads or stores at a fixed place in its own stack frame. */
 bool res_source_uses_frame(ResTrail *trail, const ResSource *source);
 
+/* The program's call of a library that it is, or is a part of. */
+bool res_source_call(ResTrail *trail, const ResSource *source, ResCall *call);
+
 /* What @layer knows of @datum. */
 ResBits res_trail_bits(ResTrail *trail, ResGrade layer, const ResDatum *datum);
 /* How sure it is that @source, and nothing after it, wrote its datum. */
 ResGrade res_trail_grade(ResTrail *trail, const ResSource *source);
+/* If @source is a call taken whole, how sure it is what that call read. */
+ResGrade res_trail_grade_of_input(ResTrail *trail, const ResSource *source);

@@ -10,7 +10,7 @@
 /* How many frames above an abort are searched for the branch that led to it: the program may
  * report its errors through functions of its own. */
 enum { MOST_REPORTING_FRAMES = 4 };
-enum { LARGEST_PLAIN_FRAME = 1 << 16, LONGEST_INFERENCE = 16, HEAP_ALIGNMENT = 16 };
+enum { LARGEST_PLAIN_FRAME = 1 << 16, LONGEST_INFERENCE = 16 };
 
 static bool find_summary(ResTrail *trail, ResSummaryKind kind, ResPosition *position) {
     for (size_t i = 0; i < res_suffix_segment_count(trail->suffix); i++) {
@@ -73,7 +73,7 @@ static void follow_target(ResSubject *subject, ResTrail *trail) {
 }
 
 /* Lower for the operand that is more likely to be the wrong one: that which changed last. */
-static uint64_t staleness(const ResLineage *lineage) {
+static uint64_t staleness(ResTrail *trail, const ResLineage *lineage, ResPosition compared_at) {
     bool is_literal = true;
     for (int i = 0; i <= lineage->cause; i++) {
         const ResSource *source = &res_lineage_hop(lineage, (unsigned)i)->source;
@@ -82,18 +82,23 @@ static uint64_t staleness(const ResLineage *lineage) {
             (res_source_is(source, RES_OP_COPY) && !source->returned_at && !source->passed_at);
     }
     if (lineage->cause == RES_NO_CAUSE)
-        return UINT64_MAX - 1;
-    return is_literal ? UINT64_MAX : res_lineage_hop(lineage, (unsigned)lineage->cause)->position;
+        return UINT64_MAX - 2;
+    ResPosition changed_at = res_lineage_hop(lineage, (unsigned)lineage->cause)->position;
+    if (is_literal)
+        return UINT64_MAX;
+    /* What the check works out for itself is more often the limit than the value. */
+    return res_trail_share_line(trail, changed_at, compared_at) ? UINT64_MAX - 1 : changed_at;
 }
 
 static void follow_comparison(ResSubject *subject, ResTrail *trail) {
+    ResPosition at = subject->comparison.position;
     ResSubject second = *subject;
     res_lineage_init(&second.lineage);
     ResSubject *const sides[] = {subject, &second};
     for (unsigned i = 0; i < G_N_ELEMENTS(sides); i++)
         follow(sides[i], trail, RES_SUBJECT_OPERAND, res_source_operand(&subject->comparison, i),
                RES_ROLE_VALUE);
-    if (staleness(&second.lineage) < staleness(&subject->lineage)) {
+    if (staleness(trail, &second.lineage, at) < staleness(trail, &subject->lineage, at)) {
         res_lineage_deinit(&subject->lineage);
         *subject = second;
     } else {
@@ -160,7 +165,7 @@ static void follow_access(ResSubject *subject, ResTrail *trail, const ResFailure
     ResCall truncation;
     if (failure->signal == SIGBUS && is_mapped) {
         subject->lies_earlier =
-            !res_trail_find_call(trail, subject->position, RES_CALL_TRUNCATES, &truncation);
+            !res_trail_find_call(trail, subject->position, res_call_truncates, &truncation);
     } else if (pointer.slot == RES_SLOT_NONE) {
         follow_known_null(subject, trail);
     } else if (subject->in_call && ran_too_far(trail, &subject->call) && !is_mapped) {
@@ -174,11 +179,21 @@ static void follow_access(ResSubject *subject, ResTrail *trail, const ResFailure
     }
 }
 
+/* Where malloc wrote a damaged word, it only passed on what it had found. */
+static void acquit_allocator(ResLineage *lineage, ResTrail *trail) {
+    const ResHop *cause =
+        lineage->cause == RES_NO_CAUSE ? NULL : res_lineage_hop(lineage, (unsigned)lineage->cause);
+    ResCall call;
+    if (cause && cause->kind != RES_HOP_FREE && res_source_call(trail, &cause->source, &call) &&
+        (res_call_allocates(call.model) || res_call_frees(call.model)))
+        lineage->cause = RES_NO_CAUSE;
+}
+
 static void follow_heap_error(ResSubject *subject, ResTrail *trail, const ResFailure *failure) {
-    bool frees = subject->in_call && subject->call.model->role == RES_CALL_FREES;
+    bool frees = subject->in_call && res_call_frees(subject->call.model);
     ResDatum block = argument_of(&subject->call, 0);
     block.bits = frees ? res_trail_bits(trail, RES_GUESSED, &block) : RES_BITS_UNKNOWN;
-    uint64_t damage;
+    ResHeapDamage damage;
     ResFreed freed;
     if (res_bits_is_exact(block.bits) &&
         res_trail_find_free(trail, block, block.bits.value, &freed) &&
@@ -190,12 +205,14 @@ static void follow_heap_error(ResSubject *subject, ResTrail *trail, const ResFai
         subject->kind = RES_SUBJECT_BLOCK;
         subject->datum = block;
         subject->lies_earlier = true;
-    } else if (!(frees && block.bits.value % HEAP_ALIGNMENT) &&
+    } else if (!(frees && block.bits.value % RES_HEAP_ALIGNMENT) &&
                res_heap_find_damage(trail->core, &damage)) {
-        ResDatum word = res_datum_in_memory(subject->position, res_range(damage, RES_ABI_WORD));
-        if (res_core_read_word(trail->core, damage, &word.bits.value))
+        ResDatum word =
+            res_datum_in_memory(subject->position, res_range(damage.address, RES_ABI_WORD));
+        if (res_core_read_word(trail->core, damage.address, &word.bits.value))
             word.bits.known = UINT64_MAX;
         follow(subject, trail, RES_SUBJECT_HEAP, word, RES_ROLE_ADDRESS);
+        acquit_allocator(&subject->lineage, trail);
     } else if (frees) {
         follow(subject, trail, RES_SUBJECT_BLOCK, block, RES_ROLE_VALUE);
     }
@@ -252,8 +269,9 @@ void res_subject_init(ResSubject *subject, ResTrail *trail, const ResFailure *fa
     /* An abort is about the program's own call, which may be older than the history. */
     bool lacks_call = failure->kind == RES_FAILURE_ABORT && !subject->in_call &&
                       res_trail_is_library(trail, res_trail_pc(trail, subject->position));
-    subject->lies_earlier |=
-        !subject->in_history || lacks_call || res_lineage_leaves(&subject->lineage);
+    subject->lies_earlier |= !subject->in_history || lacks_call ||
+                             res_lineage_leaves(&subject->lineage) ||
+                             (subject->lineage.is_stale && subject->lineage.cause == RES_NO_CAUSE);
 }
 
 void res_subject_deinit(ResSubject *subject) {

@@ -1,6 +1,9 @@
 libengine_la_SOURCES += \
 	%D%/arguments.c \
+	%D%/blocks.c \
 	%D%/chain.c \
+	%D%/chain.h \
+	%D%/ending.c \
 	%D%/exception.c \
 	%D%/explain.c \
 	%D%/explanation.h \
@@ -8,10 +11,12 @@ libengine_la_SOURCES += \
 	%D%/headline.c \
 	%D%/input.c \
 	%D%/kinds.c \
+	%D%/misuse.c \
 	%D%/overflow.c \
 	%D%/print.c \
+	%D%/recursion.c \
 	%D%/site.c \
-	%D%/stacks.c \
 	%D%/suspects.c \
+	%D%/waits.c \
 	%D%/why.h \
 	%D%/words.c

@@ -14,6 +14,14 @@ typedef struct {
     uint64_t arguments, environment, end;
 } Vectors;
 
+uint64_t why_find_bytes(const ResCore *core, ResRange range, const void *bytes, size_t size) {
+    ResReader reader = res_reader_at(core, range.start);
+    const uint8_t *found =
+        reader.at ? memmem(reader.at, MIN(reader.left, range.end - range.start), bytes, size)
+                  : NULL;
+    return found ? range.start + (uint64_t)(found - reader.at) : 0;
+}
+
 /* Below the auxiliary vector lie the environment, the arguments and their count. */
 static bool find_vectors(const ResCore *core, Vectors *vectors) {
     const ResProcess *process = res_core_process(core);
@@ -22,12 +30,10 @@ static bool find_vectors(const ResCore *core, Vectors *vectors) {
         res_core_auxv(core, AT_RANDOM, &random) ? res_core_mapping_at(core, random) : NULL;
     if (!stack)
         return false;
-    ResReader reader = res_reader_at(core, stack->range.start);
-    const uint8_t *found =
-        reader.at ? memmem(reader.at, reader.left, process->auxv, process->auxv_size) : NULL;
-    if (!found)
+    *vectors =
+        (Vectors){.end = why_find_bytes(core, stack->range, process->auxv, process->auxv_size)};
+    if (!vectors->end)
         return false;
-    *vectors = (Vectors){.end = stack->range.start + (uint64_t)(found - reader.at)};
     for (uint64_t at = vectors->end - 2 * WORD; res_core_read_word(core, at, &word); at -= WORD) {
         if (!word && !vectors->environment) {
             vectors->environment = at + WORD;
@@ -43,6 +49,13 @@ bool why_argument_count(const ResCore *core, uint64_t *count) {
     Vectors vectors;
     return find_vectors(core, &vectors) &&
            res_core_read_word(core, vectors.arguments - WORD, count);
+}
+
+uint64_t why_find_in_arguments(const ResCore *core, const void *text, size_t size) {
+    Vectors vectors;
+    return find_vectors(core, &vectors)
+               ? why_find_bytes(core, (ResRange){vectors.end, UINT64_MAX}, text, size)
+               : 0;
 }
 
 char *why_argument_at(const ResCore *core, uint64_t address) {

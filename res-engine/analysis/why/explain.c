@@ -69,23 +69,24 @@ static void grade_hops(Explanation *why) {
         else if (grade != RES_GUESSED)
             grade = MAX(grade, res_trail_grade(trail, &hop->source));
         g_array_append_val(why->grades, grade);
+        grade = MAX(grade, res_trail_grade_of_input(trail, &hop->source));
     }
 }
 
 static void add_comparison(Explanation *why) {
     const ResSource *comparison = &why->subject.comparison;
     ResGrade grade = grade_back_to(&why->trail, why->subject.position, comparison->position);
-    g_autofree char *operands = why_comparison_text(&why->trail, comparison, &grade);
-    if (operands && why->kind != KIND_SMASHED_CANARY)
+    g_autofree char *test = why_comparison_text(&why->trail, comparison, &grade);
+    if (test && why->kind != KIND_SMASHED_CANARY)
         why_add_link(why, why_site_of_step(&why->trail, comparison->position), grade,
-                     g_strconcat("compared ", operands, NULL));
+                     g_steal_pointer(&test));
 }
 
 static void add_truncation(Explanation *why) {
     ResTrail *trail = &why->trail;
     ResCall call;
     if (!why->subject.in_history ||
-        !res_trail_find_call(trail, why->subject.position, RES_CALL_TRUNCATES, &call)) {
+        !res_trail_find_call(trail, why->subject.position, res_call_truncates, &call)) {
         why->lack = g_strdup(
             "the file has likely shrunk since it was mapped; the history does not show who cut it");
         return;
@@ -103,6 +104,11 @@ static void add_truncation(Explanation *why) {
             : g_strconcat("called ", name, NULL));
 }
 
+static bool is_caused_by(const Explanation *why, ResHopKind kind) {
+    int cause = why->subject.lineage.cause;
+    return cause != RES_NO_CAUSE && why_hop(why, cause)->kind == kind;
+}
+
 /* What the history adds to the kind.  A guess is told, but changes no kind. */
 static void diagnose(Explanation *why) {
     const ResLineage *lineage = &why->subject.lineage;
@@ -118,10 +124,13 @@ static void diagnose(Explanation *why) {
         if (!why_is_frame_smashed(why))
             kind = why->overflow.kind;
         why->diagnosis = why->overflow.hop == RES_NO_CAUSE
-                             ? g_strconcat("overflow of ", why->overflow.object, NULL)
+                             ? g_strconcat(why->overflow.is_read ? "read outside " : "overflow of ",
+                                           why->overflow.object, NULL)
                              : g_strdup("overflow");
-    } else if (lineage->cause != RES_NO_CAUSE &&
-               why_hop(why, lineage->cause)->kind == RES_HOP_UNSET) {
+    } else if (is_caused_by(why, RES_HOP_ESCAPE)) {
+        kind = KIND_USE_AFTER_RETURN;
+        why->diagnosis = g_strdup("use after return");
+    } else if (is_caused_by(why, RES_HOP_UNSET)) {
         kind = KIND_UNINITIALISED;
         why->diagnosis = g_strdup("uninitialised variable");
     } else if (whole && lineage->cause == RES_NO_CAUSE) {
@@ -132,9 +141,12 @@ static void diagnose(Explanation *why) {
     } else if (lineage->whole_pointer || whole) {
         kind = KIND_TRUNCATED_POINTER;
         why->diagnosis = g_strdup("truncated pointer");
+    } else {
+        why->diagnosis = why_heap_diagnosis(why);
     }
     bool is_guess = why->cause != NO_LINK && why_link(why, why->cause)->grade == RES_GUESSED &&
                     why_link(why, why->cause)->site.has_position;
+    is_guess &= !lineage->is_stale || lineage->freed.in_history;
     /* A link may be proven, but which object or pointer the program meant never is. */
     if (why->cause != NO_LINK && why->diagnosis && !lineage->whole_pointer)
         why_link(why, why->cause)->grade = MAX(why_link(why, why->cause)->grade, RES_LIKELY);
@@ -191,12 +203,13 @@ void why_explain_failure(Explanation *why, ResSuffix *suffix) {
     init(why, suffix);
     why->failure = res_failure_read(why->trail.code);
     res_subject_init(&why->subject, &why->trail, &why->failure);
+    why_follow_stray_read(why);
     grade_hops(why);
     why_add_failure(why);
     if (why->kind == KIND_OUT_OF_STACK && !why_hop_count(why) && why_add_recursion(why))
         return;
     if (why->kind == KIND_SENT_SIGNAL || why->kind == KIND_NONE)
-        why_add_other_threads(why);
+        why_add_threads(why);
     else if (why->kind == KIND_SHRUNKEN_FILE)
         add_truncation(why);
     else if (why->subject.is_compared)

@@ -9,6 +9,7 @@ typedef enum {
     KIND_VALUE, /* the question was about a value, not the failure */
     KIND_NONE,
     KIND_SENT_SIGNAL,
+    KIND_DEADLOCK,
     KIND_RAISED_SIGNAL,
     KIND_NULL_POINTER,
     KIND_WILD_POINTER,
@@ -17,6 +18,7 @@ typedef enum {
     KIND_READ_ONLY,
     KIND_SHRUNKEN_FILE,
     KIND_USE_AFTER_FREE,
+    KIND_USE_AFTER_RETURN,
     KIND_DOUBLE_FREE,
     KIND_INVALID_FREE,
     KIND_HEAP_CORRUPTION,
@@ -64,11 +66,12 @@ typedef struct {
     bool is_count; /* only the number of arguments, which gives an attacker little */
 } Input;
 
-/* A store that ran out of the object that it was meant for. */
+/* An access that ran out of the object that it was meant for. */
 typedef struct {
     int hop; /* or RES_NO_CAUSE */
     Kind kind;
     char *object; /* or NULL */
+    bool is_read;
 } Overflow;
 
 typedef struct {
@@ -125,16 +128,21 @@ bool why_sites_share_line(const Site *a, const Site *b);
 
 /* words.c.  The caller frees each result.  A @grade is raised to that of the values shown. */
 char *why_number_text(ResTrail *trail, const ResDatum *datum, ResRole role);
+char *why_typed_text(ResTrail *trail, const ResDatum *datum, const ResType *type);
+/* @name without the private members of C++'s containers; NULL if it is all a system header's. */
+char *why_plain_name(const char *name);
+/* The whole variable or pointee that holds @address, or NULL. */
+char *why_name_object(ResTrail *trail, ResGrade layer, ResPosition position, uint64_t address);
 /* NULL if @layer gives the memory of @datum no name at @position.  @type may be NULL. */
 char *why_name_memory(ResTrail *trail, ResGrade layer, ResPosition position, const ResDatum *datum,
                       const ResType **type);
 /* The variable or field, in the same function, that @datum is a copy of; or NULL. */
-char *why_name_datum(ResTrail *trail, ResGrade layer, ResDatum datum);
+char *why_name_datum(ResTrail *trail, ResGrade layer, ResDatum datum, const ResType **type);
 /* The best layer that knows all of @datum, or RES_GRADE_COUNT. */
 ResGrade why_value_grade(ResTrail *trail, const ResDatum *datum);
 /* "55 - 58", or NULL if it is no plain operation or no operand is known. */
 char *why_operation_text(ResTrail *trail, const ResSource *source, ResGrade *grade);
-/* "-3 with 0", or NULL. */
+/* "compared -3 with 5", or NULL. */
 char *why_comparison_text(ResTrail *trail, const ResSource *comparison, ResGrade *grade);
 /* The string at @address in the core, in quotes; NULL if there is none. */
 char *why_quote_string(const ResCore *core, uint64_t address);
@@ -148,6 +156,8 @@ void why_add_failure(Explanation *why);
 char *why_exception_text(ResCore *core, const ResRegisters *registers);
 
 /* overflow.c */
+/* If the value was read from outside an array, makes the lineage follow the index from there. */
+void why_follow_stray_read(Explanation *why);
 void why_find_overflow(Explanation *why);
 
 /* chain.c: adds a link for each hop that says something, and sets the cause. */
@@ -159,16 +169,23 @@ void why_suspect_frees(Explanation *why);
 /* halves.c: a valid address whose low half the failing pointer is, unless by chance; else 0. */
 uint64_t why_find_whole_pointer(const ResCore *core, uint64_t pointer);
 
-/* stacks.c */
-/* If the stack is filled by a recursion, adds its cycle. */
+/* blocks.c: what is wrong with the heap, or with the pointer given to free; or NULL. */
+char *why_heap_diagnosis(Explanation *why);
+
+/* recursion.c: if the stack is filled by a recursion, adds its cycle. */
 bool why_add_recursion(Explanation *why);
-void why_add_other_threads(Explanation *why);
+
+/* waits.c */
+void why_add_threads(Explanation *why);
 /* "was waiting in read".  The caller frees it. */
 char *why_activity_text(ResTrail *trail, const ResThread *thread, const Site *site);
 
 /* arguments.c: "argv[1]" or "$HOME" if that holds @address, else NULL.  The
  * caller frees it. */
 char *why_argument_at(const ResCore *core, uint64_t address);
+/* Each gives the address of the first copy, or 0. */
+uint64_t why_find_bytes(const ResCore *core, ResRange range, const void *bytes, size_t size);
+uint64_t why_find_in_arguments(const ResCore *core, const void *text, size_t size);
 bool why_argument_count(const ResCore *core, uint64_t *count);
 
 /* input.c */

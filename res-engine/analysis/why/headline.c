@@ -17,7 +17,7 @@ static char *name_subject(Explanation *why, const Site *site) {
     if (subject->kind == RES_SUBJECT_NONE || subject->is_inferred || site->is_call)
         return NULL;
     return why_name_datum(&why->trail, res_trail_step_grade(&why->trail, subject->position),
-                          subject->datum);
+                          subject->datum, NULL);
 }
 
 static bool is_near_null(uint64_t address) {
@@ -62,13 +62,25 @@ static void describe_access(GString *text, Explanation *why, const Site *site) {
     }
 }
 
+/* A call or a tail call leaves a return address at the stack pointer; a return leaves its target
+ * just below. */
+static bool seems_returned(Explanation *why) {
+    ResTrail *trail = &why->trail;
+    uint64_t sp = why->failure.registers.slots[RES_RSP].value, word;
+    const ResInstruction *refused = res_code_at(trail->code, why->failure.registers.pc);
+    if (why->failure.address != why->failure.registers.pc)
+        return refused && refused->control == RES_CONTROL_RETURN;
+    return res_core_read_word(trail->core, sp, &word) && !res_flow_call_before(trail->flow, word) &&
+           res_core_read_word(trail->core, sp - sizeof word, &word) && word == why->failure.address;
+}
+
 static void describe_jump(GString *text, Explanation *why, const Site *site) {
     const ResSubject *subject = &why->subject;
     const ResInstruction *transfer =
         subject->in_history && res_trail_step_grade(&why->trail, subject->position) != RES_GUESSED
             ? res_trail_instruction(&why->trail, subject->position)
             : NULL;
-    if (transfer && transfer->control == RES_CONTROL_RETURN) {
+    if (transfer ? transfer->control == RES_CONTROL_RETURN : seems_returned(why)) {
         ResDatum datum = {.size = sizeof(uint64_t), .bits = res_bits_exact(why->failure.address)};
         g_autofree char *value = why_number_text(&why->trail, &datum, RES_ROLE_ADDRESS);
         why->kind = KIND_SMASHED_RETURN;
@@ -192,6 +204,9 @@ void why_add_failure(Explanation *why) {
         res_trail_step_grade(trail, subject->position) != RES_GUESSED) {
         site = why_site_of_step(trail, subject->position);
         grade = res_trail_step_grade(trail, subject->position);
+    } else if (why->failure.kind == RES_FAILURE_JUMP &&
+               why->failure.address == why->failure.registers.pc) {
+        grade = RES_LIKELY;
     }
     site.has_position = subject->in_history;
     site.position = subject->position;

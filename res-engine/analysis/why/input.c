@@ -2,6 +2,8 @@
 #include "analysis/why/explanation.h"
 #include "corefile/text.h"
 
+#include <string.h>
+
 /* Bounds on the time that the search takes. */
 enum { MOST_SOURCES = 2048 };
 static const uint64_t MOST_WORK = 12 << 20;
@@ -46,6 +48,10 @@ static bool is_argument_count(ResTrail *trail, const ResDatum *datum) {
            !res_bits_conflict(datum->bits, res_bits_exact(count));
 }
 
+static char *argument_text(const char *name) {
+    return g_strconcat(*name == '$' ? "the environment variable " : "", name, NULL);
+}
+
 static bool is_startup_input(ResTrail *trail, const ResDatum *datum, Input *input) {
     input->is_count = is_argument_count(trail, datum);
     if (input->is_count)
@@ -53,8 +59,7 @@ static bool is_startup_input(ResTrail *trail, const ResDatum *datum, Input *inpu
     else if (res_datum_is_memory(datum))
         input->source = why_argument_at(trail->core, datum->where);
     if (input->source)
-        input->what = g_strconcat(*input->source == '$' ? "the environment variable " : "",
-                                  input->source, NULL);
+        input->what = argument_text(input->source);
     return input->source;
 }
 
@@ -92,8 +97,11 @@ static void add_inputs_of(ResTrail *trail, GArray *nodes, int index) {
 
 static ResGrade grade_of_node(ResTrail *trail, const GArray *nodes, int index) {
     ResGrade grade = RES_PROVEN;
-    for (; index >= 0 && grade < RES_GUESSED; index = g_array_index(nodes, Node, index).user)
-        grade = MAX(grade, res_trail_grade(trail, &g_array_index(nodes, Node, index).source));
+    for (; index >= 0 && grade < RES_GUESSED; index = g_array_index(nodes, Node, index).user) {
+        const ResSource *source = &g_array_index(nodes, Node, index).source;
+        grade = MAX(grade, res_trail_grade(trail, source));
+        grade = MAX(grade, res_trail_grade_of_input(trail, source));
+    }
     return grade;
 }
 
@@ -134,10 +142,64 @@ static void search_operands(Explanation *why) {
     }
 }
 
+/* By content */
+
+static bool is_in_program(const ResCore *core, const void *text, size_t size) {
+    size_t count;
+    const ResMapping *mappings = res_core_mappings(core, &count);
+    for (const ResMapping *mapping = mappings; mapping < mappings + count; mapping++)
+        if (mapping->kind == RES_MEMORY_CONSTANT && mapping->module &&
+            mapping->module->is_program && why_find_bytes(core, mapping->range, text, size))
+            return true;
+    return false;
+}
+
+static bool is_in_standard_input(ResCore *core, const void *text, size_t size) {
+    ResSymbol file;
+    ResRange buffer;
+    return res_core_find_symbol(core, "_IO_2_1_stdin_", &file) &&
+           res_core_read_word(core, file.range.start + offsetof(FILE, _IO_buf_base),
+                              &buffer.start) &&
+           res_core_read_word(core, file.range.start + offsetof(FILE, _IO_buf_end), &buffer.end) &&
+           why_find_bytes(core, buffer, text, size);
+}
+
+/* Text where a pointer should be is seldom also in the input by chance. */
+static void match_text(Explanation *why, const ResDatum *datum, ResGrade grade) {
+    ResCore *core = why->trail.core;
+    const char *text = (const char *)&datum->bits.value;
+    size_t size = strnlen(text, sizeof datum->bits.value);
+    if (is_in_program(core, text, size))
+        return;
+    Input input = {.grade = MAX(grade, RES_LIKELY)};
+    input.source = why_argument_at(core, why_find_in_arguments(core, text, size));
+    if (!input.source && is_in_standard_input(core, text, size))
+        input.source = g_strdup("stdin");
+    if (!input.source)
+        return;
+    g_autofree char *name = argument_text(input.source);
+    input.what = g_strconcat(name, ", which holds the same text", NULL);
+    why_input_deinit(&why->input);
+    why->input = input;
+}
+
+static void search_by_content(Explanation *why) {
+    for (int i = 0; i < why_hop_count(why) && why_hop_grade(why, i) != RES_GUESSED; i++) {
+        const ResHop *hop = why_hop(why, i);
+        if (hop->role != RES_ROLE_CONTEXT && hop->source.datum.size == sizeof(uint64_t) &&
+            why_is_text(&hop->source.datum)) {
+            match_text(why, &hop->source.datum, why_value_grade(&why->trail, &hop->source.datum));
+            return;
+        }
+    }
+}
+
 void why_find_input(Explanation *why) {
     /* What a freed block holds is malloc's doing, wherever the pointer came from. */
     if (!why_hop_count(why) || why->subject.lineage.is_stale)
         return;
     if (!find_on_lineage(why))
         search_operands(why);
+    if (!why->input.source || why->input.is_count || why->input.grade == RES_GUESSED)
+        search_by_content(why);
 }

@@ -1,4 +1,4 @@
-/* Finds the store, on a lineage, that ran out of the object that it was meant for. */
+/* Finds the store or the load, on a lineage, that ran out of the object that it was meant for. */
 #include "analysis/value.h"
 #include "analysis/why/explanation.h"
 #include "trail/heap.h"
@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* Bounds on the time that one question takes. */
-enum { MOST_STORES = 8, LONGEST_RUN = 2048, MOST_HOPS = 8 };
+enum { MOST_STORES = 8, MOST_LOADS = 4, LONGEST_RUN = 2048, MOST_HOPS = 8 };
 /* Compilers fold the constant of a[i - 1] into the base, which then lies just before the array. */
 enum { LARGEST_FOLDED_OFFSET = 64 };
 
@@ -16,14 +16,16 @@ typedef enum { BY_TEXT, BY_BYTES, BY_LOOP, BY_INDEX, BY_FIELD } Manner;
 typedef struct {
     uint64_t start;
     Manner manner;
+    ResDatum offset; /* for BY_INDEX, what was added to the start */
 } Aim;
 
 static bool find_call_aim(ResTrail *trail, const ResSource *store, Aim *aim) {
     ResCall call;
-    if (!res_trail_call_around(trail, store->position, &call))
+    if (!res_source_call(trail, store, &call))
         return false;
     ResBits start = res_call_argument(trail, RES_GUESSED, &call, call.model->destination);
-    *aim = (Aim){start.value, call.model->role == RES_CALL_WRITES_TEXT ? BY_TEXT : BY_BYTES};
+    *aim = (Aim){.start = start.value,
+                 .manner = call.model->role == RES_CALL_WRITES_TEXT ? BY_TEXT : BY_BYTES};
     return res_bits_is_exact(start) && start.value <= store->datum.where;
 }
 
@@ -37,14 +39,16 @@ static bool find_loop_aim(ResTrail *trail, const ResSource *store, Aim *aim) {
             break;
         first = earlier;
     }
-    *aim = (Aim){first.values.address.value, store->values.op->width == 8 ? BY_BYTES : BY_LOOP};
+    *aim = (Aim){.start = first.values.address.value,
+                 .manner = store->values.op->width == 8 ? BY_BYTES : BY_LOOP};
     return first.position != store->position;
 }
 
-static bool find_base(ResTrail *trail, const ResSource *sum, uint64_t *base) {
+static bool find_base(ResTrail *trail, const ResSource *sum, Aim *aim) {
     for (unsigned i = 0; i < 2; i++) {
         ResBits pointer = sum->values.args[i], index = sum->values.args[1 - i];
-        *base = pointer.value;
+        aim->start = pointer.value;
+        aim->offset = res_source_operand(sum, 1 - i);
         if (res_bits_is_exact(pointer) && res_trail_is_mapped(trail, pointer.value) &&
             !res_trail_is_mapped(trail, index.value))
             return sum->values.op->args[1 - i] != RES_SLOT_IMMEDIATE;
@@ -57,19 +61,19 @@ static bool find_index_aim(ResTrail *trail, const ResSource *store, Aim *aim) {
     ResDatum pointer = res_source_operand(store, 0);
     if (pointer.slot == RES_SLOT_NONE || res_source_uses_frame(trail, store))
         return false;
-    *aim = (Aim){displacement, BY_INDEX};
+    *aim = (Aim){displacement, BY_INDEX, pointer};
     if (res_trail_is_mapped(trail, displacement))
         return true;
     for (unsigned hops = 0; hops < MOST_HOPS; hops++) {
         ResSource source = res_trail_source(trail, pointer);
-        if (res_source_is(&source, RES_OP_ADD) && find_base(trail, &source, &aim->start)) {
+        if (res_source_is(&source, RES_OP_ADD) && find_base(trail, &source, aim)) {
             aim->start += displacement;
             return true;
         }
         if (!res_source_is(&source, RES_OP_COPY) || !res_source_copies(&source, &pointer))
             break;
     }
-    *aim = (Aim){store->values.args[0].value, BY_FIELD};
+    *aim = (Aim){.start = store->values.args[0].value, .manner = BY_FIELD};
     return true;
 }
 
@@ -77,7 +81,7 @@ static bool find_aim(ResTrail *trail, const ResSource *store, Aim *aim) {
     if (find_call_aim(trail, store, aim))
         return true;
     if (res_source_is(store, RES_IR_MOVE) || res_source_is(store, RES_IR_FILL)) {
-        *aim = (Aim){store->values.address.value, BY_BYTES};
+        *aim = (Aim){.start = store->values.address.value, .manner = BY_BYTES};
         return true;
     }
     return res_source_is(store, RES_IR_STORE) && !res_source_uses_frame(trail, store) &&
@@ -116,11 +120,12 @@ static bool find_object(ResTrail *trail, ResPosition position, uint64_t address,
     } else {
         return false;
     }
+    g_autofree char *plain = is_named ? why_plain_name(name.object) : NULL;
     unsigned long long size = object->extent.end - object->extent.start;
     if (object->kind != KIND_HEAP_OVERFLOW)
-        object->name = g_strdup_printf("%s (%llu bytes)", name.object, size);
-    else if (is_named)
-        object->name = g_strdup_printf("%s (a heap block of %llu bytes)", name.object, size);
+        object->name = g_strdup_printf("%s (%llu bytes)", plain ? plain : name.object, size);
+    else if (plain)
+        object->name = g_strdup_printf("%s (a heap block of %llu bytes)", plain, size);
     else
         object->name = g_strdup_printf("the heap block at 0x%llx (%llu bytes)",
                                        (unsigned long long)object->extent.start, size);
@@ -136,12 +141,12 @@ static bool is_meant_for_array(const ResSource *store, Aim aim) {
     return aim.manner != BY_FIELD && (aim.manner != BY_BYTES || why_is_text(&store->datum));
 }
 
-static bool overran(ResTrail *trail, const ResSource *store, Overflow *overflow) {
-    Aim aim;
+/* Whether @access, which was meant for @aim, reached @victim in another object. */
+static bool misses(ResTrail *trail, const ResSource *access, Aim aim, uint64_t victim,
+                   Overflow *overflow) {
     g_auto(Object) object = {0};
-    uint64_t victim = store->datum.where;
-    ResPosition position = why_site_of_step(trail, store->position).position;
-    if (!find_aim(trail, store, &aim) || !find_object(trail, position, aim.start, &object))
+    ResPosition position = why_site_of_step(trail, access->position).position;
+    if (!find_object(trail, position, aim.start, &object))
         return false;
     bool may_be_folded = aim.manner >= BY_INDEX && aim.start != object.extent.start &&
                          object.extent.end - aim.start <= LARGEST_FOLDED_OFFSET;
@@ -150,7 +155,7 @@ static bool overran(ResTrail *trail, const ResSource *store, Overflow *overflow)
     if (!res_range_contains(object.extent, victim) && !may_be_folded)
         overflow->object = g_steal_pointer(&object.name);
     else if (object.array && victim >= object.array_end && !may_be_folded &&
-             is_meant_for_array(store, aim))
+             is_meant_for_array(access, aim))
         overflow->object = g_steal_pointer(&object.array);
     overflow->kind = object.kind;
     return overflow->object;
@@ -170,7 +175,9 @@ static void find_overrunning_store(Explanation *why) {
             continue;
         bool is_spill = res_source_uses_frame(&why->trail, source);
         stores += !is_spill;
-        if (overran(&why->trail, source, &why->overflow) ||
+        Aim aim;
+        if ((find_aim(&why->trail, source, &aim) &&
+             misses(&why->trail, source, aim, source->datum.where, &why->overflow)) ||
             (why_is_frame_smashed(why) && !is_spill)) {
             why->overflow.hop = i;
             return;
@@ -195,9 +202,88 @@ static void find_indexed_object(Explanation *why) {
     }
 }
 
+/* Loads */
+
+/* Goes back from an offset, through the scaling on the line of @load, to the index.  False for the
+ * distance between two pointers, by which optimised loops reach one array from another. */
+static bool find_index(ResTrail *trail, const ResSource *load, ResDatum *index, int64_t *scale) {
+    *scale = 1;
+    for (unsigned hops = 0; hops < MOST_HOPS; hops++) {
+        ResSource source = res_trail_source(trail, *index);
+        if (res_source_is(&source, RES_OP_SUB) &&
+            res_trail_is_mapped(trail, source.values.args[0].value))
+            return false;
+        if (source.kind != RES_SOURCE_OPERATION || source.returned_at || source.passed_at ||
+            !res_trail_share_line(trail, source.position, load->position))
+            break;
+        uint64_t constant = source.values.args[1].value;
+        bool has_constant = source.values.op->args[1] == RES_SLOT_IMMEDIATE && constant < 64;
+        if (res_source_is(&source, RES_OP_SHL) && has_constant)
+            *scale = (int64_t)((uint64_t)*scale << constant);
+        else if (!(res_source_is(&source, RES_OP_ADD) && has_constant) &&
+                 !res_source_is(&source, RES_OP_COPY) &&
+                 !res_source_is(&source, RES_OP_SIGN_EXTEND))
+            break;
+        *index = res_source_operand(&source, 0);
+    }
+    return res_bits_is_exact(index->bits) && index->slot != RES_SLOT_IMMEDIATE;
+}
+
+/* The array whose element 0 holds @address, or NULL. */
+static char *name_array(ResTrail *trail, ResPosition position, uint64_t address) {
+    ResDatum first = res_datum_in_memory(position, res_range(address, 1));
+    g_autofree char *name = why_name_memory(trail, RES_GUESSED, position, &first, NULL);
+    const char *bracket = name ? strrchr(name, '[') : NULL;
+    return bracket && g_str_has_prefix(bracket, "[0]") ? g_strndup(name, (size_t)(bracket - name))
+                                                       : NULL;
+}
+
+static bool reads_outside(ResTrail *trail, const ResSource *load, ResDatum *index,
+                          Overflow *overflow) {
+    Aim aim;
+    int64_t scale;
+    if (!find_index_aim(trail, load, &aim) || aim.manner != BY_INDEX)
+        return false;
+    *index = aim.offset;
+    if (!find_index(trail, load, index, &scale))
+        return false;
+    uint64_t address = load->values.address.value;
+    if (res_datum_signed(index) >= 0)
+        return misses(trail, load, aim, address, overflow);
+    uint64_t first = address - (uint64_t)res_datum_signed(index) * (uint64_t)scale;
+    g_auto(Object) object = {0};
+    if (find_object(trail, load->position, first, &object))
+        overflow->object = name_array(trail, load->position, first);
+    overflow->kind = object.kind;
+    return overflow->object;
+}
+
+void why_follow_stray_read(Explanation *why) {
+    ResTrail *trail = &why->trail;
+    ResLineage *lineage = &why->subject.lineage;
+    int last = lineage->cause == RES_NO_CAUSE ? why_hop_count(why) : lineage->cause;
+    for (int i = 0, loads = 0; i < last && loads < MOST_LOADS && !lineage->is_stale; i++) {
+        const ResSource *load = &why_hop(why, i)->source;
+        ResDatum index;
+        if (why_hop(why, i)->kind != RES_HOP_COPY || !res_source_is(load, RES_IR_LOAD) ||
+            res_source_uses_frame(trail, load) ||
+            res_trail_is_library(trail, res_trail_pc(trail, load->position)))
+            continue;
+        loads++;
+        if (!reads_outside(trail, load, &index, &why->overflow))
+            continue;
+        why->overflow.is_read = true;
+        g_array_set_size(lineage->hops, (unsigned)i + 1);
+        g_array_index(lineage->hops, ResHop, i).kind = RES_HOP_STRAY;
+        lineage->cause = RES_NO_CAUSE;
+        res_lineage_follow(lineage, trail, index, RES_ROLE_INDEX);
+        why->subject.lies_earlier = res_lineage_leaves(lineage);
+        return;
+    }
+}
+
 void why_find_overflow(Explanation *why) {
-    why->overflow.hop = RES_NO_CAUSE;
-    if (why->subject.lineage.is_stale)
+    if (why->subject.lineage.is_stale || why->overflow.is_read)
         return;
     find_overrunning_store(why);
     if (why->overflow.hop == RES_NO_CAUSE && why->kind == KIND_WILD_POINTER &&

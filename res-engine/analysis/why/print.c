@@ -21,8 +21,10 @@ static char *source_text(ResSources *sources, const Site *site) {
 
 static void append_link(const ResReport *report, GString *line, ResCore *core, const Link *link) {
     const Site *site = &link->site;
-    g_autofree char *name = site->line.file ? res_place_name(core, site->function, site->pc)
-                                            : res_place_text(core, site->pc);
+    g_autofree char *name = site->line.file
+                                ? res_abbreviate(res_place_name(core, site->function, site->pc))
+                            : res_core_module_at(core, site->pc) ? res_place_text(core, site->pc)
+                                                                 : g_strdup("unknown code");
     res_style_append(report, line, RES_STYLE_FUNCTION, name);
     if (site->line.file) {
         g_autofree char *place = res_line_text(&site->line);
@@ -51,6 +53,20 @@ static void print_failure(const ResReport *report, const Explanation *why) {
     append_link(report, line, why->trail.core, link);
     if (link->grade != RES_PROVEN)
         append_grade(report, line, link->grade, NULL);
+    res_style_print(report, line);
+}
+
+/* Where there is no cause, the nearest to it that is more than a guess. */
+static void print_oldest(const ResReport *report, const Explanation *why) {
+    int oldest = (int)why->links->len - 1;
+    while (oldest > 0 && why_link(why, oldest)->grade == RES_GUESSED)
+        oldest--;
+    if (why->cause != NO_LINK || !why->lack || !oldest)
+        return;
+    const Link *link = why_link(why, oldest);
+    g_autoptr(GString) line = g_string_new("Before:  ");
+    append_link(report, line, why->trail.core, link);
+    append_grade(report, line, link->grade, &link->site);
     res_style_print(report, line);
 }
 
@@ -172,6 +188,7 @@ void res_report_cause(const ResReport *report, ResSuffix *suffix) {
     why_explain_failure(&why, suffix);
     print_failure(report, &why);
     print_cause(report, &why);
+    print_oldest(report, &why);
 }
 
 bool res_report_why_value(const ResReport *report, ResSuffix *suffix, const ResWhyValue *value,

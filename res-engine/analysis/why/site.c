@@ -2,35 +2,12 @@
 #include "analysis/value.h"
 #include "analysis/why/explanation.h"
 
-#include <string.h>
-
 /* Enough to get from abort, through a C++ runtime and a handler, to the user's code. */
 enum { FRAMES_SEARCHED = 64 };
 
-static bool is_system_header(const char *file) {
-    static const char *const folders[] = {"/usr/include/", "/include/c++/", "/lib/gcc/",
-                                          "/lib/clang/"};
-    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
-        if (strstr(file, folders[i]))
-            return true;
-    return false;
-}
-
 bool why_site_of_code(ResTrail *trail, uint64_t pc, Site *site) {
     *site = (Site){.pc = pc};
-    if (!res_core_module_at(trail->core, pc) || res_trail_is_library(trail, pc))
-        return false;
-    site->function = res_core_function_at(trail->core, pc);
-    if (!res_core_line_at(trail->core, pc, &site->line)) {
-        site->line = (ResLine){0};
-        return true;
-    }
-    while (is_system_header(site->line.file) && site->function && site->function->host &&
-           site->function->call.file) {
-        site->line = site->function->call;
-        site->function = site->function->host;
-    }
-    return !is_system_header(site->line.file);
+    return res_trail_own_line(trail, pc, &site->function, &site->line);
 }
 
 static void note_call(ResTrail *trail, Site *site, const ResInstruction *call, uint64_t inner_pc) {
@@ -63,15 +40,10 @@ Site why_site_of_state(ResTrail *trail, const ResState *state) {
     return innermost;
 }
 
-static bool is_users(void *trail, uint64_t pc) {
-    Site site;
-    return why_site_of_code(trail, pc, &site);
-}
-
 Site why_site_of_step(ResTrail *trail, ResPosition position) {
     Site site;
     ResPosition outer = position;
-    if (res_trail_step_out(trail, &outer, is_users, trail)) {
+    if (res_trail_step_out_to_own(trail, &outer)) {
         why_site_of_code(trail, res_trail_pc(trail, outer), &site);
         if (outer != position)
             note_call(trail, &site, res_trail_instruction(trail, outer),

@@ -13,7 +13,7 @@
 enum { MOST_CODE_BYTES = 128 << 10, MOST_SUSPECTS = 256, MOST_LISTED = 3 };
 
 /* What speaks for a suspect; a higher bit says more. */
-enum { STORES_VALUE = 1, MENTIONS_NAME = 2, RULED_OUT = -1 };
+enum { FITS_KIND = 1, STORES_VALUE = 2, MENTIONS_NAME = 4, RULED_OUT = -1 };
 
 typedef struct {
     Site site;
@@ -87,13 +87,18 @@ static bool repeats_line(const GArray *suspects, unsigned index) {
     return false;
 }
 
+static bool is_cause(const Explanation *why, const Suspect *suspect) {
+    return why->cause != NO_LINK &&
+           why_sites_share_line(&suspect->site, &why_link(why, why->cause)->site);
+}
+
 /* One that stands out becomes the cause. */
 static void list_suspects(Search *search, const char *deed) {
     Explanation *why = search->why;
     GArray *suspects = search->suspects;
     g_array_sort(suspects, compare_suspects);
     for (unsigned i = suspects->len; i-- > 0;)
-        if (repeats_line(suspects, i))
+        if (repeats_line(suspects, i) || is_cause(why, &g_array_index(suspects, Suspect, i)))
             g_array_remove_index(suspects, i);
     const Suspect *all = (const Suspect *)suspects->data;
     if (why->cause == NO_LINK &&
@@ -150,14 +155,31 @@ static int judge_store(Search *search, const ResInstruction *instruction) {
     return RULED_OUT;
 }
 
+/* Whether the library's function @name is normally told the size of its buffer. */
+static bool knows_limit(const char *name) {
+    return strstr(name, "snprintf") || strstr(name, "fgets") || g_str_has_suffix(name, "_chk");
+}
+
+/* Whether some later code of the function jumps back to, or before, @pc. */
+static bool is_in_loop(ResTrail *trail, uint64_t pc) {
+    const ResFde *fde = res_core_fde_at(trail->core, pc);
+    const ResInstruction *next;
+    for (uint64_t at = pc; fde && at < fde->range.end && (next = res_code_at(trail->code, at));
+         at += next->length)
+        if (next->control != RES_CONTROL_CALL && next->target >= fde->range.start &&
+            next->target <= pc)
+            return true;
+    return false;
+}
+
 /* A frame is smashed by a library's copy, or by a store through a pointer here or in a callee. */
 static int judge_smasher(Search *search, const ResInstruction *instruction) {
     ResTrail *trail = &search->why->trail;
     if (instruction->control == RES_CONTROL_CALL) {
         const ResFde *callee = res_core_fde_at(trail->core, instruction->target);
-        if (res_call_model(res_trail_callee_name(trail, instruction))->destination !=
-            RES_NO_ARGUMENT)
-            return 0;
+        const char *name = res_trail_callee_name(trail, instruction);
+        if (res_call_model(name)->destination != RES_NO_ARGUMENT)
+            return knows_limit(name) ? 0 : FITS_KIND;
         if (callee && search->enters_callees && !res_trail_is_library(trail, instruction->target)) {
             search->enters_callees = false;
             search_code(search, callee->range);
@@ -167,7 +189,8 @@ static int judge_smasher(Search *search, const ResInstruction *instruction) {
     for (const ResIrOp *op = instruction->ops; op < instruction->ops + instruction->op_count; op++)
         if ((op->code == RES_IR_STORE || op->code == RES_IR_MOVE) && op->args[0] != RES_SLOT_NONE &&
             !res_trail_is_frame_base(trail, instruction->address, op->args[0]))
-            return 0;
+            return op->code == RES_IR_MOVE || is_in_loop(trail, instruction->address) ? FITS_KIND
+                                                                                      : 0;
     return RULED_OUT;
 }
 
@@ -242,8 +265,8 @@ static int judge_free(Search *search, const ResInstruction *instruction) {
     Explanation *why = search->why;
     bool frees =
         (instruction->control == RES_CONTROL_CALL || instruction->control == RES_CONTROL_JUMP) &&
-        res_call_model(res_trail_callee_name(&why->trail, instruction))->role == RES_CALL_FREES;
-    return frees && instruction->address != why_link(why, 0)->site.pc ? 0 : RULED_OUT;
+        res_call_frees(res_call_model(res_trail_callee_name(&why->trail, instruction)));
+    return !frees ? RULED_OUT : instruction->address != why_link(why, 0)->site.pc ? FITS_KIND : 0;
 }
 
 void why_suspect_frees(Explanation *why) {

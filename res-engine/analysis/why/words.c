@@ -39,20 +39,61 @@ char *why_number_text(ResTrail *trail, const ResDatum *datum, ResRole role) {
     return g_strdup_printf("%" PRId64, number);
 }
 
-char *why_name_memory(ResTrail *trail, ResGrade layer, ResPosition position, const ResDatum *datum,
-                      const ResType **type) {
-    ResState state = res_cursor_state(trail->core, res_trail_cursor(trail, layer, position));
-    g_autoptr(ResScope) scope = res_scope_new(&state);
-    g_auto(ResName) name = {0};
-    if (!res_scope_name(scope, res_range(datum->where, datum->size), &name))
+char *why_plain_name(const char *name) {
+    static const struct {
+        const char *members, *meaning;
+    } wrappers[] = {{"._M_t._M_t._M_head_impl", ""},
+                    {"._M_ptr", ""},
+                    {"._M_elems", ""},
+                    {"._M_impl._M_start[", "["},
+                    {"._M_dataplus._M_p[", "["},
+                    {"._M_mutex", ""}};
+    if (g_str_has_prefix(name + strspn(name, "(*"), "__"))
         return NULL;
-    if (type && name.type && res_type_is_scalar(name.type) && name.type->size == datum->size &&
-        name.range.start == datum->where)
-        *type = name.type;
-    return g_strdup(name.text);
+    GString *plain = g_string_new(name);
+    for (size_t i = 0; i < G_N_ELEMENTS(wrappers); i++)
+        g_string_replace(plain, wrappers[i].members, wrappers[i].meaning, 0);
+    const char *inside = strstr(plain->str, "._M_");
+    if (inside)
+        g_string_prepend(g_string_truncate(plain, (size_t)(inside - plain->str)), "a part of ");
+    return g_string_free(plain, FALSE);
 }
 
-static char *name_register(ResTrail *trail, ResGrade layer, const ResDatum *datum) {
+static bool find_name(ResTrail *trail, ResGrade layer, ResPosition position, ResRange range,
+                      ResName *name) {
+    ResState state = res_cursor_state(trail->core, res_trail_cursor(trail, layer, position));
+    g_autoptr(ResScope) scope = res_scope_new(&state);
+    return res_scope_name(scope, range, name);
+}
+
+char *why_name_object(ResTrail *trail, ResGrade layer, ResPosition position, uint64_t address) {
+    g_auto(ResName) name = {0};
+    return find_name(trail, layer, position, res_range(address, 1), &name)
+               ? why_plain_name(name.object)
+               : NULL;
+}
+
+static bool fits(const ResType *type, const ResDatum *datum) {
+    return type && res_type_is_scalar(type) && type->size == datum->size;
+}
+
+char *why_name_memory(ResTrail *trail, ResGrade layer, ResPosition position, const ResDatum *datum,
+                      const ResType **type) {
+    g_auto(ResName) name = {0};
+    if (!find_name(trail, layer, position, res_range(datum->where, datum->size), &name))
+        return NULL;
+    if (type && fits(name.type, datum) && name.range.start == datum->where)
+        *type = name.type;
+    return why_plain_name(name.text);
+}
+
+char *why_typed_text(ResTrail *trail, const ResDatum *datum, const ResType *type) {
+    return res_type_is_pointer(type) ? why_number_text(trail, datum, RES_ROLE_ADDRESS)
+                                     : res_value_text(NULL, type, datum->bits);
+}
+
+static char *name_register(ResTrail *trail, ResGrade layer, const ResDatum *datum,
+                           const ResType **type) {
     ResRegisters registers = {.pc = res_trail_pc(trail, datum->position)};
     for (ResSlot slot = 0; slot < RES_GENERAL_COUNT; slot++)
         registers.slots[slot] = res_trail_register(trail, layer, datum->position, slot);
@@ -61,19 +102,21 @@ static char *name_register(ResTrail *trail, ResGrade layer, const ResDatum *datu
     const ResVariable *variable = res_scope_variable_in(scope, datum->slot);
     /* The parameters of a header's inline functions mean nothing to the user. */
     Site site;
-    return variable && why_site_of_code(trail, registers.pc, &site) &&
-                   site.function == res_core_function_at(trail->core, registers.pc)
-               ? g_strdup(variable->name)
-               : NULL;
+    if (!variable || !why_site_of_code(trail, registers.pc, &site) ||
+        site.function != res_core_function_at(trail->core, registers.pc))
+        return NULL;
+    if (type && fits(res_variable_type(variable), datum))
+        *type = res_variable_type(variable);
+    return g_strdup(variable->name);
 }
 
-char *why_name_datum(ResTrail *trail, ResGrade layer, ResDatum datum) {
+char *why_name_datum(ResTrail *trail, ResGrade layer, ResDatum datum, const ResType **type) {
     for (unsigned hops = 0; hops < MOST_NAMING_HOPS && datum.slot != RES_SLOT_IMMEDIATE; hops++) {
         if (res_datum_is_memory(&datum))
-            return why_name_memory(trail, layer, datum.position, &datum, NULL);
+            return why_name_memory(trail, layer, datum.position, &datum, type);
         ResSource source = res_trail_source(trail, datum);
         char *name = datum.slot < RES_GENERAL_COUNT && source.position > datum.position
-                         ? name_register(trail, layer, &datum)
+                         ? name_register(trail, layer, &datum, type)
                          : NULL;
         if (name || source.passed_at || source.returned_at ||
             res_trail_grade(trail, &source) > layer || !res_source_copies(&source, &datum))
@@ -99,28 +142,50 @@ char *why_float_text(const ResDatum *datum) {
                           datum->bits);
 }
 
+typedef struct {
+    char *name, *value; /* each may be NULL */
+} Operand;
+
+static void operand_deinit(Operand *operand) {
+    g_free(operand->name);
+    g_free(operand->value);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Operand, operand_deinit)
+
+static Operand describe_operand(ResTrail *trail, const ResSource *source, unsigned index,
+                                ResGrade *grade) {
+    ResDatum datum = res_source_operand(source, index);
+    ResGrade known = why_value_grade(trail, &datum);
+    bool shows_value = known <= MAX(*grade, RES_LIKELY);
+    if (shows_value)
+        *grade = MAX(*grade, known);
+    const ResType *type = NULL;
+    Operand operand = {why_name_datum(trail, *grade, datum, &type), NULL};
+    if (shows_value) {
+        datum.bits = res_trail_bits(trail, known, &datum);
+        operand.value = why_takes_floats(source->values.op) ? why_float_text(&datum)
+                        : fits(type, &datum)                ? why_typed_text(trail, &datum, type)
+                                             : why_number_text(trail, &datum, RES_ROLE_VALUE);
+    }
+    return operand;
+}
+
 /* "balance (55)", or whichever half of that is known. */
 static char *operand_text(ResTrail *trail, const ResSource *source, unsigned index,
                           ResGrade *grade) {
-    ResDatum operand = res_source_operand(source, index);
-    ResGrade known = why_value_grade(trail, &operand);
-    g_autofree char *value = NULL;
-    if (known <= MAX(*grade, RES_LIKELY)) {
-        *grade = MAX(*grade, known);
-        operand.bits = res_trail_bits(trail, known, &operand);
-        value = why_takes_floats(source->values.op)
-                    ? why_float_text(&operand)
-                    : why_number_text(trail, &operand, RES_ROLE_VALUE);
-    }
-    g_autofree char *name = why_name_datum(trail, *grade, operand);
-    return name && value ? g_strdup_printf("%s (%s)", name, value) : g_strdup(name ? name : value);
+    g_auto(Operand) operand = describe_operand(trail, source, index, grade);
+    return operand.name && operand.value ? g_strdup_printf("%s (%s)", operand.name, operand.value)
+                                         : g_strdup(operand.name ? operand.name : operand.value);
 }
 
 static char *join_operands(ResTrail *trail, const ResSource *source, unsigned first,
                            const char *word, ResGrade *grade) {
     g_autofree char *a = operand_text(trail, source, first, grade);
     g_autofree char *b = operand_text(trail, source, first + 1, grade);
-    return a && b ? g_strdup_printf("%s %s %s", a, word, b) : NULL;
+    if (!a || !b)
+        return NULL;
+    return *word == '+' && *b == '-' ? g_strdup_printf("%s - %s", a, b + 1)
+                                     : g_strdup_printf("%s %s %s", a, word, b);
 }
 
 char *why_operation_text(ResTrail *trail, const ResSource *source, ResGrade *grade) {
@@ -148,7 +213,14 @@ char *why_operation_text(ResTrail *trail, const ResSource *source, ResGrade *gra
 }
 
 char *why_comparison_text(ResTrail *trail, const ResSource *comparison, ResGrade *grade) {
-    return join_operands(trail, comparison, 0, "with", grade);
+    const ResOpValues *values = &comparison->values;
+    if (values->op->args[1] == RES_SLOT_IMMEDIATE && values->args[1].value == 0) {
+        g_auto(Operand) tested = describe_operand(trail, comparison, 0, grade);
+        if (tested.name && tested.value)
+            return g_strdup_printf("found that %s was %s", tested.name, tested.value);
+    }
+    g_autofree char *operands = join_operands(trail, comparison, 0, "with", grade);
+    return operands ? g_strconcat("compared ", operands, NULL) : NULL;
 }
 
 char *why_quote_string(const ResCore *core, uint64_t address) {

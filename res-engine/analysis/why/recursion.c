@@ -1,9 +1,6 @@
-/* Chains that come from the core's stacks and need no history: a recursion, and waiting threads. */
+/* A runaway recursion, from the core's stack alone. */
 #include "analysis/place.h"
 #include "analysis/why/explanation.h"
-
-#include <pthread.h>
-#include <sys/syscall.h>
 
 /* The cycle is sought among this many frames, and a call must come round this often in them. */
 enum { FRAMES_SEARCHED = 4096, FEWEST_ROUNDS = 16 };
@@ -67,43 +64,4 @@ bool why_add_recursion(Explanation *why) {
                                      res_count_text(count_frames(frames, repeated)).text,
                                      again - first, res_plural(again - first));
     return true;
-}
-
-/* A thread that waits for one of glibc's mutexes sleeps on its first word while that is 2. */
-static int find_holder(const ResCore *core, const ResThread *waiter) {
-    enum { CONTENDED = 2 };
-    const ResBits *slots = waiter->registers.slots;
-    pthread_mutex_t mutex;
-    if (waiter->syscall != SYS_futex || slots[RES_RDX].value != CONTENDED ||
-        res_core_read(core, slots[RES_RDI].value, sizeof mutex, &mutex) != sizeof mutex)
-        return 0;
-    for (size_t i = 0; i < res_core_thread_count(core); i++)
-        if (res_core_thread(core, i)->lwp == mutex.__data.__owner)
-            return mutex.__data.__owner;
-    return 0;
-}
-
-char *why_activity_text(ResTrail *trail, const ResThread *thread, const Site *site) {
-    const ResBits unknown[6] = {0};
-    const ResSyscall *model =
-        thread->syscall < 0 ? NULL : res_syscall_model((uint64_t)thread->syscall, unknown);
-    const char *name = site->callee ? site->callee : model ? model->name : NULL;
-    g_autofree char *callee = name ? res_symbol_text(name) : NULL;
-    int holder = find_holder(trail->core, thread);
-    if (holder)
-        return g_strdup_printf("was waiting for a mutex that LWP %d holds", holder);
-    return g_strconcat(thread->syscall < 0 ? "was running" : "was waiting", callee ? " in " : NULL,
-                       callee, NULL);
-}
-
-void why_add_other_threads(Explanation *why) {
-    ResCore *core = why->trail.core;
-    for (size_t i = 1; i < MIN(res_core_thread_count(core), MOST_LINKS); i++) {
-        const ResThread *thread = res_core_thread(core, i);
-        Site site = why_site_of_state(&why->trail,
-                                      &(ResState){.core = core, .registers = &thread->registers});
-        g_autofree char *activity = why_activity_text(&why->trail, thread, &site);
-        why_add_link(why, site, RES_PROVEN, g_strdup_printf("%s, in LWP %d", activity, thread->lwp))
-            ->lwp = thread->lwp;
-    }
 }

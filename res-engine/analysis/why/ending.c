@@ -1,0 +1,109 @@
+/* The links where a trail ends: in input, in a summary, or outside the history. */
+#include "analysis/place.h"
+#include "analysis/why/chain.h"
+
+static char *summary_text(Chain *chain, const Handing *handing, const Words *words) {
+    ResSummaryKind kind =
+        res_trail_summary(chain->trail, why_hop(chain->why, handing->hop)->position);
+    if (kind && kind != RES_SUMMARY_CALL && !handing->site.callee)
+        return g_strdup_printf("got %s%s%s during %s that is summarised", value_of(words),
+                               words->name ? " in " : "", words->name ? words->name : "",
+                               kind == RES_SUMMARY_STRETCH ? "a stretch" : res_summary_text(kind));
+    g_autofree char *callee = chain_callee_text(chain, handing);
+    return words->name ? g_strdup_printf("called %s, which wrote %s to %s", callee, value_of(words),
+                                         words->name)
+                       : g_strdup_printf("got %s from %s", value_of(words), callee);
+}
+
+static char *end_text(Chain *chain, const Handing *handing, const Words *words) {
+    const ResSource *source = &why_hop(chain->why, handing->hop)->source;
+    const char *value = value_of(words);
+    g_auto(Input) input = {0};
+    if (why_source_is_input(chain->trail, source, &input))
+        return g_strdup_printf("got %s from %s", value, input.what);
+    switch (source->kind) {
+    case RES_SOURCE_SUMMARY: return summary_text(chain, handing, words);
+    case RES_SOURCE_SYSCALL: return g_strdup_printf("got %s from a system call", value);
+    case RES_SOURCE_UNSEEN:
+        return g_strdup_printf("found %s in %s, left by a write that the history does not show",
+                               value, words->name);
+    case RES_SOURCE_EARLIER:
+        if (words->name)
+            return g_strdup_printf("found %s in %s, to which the history shows no write", value,
+                                   words->name);
+        return g_strdup_printf("had %s in %s where the history begins", value,
+                               res_register_name(source->datum.slot));
+    default:
+        return g_strdup_printf(res_source_is(source, RES_IR_LOAD)
+                                   ? "read %s from an address that is not known"
+                                   : "computed %s from values that are not known",
+                               value);
+    }
+}
+
+/* Whether the history shows that nothing has written a global since main began. */
+static bool was_never_written(Chain *chain, int index) {
+    const ResSource *source = &why_hop(chain->why, index)->source;
+    ResTrail *trail = chain->trail;
+    const ResMapping *mapping = res_core_mapping_at(trail->core, source->datum.where);
+    if (source->kind != RES_SOURCE_EARLIER || !mapping || !mapping->module ||
+        why_hop_grade(chain->why, index) == RES_GUESSED ||
+        res_suffix_stop(trail->suffix) != RES_STOP_OUTERMOST ||
+        !res_core_always_single_threaded(trail->core))
+        return false;
+    for (size_t i = 0; i < res_suffix_segment_count(trail->suffix); i++) {
+        const ResSegment *segment = res_suffix_segment(trail->suffix, i);
+        if (segment->grade == RES_GUESSED || segment->summary == RES_SUMMARY_STRETCH)
+            return false;
+    }
+    return true;
+}
+
+void chain_add_end(Chain *chain, int index) {
+    Explanation *why = chain->why;
+    const ResSource *source = &why_hop(why, index)->source, *load = chain_load_before(chain, index);
+    bool is_unwritten =
+        load && (source->kind == RES_SOURCE_EARLIER || source->kind == RES_SOURCE_UNSEEN);
+    g_auto(Input) input = {0};
+    bool is_input = why_source_is_input(chain->trail, source, &input);
+    bool is_initial =
+        is_unwritten && chain->cause == RES_NO_CAUSE && was_never_written(chain, index);
+    if (chain->pending.means == BY_RETURN && chain->pending.hop == index)
+        chain->pending.means = BY_NOTHING;
+    chain_flush(chain);
+
+    Handing handing = chain_handing_at(chain, BY_NOTHING, index,
+                                       is_unwritten ? load->position : source->position);
+    /* That the history shows no write is true however it went. */
+    bool is_only_read = is_unwritten && !is_input && source->kind == RES_SOURCE_EARLIER;
+    g_auto(Words) words = chain_find_words(
+        chain, &handing, is_initial ? RES_LIKELY : why_hop_grade(why, index - is_only_read));
+    char *what = is_initial
+                     ? g_strdup_printf("found %s in %s, which nothing has written since main began",
+                                       value_of(&words), words.name)
+                     : end_text(chain, &handing, &words);
+    if (why->cause != NO_LINK && !is_input) {
+        chain_add_link(chain, &handing.site, &words, what, false);
+        return;
+    }
+    if (index == chain->cause || ((is_input || is_initial) && chain->cause == RES_NO_CAUSE))
+        why->cause = (int)why->links->len;
+    why_add_link(why, handing.site, words.grade, what)->value = g_strdup(words.value);
+    if (is_unwritten && !is_input && !is_initial && !why->subject.lineage.is_stale)
+        why_suspect_stores(why, load, words.name);
+}
+
+/* A store that was found only in a guessed stretch has rivals. */
+void chain_add_rivals(Chain *chain) {
+    Explanation *why = chain->why;
+    for (int i = 1; i <= chain->cause && why_hop_grade(why, i - 1) != RES_GUESSED; i++) {
+        const ResSource *load = chain_load_before(chain, i);
+        if (!load || why_hop_grade(why, i) != RES_GUESSED)
+            continue;
+        g_autofree char *name =
+            why_name_memory(chain->trail, why_hop_grade(why, i - 1), load->position,
+                            &why_hop(why, i)->source.datum, NULL);
+        if (name || why_is_frame_smashed(why))
+            why_suspect_stores(why, load, name);
+    }
+}
