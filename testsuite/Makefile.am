@@ -6,4 +6,5 @@ EXTRA_DIST += \
 	%D%/programs \
 	%D%/test_cli.py \
 	%D%/test_commands.py \
-	%D%/test_replay.py
+	%D%/test_replay.py \
+	%D%/test_why.py

@@ -1,12 +1,16 @@
 /* One fault of each kind.  -DFAULT=name picks the function that main calls. */
 #include <assert.h>
 #include <fcntl.h>
+#include <glob.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define APART __attribute__((noipa))
@@ -65,6 +69,54 @@ APART long double_free(char **argv) {
     scrap(rented);
     free(rented); /* double_free: failure */
     return 0;
+}
+
+APART long moved_block(char **argv) {
+    struct engine *fleet = malloc(sizeof *fleet), *first = fleet;
+    char *fence = malloc(1);
+    *fleet = engine;
+    fleet = realloc(fleet, 8 * sizeof *fleet); /* moved_block: cause */
+    return read_gauge(first) + *fence + fleet->power;
+}
+
+APART void mount(struct engine *part) {
+    car.engine = part;
+}
+
+APART long borrow(void) {
+    struct engine loan = engine;
+    mount(&loan); /* escaped: cause */
+    return loan.power;
+}
+
+APART long litter(void) {
+    volatile long junk[8] = {-9999, -9999, -9999, -9999, -9999, -9999, -9999, -9999};
+    return junk[0];
+}
+
+APART long escaped(char **argv) {
+    borrow();
+    litter();
+    return *car.engine->gauge;
+}
+
+struct {
+    long mileage;
+    int *dials[2];
+} panel = {123456, {&gauge, &gauge}};
+
+APART int find_dial(void) {
+    return -1; /* negative_index: cause */
+}
+
+APART long negative_index(char **argv) {
+    return *panel.dials[find_dial()];
+}
+
+APART long heap_damage(char **argv) {
+    long *cells = malloc(3 * sizeof *cells);
+    cells[gauge - 2] = -1; /* heap_damage: cause */
+    return (long)malloc(4000);
 }
 
 APART char *skip_prefix(char *text) {
@@ -149,9 +201,17 @@ APART long index_from_environment(char **argv) {
     return argv[1][(long)*getenv("SEAT") << 40] + 1;
 }
 
+APART long index_from_argument(char **argv) {
+    static int seats[4];
+    long seat = atol(argv[2]); /* index_from_argument: cause */
+    seats[seat / 2] = 1;
+    return seats[0];
+}
+
 APART long huge_length(char **argv) {
+    char *buffer = malloc(16);
     size_t length = strlen(argv[1]) - 1000; /* huge_length: cause */
-    memset(malloc(16), 1, length);
+    memset(buffer, 1, length);
     return 0;
 }
 
@@ -205,6 +265,49 @@ APART long killed(char **argv) {
     if (fork() == 0)
         _exit(kill(parent, SIGQUIT));
     return pause();
+}
+
+pthread_mutex_t brake = PTHREAD_MUTEX_INITIALIZER, clutch = PTHREAD_MUTEX_INITIALIZER;
+
+static bool is_contended(pthread_mutex_t *mutex) {
+    return __atomic_load_n(&mutex->__data.__lock, __ATOMIC_SEQ_CST) == 2;
+}
+
+static void *shift(void *unused) {
+    pthread_mutex_lock(&clutch);
+    pthread_mutex_lock(&brake); /* deadlock: second */
+    return NULL;
+}
+
+/* The file names the system call that a thread sleeps in. */
+static bool all_others_sleep(void) {
+    glob_t threads;
+    size_t asleep = 0;
+    glob("/proc/self/task/*/syscall", 0, NULL, &threads);
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+        FILE *file = fopen(threads.gl_pathv[i], "r");
+        int number;
+        asleep += fscanf(file, "%d", &number) == 1 && number == SYS_futex;
+        fclose(file);
+    }
+    globfree(&threads);
+    return asleep == 2;
+}
+
+static void *watch(void *unused) {
+    while (!is_contended(&clutch) || !all_others_sleep())
+        sched_yield();
+    abort();
+}
+
+APART long deadlock(char **argv) {
+    pthread_t thread;
+    pthread_mutex_lock(&brake);
+    pthread_create(&thread, NULL, shift, NULL);
+    while (!is_contended(&brake))
+        sched_yield();
+    pthread_create(&thread, NULL, watch, NULL);
+    return pthread_mutex_lock(&clutch) + 1; /* deadlock: first */
 }
 
 static void abort_on_signal(int number) {

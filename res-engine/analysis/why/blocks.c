@@ -7,13 +7,23 @@
 /* A link that is this near to a block was changed by counting, not overwritten. */
 enum { LARGEST_SLIP = 15 };
 
+/* A copy is known as well as either of its ends. */
+static bool is_value_likely(Explanation *why) {
+    for (int i = 0; i < why_hop_count(why) && why_hop_grade(why, i) <= RES_LIKELY; i++) {
+        if (why_value_grade(&why->trail, &why_hop(why, i)->source.datum) <= RES_LIKELY)
+            return true;
+        if (why_hop(why, i)->kind != RES_HOP_COPY)
+            break;
+    }
+    return false;
+}
+
 static char *invalid_free_text(Explanation *why) {
     static const char wrong_free[] = "free of a pointer that malloc never returned";
     ResTrail *trail = &why->trail;
-    const ResDatum *pointer = &why->subject.datum;
-    if (why_value_grade(trail, pointer) > RES_LIKELY)
+    if (!is_value_likely(why))
         return NULL;
-    uint64_t address = pointer->bits.value;
+    uint64_t address = why->subject.datum.bits.value;
     const ResMapping *mapping = res_core_mapping_at(trail->core, address);
     ResHeapBlock block;
     if (res_heap_block_at(trail->core, address, &block) && address > block.range.start)

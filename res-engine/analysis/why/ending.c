@@ -15,12 +15,22 @@ static char *summary_text(Chain *chain, const Handing *handing, const Words *wor
                        : g_strdup_printf("got %s from %s", value_of(words), callee);
 }
 
+/* Text is copied in pieces that mean nothing by themselves. */
+static bool is_piece_of_text(const Chain *chain, int index) {
+    const Explanation *why = chain->why;
+    const ResDatum *piece = &why_hop(why, index)->source.datum;
+    return why->overflow.hop != RES_NO_CAUSE && index > why->overflow.hop && why_is_text(piece) &&
+           why_is_text(&why_hop(why, why->overflow.hop)->source.datum);
+}
+
 static char *end_text(Chain *chain, const Handing *handing, const Words *words) {
     const ResSource *source = &why_hop(chain->why, handing->hop)->source;
     const char *value = value_of(words);
     g_auto(Input) input = {0};
     if (why_source_is_input(chain->trail, source, &input))
-        return g_strdup_printf("got %s from %s", value, input.what);
+        return g_strdup_printf("got %s from %s",
+                               is_piece_of_text(chain, handing->hop) ? "that text" : value,
+                               input.what);
     switch (source->kind) {
     case RES_SOURCE_SUMMARY: return summary_text(chain, handing, words);
     case RES_SOURCE_SYSCALL: return g_strdup_printf("got %s from a system call", value);

@@ -104,6 +104,21 @@ static void add_truncation(Explanation *why) {
             : g_strconcat("called ", name, NULL));
 }
 
+/* The history may begin inside the free, whose writes to the block are then on the trail. */
+static void blame_unfinished_free(Explanation *why) {
+    for (int i = 1; i < (int)why->links->len && why->cause == NO_LINK; i++) {
+        Link *link = why_link(why, i);
+        if (!res_call_frees(res_call_model(link->site.callee)))
+            continue;
+        g_autofree char *callee = res_symbol_text(link->site.callee);
+        g_free(link->what);
+        link->what = g_strdup_printf("called %s, which freed the block at 0x%" PRIx64, callee,
+                                     why->subject.lineage.freed.block.start);
+        why->cause = i;
+        g_array_set_size(why->links, (unsigned)i + 1);
+    }
+}
+
 static bool is_caused_by(const Explanation *why, ResHopKind kind) {
     int cause = why->subject.lineage.cause;
     return cause != RES_NO_CAUSE && why_hop(why, cause)->kind == kind;
@@ -187,6 +202,8 @@ static void shorten(Explanation *why) {
 static void finish(Explanation *why) {
     why_add_chain(why);
     why_find_input(why);
+    if (why->cause == NO_LINK && why->subject.lineage.is_stale)
+        blame_unfinished_free(why);
     if (!why->diagnosis)
         diagnose(why);
     if (why->cause == NO_LINK && (why->subject.lineage.is_stale || why->kind == KIND_DOUBLE_FREE))
@@ -208,9 +225,9 @@ void why_explain_failure(Explanation *why, ResSuffix *suffix) {
     why_add_failure(why);
     if (why->kind == KIND_OUT_OF_STACK && !why_hop_count(why) && why_add_recursion(why))
         return;
-    if (why->kind == KIND_SENT_SIGNAL || why->kind == KIND_NONE)
-        why_add_threads(why);
-    else if (why->kind == KIND_SHRUNKEN_FILE)
+    if (why_add_threads(why))
+        return;
+    if (why->kind == KIND_SHRUNKEN_FILE)
         add_truncation(why);
     else if (why->subject.is_compared)
         add_comparison(why);

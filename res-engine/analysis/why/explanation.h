@@ -176,7 +176,8 @@ char *why_heap_diagnosis(Explanation *why);
 bool why_add_recursion(Explanation *why);
 
 /* waits.c */
-void why_add_threads(Explanation *why);
+/* If nothing failed in the process, or a watchdog ended a deadlock, adds what each thread did. */
+bool why_add_threads(Explanation *why);
 /* "was waiting in read".  The caller frees it. */
 char *why_activity_text(ResTrail *trail, const ResThread *thread, const Site *site);
 

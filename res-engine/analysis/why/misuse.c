@@ -43,7 +43,7 @@ void chain_add_free(Chain *chain, int index) {
     chain_add_link(
         chain, &site, &words,
         g_strdup_printf("%s %s%sthe block at %s",
-                        freed->call.model->role == RES_CALL_RESIZES ? "called realloc, which moved"
+                        freed->call.model->role == RES_CALL_RESIZES ? "called realloc, which freed"
                                                                     : "freed",
                         words.name ? words.name : "", words.name ? ", " : "", words.value),
         true);

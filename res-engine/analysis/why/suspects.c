@@ -126,7 +126,8 @@ static bool reaches(Search *search, const ResInstruction *instruction, const Res
         return false;
     bool is_local = res_source_uses_frame(trail, search->load);
     if (res_trail_is_frame_base(trail, instruction->address, store->args[0]))
-        return is_local && store->immediate == load->op->immediate &&
+        return is_local && store->args[0] == load->op->args[0] &&
+               store->immediate == load->op->immediate &&
                res_core_fde_at(trail->core, instruction->address) ==
                    res_core_fde_at(trail->core, res_trail_pc(trail, search->load->position));
     return store->immediate == search->field_offset ||

@@ -3,6 +3,7 @@
 #include "analysis/place.h"
 #include "analysis/why/explanation.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -51,13 +52,21 @@ static char *named_caller(ResTrail *trail, const ResThread *thread, const Site *
     return NULL;
 }
 
+/* A signal cuts a sleep short with EINTR, or with one of the kernel's codes for a restart. */
+static bool is_asleep(const ResThread *thread) {
+    enum { FIRST_RESTART = 512, LAST_RESTART = 516 };
+    uint64_t error = -thread->registers.slots[RES_RAX].value;
+    return thread->syscall >= 0 &&
+           (error == EINTR || (error >= FIRST_RESTART && error <= LAST_RESTART));
+}
+
 char *why_activity_text(ResTrail *trail, const ResThread *thread, const Site *site) {
     const ResBits unknown[6] = {0};
     const ResSyscall *model =
         thread->syscall < 0 ? NULL : res_syscall_model((uint64_t)thread->syscall, unknown);
     const char *name = site->callee ? site->callee : model ? model->name : NULL;
     g_autofree char *caller = named_caller(trail, thread, site);
-    GString *text = g_string_new(thread->syscall < 0 ? "was running" : "was waiting");
+    GString *text = g_string_new(is_asleep(thread) ? "was waiting" : "was running");
     if (caller)
         g_string_append_printf(text, ", under %s,", caller);
     int holder = find_holder(trail->core, thread);
@@ -124,8 +133,13 @@ static void add_thread(Explanation *why, size_t index, bool holds) {
     why_add_link(why, site, holds ? RES_LIKELY : RES_PROVEN, what)->lwp = thread->lwp;
 }
 
-void why_add_threads(Explanation *why) {
+bool why_add_threads(Explanation *why) {
+    bool is_outside = why->kind == KIND_SENT_SIGNAL || why->kind == KIND_NONE;
+    if (!is_outside && why->kind != KIND_ABORT && why->kind != KIND_RAISED_SIGNAL)
+        return false;
     int holder = diagnose_waits(why);
+    if (!is_outside && holder == NO_THREAD)
+        return false;
     if (holder != NO_THREAD) {
         why->cause = (int)why->links->len;
         add_thread(why, (size_t)holder, true);
@@ -134,4 +148,5 @@ void why_add_threads(Explanation *why) {
          i++)
         if ((int)i != holder)
             add_thread(why, i, false);
+    return true;
 }

@@ -1,0 +1,186 @@
+"""res-why, res why, and the cause line of res-synth."""
+
+import functools
+import json
+
+import pytest
+
+from crashes import PROGRAMS, make_crash
+from debugger import position
+
+TEXT = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMN"
+FLAGS = {"canary": ("-DFAULT=smash", "-fstack-protector-all"),
+         "checked_overflow": ("-DFAULT=checked_overflow", "-O2", "-D_FORTIFY_SOURCE=2")}
+
+
+@pytest.fixture(scope="session")
+def fault(tmp_path_factory):
+    """fault("null", "-O2") is the crash of that function of faults.c."""
+    @functools.cache
+    def make(name, *flags):
+        commands = ["set environment SEAT 7", f"run {TEXT} 80000000000"]
+        commands += ["continue"] * name.startswith("handler")
+        flags = ("-w", "-fno-stack-protector", "-Wl,-z,now", *flags,
+                 *FLAGS.get(name, [f"-DFAULT={name}"]))
+        return make_crash(PROGRAMS / "faults.c", flags, tmp_path_factory.mktemp(name), commands)
+    return make
+
+
+def ask(gdb, expression=""):
+    return json.loads(gdb(f"res-why -json {expression}"))
+
+
+def lines(answer):
+    return [link["line"] for link in answer["chain"]]
+
+
+@pytest.mark.parametrize("name, kind, mark, words", [
+    ("null", "null-pointer", "null: cause", "set car.engine to NULL"),
+    ("never_set", "null-pointer", "never_set: cause", "spare, which nothing has written"),
+    ("use_after_free", "use-after-free", "freed: cause", "freed *old"),
+    ("moved_block", "use-after-free", "moved_block: cause", "called realloc, which"),
+    ("escaped", "use-after-return", "escaped: cause", "the address of loan"),
+    ("double_free", "double-free", "freed: cause", "freed"),
+    ("invalid_free", "invalid-free", "invalid_free: cause", "+ 3"),
+    ("heap_damage", "heap-buffer-overflow", "heap_damage: cause", "overwrote malloc's own data"),
+    ("field_overflow", "global-buffer-overflow", "copied: cause", "overran car.plate"),
+    ("heap_overflow", "heap-buffer-overflow", "filled: cause", "a heap block of 24 bytes"),
+    ("negative_index", "global-buffer-overflow", "negative_index: cause", "returned -1"),
+    ("huge_length", "heap-buffer-overflow", "huge_length: cause", "set length"),
+    ("smash", "smashed-return-address", "copied: cause", "the return address"),
+    ("canary", "smashed-canary", "copied: cause", "the canary"),
+    ("checked_overflow", "checked-buffer-overflow", "checked_overflow: failure", "detected"),
+    ("truncated", "truncated-pointer", "truncated: cause", "the low half of"),
+    ("uninitialised", "uninitialised-variable", "uninitialised: cause", "target, which it had not"),
+    ("division", "division", "wheels: cause", "set wheels"),
+    ("assertion", "assertion", "wheels: cause", "set wheels"),
+    ("shrunken", "shrunken-file", "shrunken: cause", "cut a file to 100 bytes"),
+    ("handler_aborts", "null-pointer", "null: cause", "set car.engine to NULL"),
+    ("handler_raises", "null-pointer", "null: cause", "set car.engine to NULL"),
+])
+def test_each_kind_has_its_cause(fault, replay, name, kind, mark, words):
+    crash = fault(name)
+    answer = ask(replay(crash))
+    assert (answer["kind"], answer["cause"]["line"]) == (kind, crash.line(mark))
+    assert words in answer["cause"]["what"]
+    assert answer["cause"] in answer["chain"] and len(answer["chain"]) <= 10
+
+
+@pytest.mark.parametrize("name, mark", [
+    ("null", "null: cause"), ("use_after_free", "freed: cause"), ("division", "wheels: cause"),
+    ("field_overflow", "copied: cause"), ("truncated", "truncated: cause"),
+])
+def test_optimised_code_has_the_same_cause(fault, replay, name, mark):
+    crash = fault(name, "-O2")
+    assert ask(replay(crash))["cause"]["line"] == crash.line(mark)
+
+
+def test_a_bare_search_names_the_cause_and_one_can_go_there(fault, start_gdb):
+    crash = fault("null")
+    gdb = start_gdb(crash.program, crash.core)
+    failure, cause = gdb("res-synth").splitlines()[:2]
+    assert failure == (f"SIGSEGV: power_of ({crash.place('null: failure')}) "
+                       "read through a NULL pointer, car.engine")
+    assert cause.startswith(f"Cause:   strip ({crash.place('null: cause')}) set car.engine")
+    assert "wreck->engine = NULL;" in gdb("res-why")
+    wanted = ask(gdb)["cause"]["position"]
+    assert position(gdb("res-goto cause")) == wanted
+    assert gdb.line() == crash.line("null: cause")
+
+
+def test_a_short_history_lists_suspects_as_guesses(fault, replay):
+    crash = fault("null")
+    answer = ask(replay(crash, "-steps 3"))
+    assert any("the history shows no write" in link["what"] for link in answer["chain"])
+    suspects = [link for link in answer["chain"] if "may have written" in link["what"]]
+    assert suspects[0]["line"] == crash.line("null: cause")
+    assert all(link["grade"] == "guessed" and "position" not in link for link in suspects)
+
+
+def test_an_assertion_shows_its_operands(fault, replay):
+    said = replay(fault("assertion"))("res-why")
+    assert "failed the assertion `wheels > 2`" in said
+    assert "compared wheels (1) with 2" in said
+
+
+def test_an_abort_shows_what_glibc_said(fault, replay):
+    assert "aborted: free(): double free detected" in replay(fault("double_free"))("res-why")
+
+
+def test_a_write_to_a_literal(fault, replay):
+    assert ask(replay(fault("read_only")))["kind"] == "read-only-memory"
+
+
+def test_an_uncaught_exception_has_its_type_and_throw_site(tmp_path, replay):
+    crash = make_crash(PROGRAMS / "uncaught.cc", ["-Wl,-z,now"], tmp_path)
+    answer = ask(replay(crash))
+    thrown = answer["chain"][0]
+    assert answer["kind"] == "uncaught-exception"
+    assert (thrown["function"], thrown["line"]) == ("depot::plan", crash.line("throw"))
+    assert 'threw depot::NoRoute("too many stops")' in thrown["what"]
+
+
+def test_a_recursion_shows_its_cycle_once(fault, replay):
+    crash = fault("recursion")
+    answer = ask(replay(crash, "-steps 10"))
+    assert answer["kind"] == "runaway-recursion"
+    assert sorted(lines(answer)[1:]) == [crash.line("ping"), crash.line("pong")]
+
+
+def test_a_signal_from_outside_blames_nothing(fault, replay):
+    answer = ask(replay(fault("killed"), "-steps 10"))
+    assert (answer["kind"], answer["cause"]) == ("sent-signal", None)
+    assert answer["exploitability"]["rating"] == "none"
+
+
+def test_a_deadlock_names_its_mutexes(fault, replay):
+    crash = fault("deadlock")
+    answer = ask(replay(crash, "-steps 10"))
+    waits = {link["line"]: link["what"] for link in answer["chain"]}
+    assert answer["kind"] == "deadlock"
+    assert "for the mutex clutch that LWP" in waits[crash.line("deadlock: first")]
+    assert "for the mutex brake that LWP" in waits[crash.line("deadlock: second")]
+
+
+@pytest.mark.parametrize("name, source, rating", [
+    ("index_from_input", "read", "high"), ("index_from_argument", "argv[2]", "high"),
+    ("index_from_environment", "$SEAT", "medium"), ("smash", "argv[1]", "high"),
+    ("null", None, "low"), ("heap_overflow", None, "medium"),
+])
+def test_outside_input_raises_the_rating(fault, replay, name, source, rating):
+    answer = ask(replay(fault(name)))
+    assert (answer["input"] or {}).get("source") == source
+    assert answer["exploitability"]["rating"] == rating
+
+
+def test_any_value_can_be_asked_about(fault, replay):
+    crash = fault("division")
+    gdb = replay(crash)
+    answer = ask(gdb, "wheels")
+    assert (answer["kind"], answer["cause"]["line"]) == ("value", crash.line("wheels: cause"))
+    gdb("res-goto cause")
+    assert any("passed 4 to remove_wheels" in link["what"] for link in ask(gdb, "count")["chain"])
+
+
+def test_a_register_can_be_asked_about(fault, replay):
+    crash = fault("null")
+    assert ask(replay(crash), "$rax")["cause"]["line"] == crash.line("null: cause")
+
+
+def test_bad_questions_get_a_reason(fault, replay):
+    gdb = replay(fault("null"))
+    assert "Did you mean driven?" in gdb("res-why drivn")
+    assert "neither in memory nor in a register" in gdb("res-why 1 + 2")
+
+
+def test_the_command_answers_as_gdb_does(fault, replay, res, tmp_path):
+    gdb = replay(fault("use_after_free"))
+    gdb(f"res-save {tmp_path}/saved")
+    assert json.loads(res("why", tmp_path / "saved", "--json").stdout) == ask(gdb)
+    assert res("why", tmp_path / "saved").stdout == gdb("res-why")
+
+
+def test_a_stripped_program_has_the_same_cause(fault, replay):
+    cause = ask(replay(fault("null", "-s")))["cause"]
+    assert cause["function"].startswith("faults+0x") and cause["line"] is None
+    assert cause["what"].endswith("to NULL")
