@@ -1,6 +1,10 @@
 #include "analysis/rwset/accesses.h"
 
 #include "ir/control.h"
+#include "models/syscalls.h"
+#include "x86/abi.h"
+
+#include <string.h>
 
 /* Steps between two looks at whether the user has interrupted. */
 enum { INTERRUPT_INTERVAL = 1 << 16 };
@@ -15,6 +19,7 @@ typedef struct {
     GHashTable *cells; /* from a key to an index, plus 1 */
     GArray *returns;   /* of Return: those that no later one has outdone, so sp falls */
     ResRange stack;
+    uint64_t new_below; /* the highest stack pointer at a call */
 } Thread;
 
 typedef struct {
@@ -37,6 +42,8 @@ typedef struct {
 void res_use_merge(ResUse *use, const ResUse *more) {
     if (more->writes && (!use->writes || more->last_write < use->last_write))
         use->last_write = more->last_write;
+    if (more->first > use->first)
+        use->is_new = more->is_new;
     use->reads += more->reads;
     use->writes += more->writes;
     use->first = MAX(use->first, more->first);
@@ -69,6 +76,11 @@ static void note_stack(Thread *thread, const ResCore *core, ResBits sp) {
     const ResMapping *mapping = res_core_mapping_at(core, sp.value);
     if (mapping)
         thread->stack = mapping->range;
+}
+
+static void note_call(Thread *thread, const ResInstruction *step, ResBits sp) {
+    if (step && step->control == RES_CONTROL_CALL && res_bits_is_exact(sp))
+        thread->new_below = MAX(thread->new_below, sp.value);
 }
 
 static void note_return(Thread *thread, ResPosition position, ResBits sp) {
@@ -106,15 +118,18 @@ static bool moves_stack_or_jumps(const ResInstruction *instruction) {
     return false;
 }
 
-static void add_access(Gatherer *gatherer, const Access *access, bool is_linkage) {
+static void add_access(Gatherer *gatherer, const Access *access, uint64_t pc, bool is_linkage) {
     Thread *thread = gatherer->thread;
     ResPosition position = gatherer->position;
     ResRange range = access->range;
+    bool is_on_stack = res_range_contains(thread->stack, range.start);
     const ResCell fresh = {
         .range = range,
         .lwp = gatherer->segment->lwp,
-        .use = {!access->writes, access->writes, position, position, position, access->grade},
-        .is_on_stack = res_range_contains(thread->stack, range.start),
+        .pc = pc,
+        .use = {!access->writes, access->writes, position, position, position, access->grade,
+                access->writes && is_on_stack && range.start < thread->new_below},
+        .is_on_stack = is_on_stack,
         .is_linkage = is_linkage};
     /* Two ranges that share a key only take turns in the table, and so make more cells. */
     void *key = GSIZE_TO_POINTER(range.start ^ (range.end - range.start) << 48);
@@ -168,12 +183,45 @@ static unsigned count_sure_accesses(const ResInstruction *instruction) {
     return count;
 }
 
+/* Adds what the kernel wrote, as far as its result tells.  False if it may have written more. */
+static bool add_kernel_writes(Gatherer *gatherer, const ResBits *before, ResBits result) {
+    ResBits arguments[RES_ABI_ARGUMENT_COUNT];
+    for (unsigned i = 0; i < RES_ABI_ARGUMENT_COUNT; i++)
+        arguments[i] = before[res_abi_syscall_argument(i)];
+    const ResSyscall *model = res_bits_is_exact(before[RES_RAX])
+                                  ? res_syscall_model(before[RES_RAX].value, arguments)
+                                  : NULL;
+    bool is_complete = model && !model->writes_anywhere;
+    for (unsigned i = 0; model && i < model->write_count; i++) {
+        const ResSyscallWrite *write = &model->writes[i];
+        ResBits start = arguments[write->address_argument];
+        if (res_bits_is_exact(start) && !start.value)
+            continue;
+        /* A model gives upper bounds, so what it says is never proven. */
+        if (!res_bits_is_exact(start) || !res_bits_is_exact(result) || (int64_t)result.value < 0 ||
+            write->extent == RES_EXTENT_ARGUMENT || gatherer->layers->worst == RES_PROVEN) {
+            is_complete = false;
+            continue;
+        }
+        uint64_t size = write->size * (write->extent == RES_EXTENT_RESULT ? result.value : 1);
+        const Access access = {res_range(start.value, size), true, gatherer->layers->worst};
+        if (size)
+            g_array_append_val(gatherer->accesses, access);
+    }
+    return is_complete;
+}
+
 static void gather_step(Gatherer *gatherer, ResOmissions *omissions) {
     ResLayers *layers = gatherer->layers;
     ResCursor *cursor = res_layers_cursor(layers, layers->worst, gatherer->position);
     const ResRegisters *registers = res_cursor_registers(cursor);
     const ResInstruction *instruction = res_code_at(res_suffix_code(layers->suffix), registers->pc);
     note_stack(gatherer->thread, layers->core, registers->slots[RES_RSP]);
+    note_call(gatherer->thread, instruction, registers->slots[RES_RSP]);
+    bool is_system_call = instruction && instruction->control == RES_CONTROL_SYSCALL;
+    ResBits before[RES_GENERAL_COUNT];
+    if (is_system_call)
+        memcpy(before, registers->slots, sizeof before);
     g_array_set_size(gatherer->accesses, 0);
     res_cursor_step(cursor, &(ResObserver){.access = note_access, .context = gatherer});
     for (ResGrade layer = gatherer->segment->grade; layer < layers->worst; layer++)
@@ -183,12 +231,16 @@ static void gather_step(Gatherer *gatherer, ResOmissions *omissions) {
     if (!instruction)
         return;
 
-    bool is_linkage = gatherer->accesses->len && moves_stack_or_jumps(instruction);
+    if (is_system_call)
+        omissions->unknown_addresses +=
+            !add_kernel_writes(gatherer, before, res_cursor_registers(cursor)->slots[RES_RAX]);
+    bool is_linkage =
+        !is_system_call && gatherer->accesses->len && moves_stack_or_jumps(instruction);
     for (unsigned i = 0; i < gatherer->accesses->len; i++) {
         const Access *access = &g_array_index(gatherer->accesses, Access, i);
         /* An instruction without semantics may have written anything, or nothing. */
         if (instruction->modelled)
-            add_access(gatherer, access, is_linkage);
+            add_access(gatherer, access, instruction->address, is_linkage);
     }
     omissions->unknown_addresses += instruction->modelled
                                         ? gatherer->accesses->len < count_sure_accesses(instruction)
@@ -229,6 +281,20 @@ static void gather_segment(Gatherer *gatherer, const ResReport *report, ResPosit
     }
 }
 
+/* A stretch that begins at a function's entry has all of its frame's life before it. */
+static void note_call_before(Gatherer *gatherer, ResPosition start) {
+    ResLayers *layers = gatherer->layers;
+    const ResSegment *segment = start < res_suffix_steps(layers->suffix)
+                                    ? res_suffix_segment_at(layers->suffix, start + 1)
+                                    : NULL;
+    if (!segment || segment->summary != RES_SUMMARY_NONE)
+        return;
+    const ResRegisters *registers = res_layers_state(layers, RES_GUESSED, start + 1).registers;
+    note_call(thread_of(gatherer, segment->lwp),
+              res_code_at(res_suffix_code(layers->suffix), registers->pc),
+              registers->slots[RES_RSP]);
+}
+
 static int compare_first_accesses(const void *left, const void *right) {
     const ResCell *a = left, *b = right;
     return (a->use.first < b->use.first) - (a->use.first > b->use.first);
@@ -245,6 +311,7 @@ GArray *res_gather_cells(const ResReport *report, ResLayers *layers, ResStretch 
                          .threads = threads,
                          .position = stretch.start,
                          .accesses = accesses};
+    note_call_before(&gatherer, stretch.start);
     while (gatherer.position > stretch.end && !res_report_interrupted(report)) {
         const ResSegment *segment = res_suffix_segment_at(layers->suffix, gatherer.position);
         gatherer.segment = segment;

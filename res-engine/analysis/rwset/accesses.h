@@ -9,6 +9,7 @@ typedef struct {
     ResPosition first, last; /* the steps of the oldest and the newest access */
     ResPosition last_write;  /* counts only if there are writes */
     ResGrade grade;          /* the worst of the accesses */
+    bool is_new; /* it lies in a frame that began in the stretch, and was first written */
 } ResUse;
 
 void res_use_merge(ResUse *use, const ResUse *more);
@@ -17,6 +18,7 @@ void res_use_merge(ResUse *use, const ResUse *more);
 typedef struct {
     ResRange range;
     int lwp;
+    uint64_t pc; /* of the first access */
     ResUse use;
     bool is_on_stack;
     bool is_dead;    /* its frame had returned by the end of the stretch */

@@ -22,6 +22,8 @@ enum { WRITTEN = 'w', READ = 'r' };
 typedef struct {
     ResGroup public;
     GArray *indices; /* of ResRange, one for each [] in the name, with an inclusive end */
+    bool has_offsets;
+    ResRange offsets; /* that follow the name, with an inclusive end */
 } Group;
 
 typedef struct {
@@ -58,6 +60,19 @@ static void append_pattern(GString *pattern, const char *name, GArray *indices) 
     g_string_append(pattern, name);
 }
 
+/* Cuts "+0x10" from the end of @pattern. */
+static uint64_t take_offset(GString *pattern) {
+    const char *plus = g_strrstr(pattern->str, "+0x");
+    uint64_t offset = 0;
+    if (plus && g_ascii_string_to_unsigned(plus + strlen("+0x"), 16, 0, UINT64_MAX, &offset, NULL))
+        g_string_truncate(pattern, plus - pattern->str);
+    return offset;
+}
+
+static ResRange hull(ResRange a, ResRange b) {
+    return (ResRange){MIN(a.start, b.start), MAX(a.end, b.end)};
+}
+
 static void fill_in_indices(Group *group) {
     GString *name = g_string_new(NULL);
     const char *rest = group->public.name, *bracket;
@@ -69,18 +84,34 @@ static void fill_in_indices(Group *group) {
         rest = bracket + 1;
     }
     g_string_append(name, rest);
+    if (group->has_offsets && group->offsets.end)
+        g_string_append_printf(name, "+0x%" PRIx64, group->offsets.start);
+    if (group->has_offsets && group->offsets.end > group->offsets.start)
+        g_string_append_printf(name, "..0x%" PRIx64, group->offsets.end);
     g_free(group->public.name);
     group->public.name = g_string_free(name, FALSE);
+}
+
+/* Without a type, memory is taken as the program took it, and at most a word at a time. */
+static uint64_t unit_of(const ResName *name) {
+    if (name->type && res_type_is_scalar(name->type))
+        return name->type->size;
+    return name->text[0] == '<' ? RES_ABI_WORD
+                                : CLAMP(name->range.end - name->range.start, 1, RES_ABI_WORD);
 }
 
 static void add_to_group(Grouper *grouper, const ResCell *cell, const ResName *name, ResGrade grade,
                          bool is_temporary) {
     GString *key = grouper->key;
-    g_string_printf(key, "%c%d %d %p %p ", cell->use.writes ? WRITTEN : READ, cell->lwp,
-                    is_temporary, (const void *)name->function, (const void *)name->type);
+    /* Without a type, what one instruction touches in an object counts as one array. */
+    bool has_offsets = !name->type && name->text[0] != '<';
+    g_string_printf(key, "%c%d %d %p %p %" PRIx64 " ", cell->use.writes ? WRITTEN : READ, cell->lwp,
+                    is_temporary, (const void *)name->function, (const void *)name->type,
+                    has_offsets ? cell->pc : 0);
     size_t name_offset = key->len;
     g_array_set_size(grouper->indices, 0);
     append_pattern(key, name->text, grouper->indices);
+    uint64_t offset = has_offsets ? take_offset(key) : 0;
 
     ResUse use = cell->use;
     use.grade = MAX(use.grade, grade);
@@ -92,20 +123,23 @@ static void add_to_group(Grouper *grouper, const ResCell *cell, const ResName *n
         *group = (Group){{g_strdup(key->str + name_offset),
                           name->function,
                           name->type,
+                          unit_of(name),
                           {0},
                           cell->lwp,
                           use,
                           is_temporary},
-                         g_array_copy(grouper->indices)};
+                         g_array_copy(grouper->indices),
+                         has_offsets,
+                         {offset, offset}};
         g_hash_table_insert(grouper->by_key, g_strdup(key->str), group);
         g_ptr_array_add(grouper->groups, group);
     }
     res_ranges_add(&group->public.memory, name->range);
     for (unsigned i = 0; i < MIN(group->indices->len, grouper->indices->len); i++) {
         ResRange *all = &g_array_index(group->indices, ResRange, i);
-        ResRange index = g_array_index(grouper->indices, ResRange, i);
-        *all = (ResRange){MIN(all->start, index.start), MAX(all->end, index.end)};
+        *all = hull(*all, g_array_index(grouper->indices, ResRange, i));
     }
+    group->offsets = hull(group->offsets, (ResRange){offset, offset});
 }
 
 static bool covers(const ResRanges *set, const ResRanges *part) {

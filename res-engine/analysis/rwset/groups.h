@@ -9,6 +9,7 @@ typedef struct {
     char *name;                  /* "items[0..9].price"; without one, where the memory is */
     const ResFunction *function; /* whose local variable the name begins with, or NULL */
     const ResType *type;         /* of each element, or NULL */
+    uint64_t unit;               /* the size of each */
     ResRanges memory;
     int lwp;
     ResUse use;

@@ -41,11 +41,13 @@ static char *describe_characters(const ResState *state, ResRange range) {
             break;
         bytes[count] = (char)byte.value;
     }
+    /* Of the zeros that pad a string, one is enough. */
+    while (count > 1 && !bytes[count - 1] && !bytes[count - 2])
+        count--;
     g_autofree char *quoted = count ? res_value_quote(bytes, count) : NULL;
     return quoted ? g_strconcat(quoted, count < range.end - range.start ? "..." : "", NULL) : NULL;
 }
 
-/* Memory without a type is shown a word at a time. */
 static char *describe_elements(const ResState *state, const ResGroup *group) {
     const ResType *type = group->type && res_type_is_scalar(group->type) ? group->type : NULL;
     g_autoptr(GString) text = g_string_new(NULL);
@@ -54,7 +56,7 @@ static char *describe_elements(const ResState *state, const ResGroup *group) {
         ResRange range = group->memory.items[i];
         for (uint64_t size; range.start < range.end && count <= SHOWN_ELEMENTS;
              range.start += size) {
-            size = MIN(type ? type->size : sizeof(uint64_t), range.end - range.start);
+            size = MIN(group->unit, range.end - range.start);
             g_autofree char *value =
                 count < SHOWN_ELEMENTS
                     ? res_value_text(state, type,
@@ -94,9 +96,13 @@ static void look_up_values(const ResReport *report, ResLayers *layers, GArray *r
     for (unsigned i = 0; i < rows->len; i++) {
         Row *row = &g_array_index(rows, Row, i);
         const ResUse *use = &row->group->use;
-        const Lookup both[] = {{use->first, row, &row->before},
-                               {use->last_write - 1, row, &row->after}};
-        g_array_append_vals(lookups, both, use->writes ? 2 : 1);
+        const Lookup before = {use->first, row, &row->before};
+        const Lookup after = {use->last_write - 1, row, &row->after};
+        /* What an earlier frame left in its place was never the variable's value. */
+        if (!use->is_new)
+            g_array_append_val(lookups, before);
+        if (use->writes)
+            g_array_append_val(lookups, after);
     }
     g_array_sort(lookups, compare_lookups);
     for (unsigned i = 0; i < lookups->len && !res_report_interrupted(report); i++) {
