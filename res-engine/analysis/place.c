@@ -106,7 +106,7 @@ json_t *res_place_json(ResCore *core, uint64_t address) {
     g_autofree char *function = res_place_function(core, address);
     g_autofree char *neighbour = res_place_neighbour(core, address);
     json_t *place = json_pack("{s:o, s:s, s:s*}", "pc", res_json_hex(address), "function", function,
-                              "after", neighbour);
+                              "nearest_name", neighbour);
     ResLine line;
     if (res_core_line_at(core, address, &line))
         res_json_set_line(place, &line);

@@ -28,7 +28,7 @@ char *res_abbreviate(char *name);
  * exported_name)". */
 char *res_place_text(ResCore *core, uint64_t address);
 
-/* An object with pc and function; with file and line, and after, where there are such. */
+/* An object with pc and function; with file and line, and nearest_name, where there are such. */
 json_t *res_place_json(ResCore *core, uint64_t address);
 void res_json_set_line(json_t *place, const ResLine *line);
 

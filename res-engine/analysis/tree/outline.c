@@ -167,7 +167,7 @@ static uint64_t spread(const Outliner *outliner, const GArray *levels, int direc
 }
 
 static void list_rows(const Outliner *outliner, Item *holder, GArray *rows, ResPosition *oldest) {
-    for (unsigned i = 0; i < holder->inside->len; i++) {
+    for (unsigned i = 0; holder->inside && i < holder->inside->len; i++) {
         Item *item = inside_at(holder, i);
         if (!item->is_shown) {
             if (item->row.node.newest > outliner->focus)

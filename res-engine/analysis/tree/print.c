@@ -47,7 +47,10 @@ static char *place_of(const Printer *printer, const ResNode *node) {
     const ResModule *module = res_core_module_at(printer->layers.core, node->site->pc);
     if (node->site->import || !module)
         return g_strdup("");
+    /* "_ssl" says enough of "_ssl.cpython-311-x86_64-linux-gnu.so". */
     g_autofree char *name = g_path_get_basename(module->name);
+    if (strlen(name) > WIDEST_PLACE)
+        name[strcspn(name, ".")] = '\0';
     return res_symbol_text(name);
 }
 
@@ -122,12 +125,22 @@ static void append_code(const Printer *printer, GString *text, const ResNode *no
                      code ? code : "...");
 }
 
-static char *loop_remark(const ResOutlineRow *row) {
+/* Whether it may have gone round before the tree begins, or after it ends. */
+static bool is_cut_loop(const ResTree *tree, const ResNode *loop) {
+    const ResNode *first = loop->parent->first;
+    bool is_first = first == loop->first || first->next == loop->first;
+    return (is_first && !loop->parent->is_entered) ||
+           (loop->newest > 0 && loop->newest == tree->top.newest);
+}
+
+static char *loop_remark(const ResTree *tree, const ResOutlineRow *row) {
     uint32_t rounds = row->node.rounds;
+    bool is_cut = is_cut_loop(tree, &row->node);
     if (row->is_open && row->round)
-        return g_strdup_printf("loop, round %s of %s", res_count_text(row->round).text,
-                               res_count_text(rounds).text);
-    return g_strdup_printf("loop, %s round%s", res_count_text(rounds).text, res_plural(rounds));
+        return g_strdup_printf("loop, round %s of %s%s", res_count_text(row->round).text,
+                               res_count_text(rounds).text, is_cut ? " in view" : "");
+    return g_strdup_printf("loop, %s%s round%s", is_cut ? "at least " : "",
+                           res_count_text(rounds).text, res_plural(rounds));
 }
 
 static void append_remarks(const Printer *printer, GString *text, const Row *row) {
@@ -142,7 +155,7 @@ static void append_remarks(const Printer *printer, GString *text, const Row *row
     if (node->kind == RES_NODE_INLINE || node->is_tail_call)
         g_ptr_array_add(remarks, g_strdup(node->is_tail_call ? "tail call" : "inlined"));
     if (node->kind == RES_NODE_LOOP)
-        g_ptr_array_add(remarks, loop_remark(row->outline));
+        g_ptr_array_add(remarks, loop_remark(printer->tree, row->outline));
     if (node->kind == RES_NODE_SUMMARY) {
         ResSummaryKind kind = res_suffix_segment_at(printer->layers.suffix, node->oldest)->summary;
         g_ptr_array_add(remarks, g_strconcat("summary of ", res_summary_text(kind), NULL));

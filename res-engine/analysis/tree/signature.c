@@ -4,6 +4,7 @@
 #include "analysis/value.h"
 #include "corefile/variables.h"
 #include "flow/flow.h"
+#include "suffix/track.h"
 #include "x86/abi.h"
 
 #include <string.h>
@@ -167,6 +168,17 @@ static bool find_summarised_callee(ResLayers *layers, ResSites *sites, const Res
     return target || callee->symbol;
 }
 
+static bool is_surer_before_call(const ResSuffix *suffix, const ResNode *node) {
+    if (node->kind != RES_NODE_CALL || !node->is_entered ||
+        node->oldest == res_suffix_steps(suffix))
+        return false;
+    const ResSegment *before = res_suffix_segment_at(suffix, node->oldest + 1);
+    const ResInstruction *call =
+        res_code_at(res_suffix_code(suffix), res_track_at(suffix, node->oldest + 1).pc);
+    return call && call->control == RES_CONTROL_CALL && before->summary == RES_SUMMARY_NONE &&
+           before->grade < res_position_grade(suffix, node->oldest);
+}
+
 bool res_node_signature(ResLayers *layers, ResSites *sites, const ResNode *node,
                         ResSignature *signature) {
     Reader reader = {.layers = layers, .entry = node->oldest, .signature = signature};
@@ -180,6 +192,11 @@ bool res_node_signature(ResLayers *layers, ResSites *sites, const ResNode *node,
                      .has_returned = node->has_returned};
     else if (node->kind != RES_NODE_SUMMARY || !find_summarised_callee(layers, sites, node, callee))
         return false;
+    /* The call may be surer than the code that it leads to, and has the same arguments. */
+    if (is_surer_before_call(layers->suffix, node)) {
+        reader.entry++;
+        callee->is_before_call = true;
+    }
 
     *signature = (ResSignature){
         .function = callee->symbol && !callee->function
