@@ -59,6 +59,13 @@ COMPLETERS: dict[Converter, int] = {expression: gdb.COMPLETE_EXPRESSION,
                                     path: gdb.COMPLETE_FILENAME}
 
 
+def _complete_expression(text: str, word: str) -> list[str]:
+    """gdb would take the options for part of the expression, and so miss a struct's members."""
+    kept = len(f"print {text}") - len(word)
+    lines = (gdb.execute(f"complete print {text}", to_string=True) or "").splitlines()
+    return [line[kept:] for line in lines if "*** List may be truncated" not in line]
+
+
 class Command(gdb.Command):
     """Subclasses give a name, options, perhaps an operand, and run().  The docstring is the help.
 
@@ -99,7 +106,10 @@ class Command(gdb.Command):
         convert = (self.options[named[-1]] if named else None) or type(self).operand
         if convert is position:
             return [name for name in NAMED_POSITIONS if name.startswith(last)]
-        return COMPLETERS.get(convert, gdb.COMPLETE_NONE)
+        completer = COMPLETERS.get(convert, gdb.COMPLETE_NONE)
+        if completer == gdb.COMPLETE_EXPRESSION and named and word is not None:
+            return _complete_expression(last, word)
+        return completer
 
     def refuse(self, problem: str) -> gdb.GdbError:
         return gdb.GdbError(f"{problem}; see help {self.name}.")

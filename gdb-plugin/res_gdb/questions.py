@@ -9,7 +9,16 @@ import gdb
 from . import expressions, partial, style
 from .command import Command, Options, count, expression, position
 from .server import Reply
-from .session import GRADES
+from .session import GRADES, Session
+
+
+def _existing(session: Session, text: str) -> gdb.Value:
+    """Unknown memory is told apart from memory that the process never had."""
+    session.require_history()
+    value = expressions.evaluate(session, text)
+    if value.address is not None and not session.is_mapped(int(value.address)):
+        raise gdb.GdbError(f"Cannot access memory at address {int(value.address):#x}")
+    return value
 
 
 class Goto(Command):
@@ -78,8 +87,7 @@ class Last(Command):
 
     def run(self, options: Options) -> None:
         text = options.pop("operand")
-        self.session.require_history()
-        value = expressions.evaluate(self.session, text)
+        value = _existing(self.session, text)
         after = partial.text_of(value) if value.address is not None else None
         reply = self.session.ask("last", **self._subject(text, value))
         if "place" not in reply:
@@ -142,10 +150,7 @@ class Print(Command):
 
     def run(self, options: Options) -> None:
         text = options["operand"]
-        self.session.require_history()
-        value = expressions.evaluate(self.session, text)
-        if value.address is not None and not self.session.is_mapped(int(value.address)):
-            raise gdb.GdbError(f"Cannot access memory at address {int(value.address):#x}")
+        value = _existing(self.session, text)
         shown, kind = partial.text_of(value), str(value.type)
         data = partial.Reading().data(value) if "json" in options else None
         grade = self._grade(text, shown)
