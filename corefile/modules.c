@@ -47,20 +47,20 @@ static ResLoadedModule *module_new(ResCore *core, const ResMapping *first, ResRe
     const Elf64_Phdr *lowest = res_elf_segment(headers, PT_LOAD);
     if (!lowest)
         return NULL;
-    ResModule *public = &module->public;
-    public->name = first->file ? first->file : "[vdso]";
-    public->bias = first->range.start - page_start(lowest->p_vaddr);
-    if (headers->file.e_type == ET_EXEC && public->bias)
+    ResModule *facts = &module->public;
+    facts->name = first->file ? first->file : "[vdso]";
+    facts->bias = first->range.start - page_start(lowest->p_vaddr);
+    if (headers->file.e_type == ET_EXEC && facts->bias)
         return NULL;
-    public->range = first->range;
+    facts->range = first->range;
     for (const Elf64_Phdr *at = lowest; at < headers->segments + headers->count; at++) {
-        uint64_t end = public->bias + at->p_vaddr + at->p_memsz;
+        uint64_t end = facts->bias + at->p_vaddr + at->p_memsz;
         if (at->p_type == PT_LOAD)
-        public->range.end = MAX(public->range.end, page_start(end + RES_PAGE_SIZE - 1));
+            facts->range.end = MAX(facts->range.end, page_start(end + RES_PAGE_SIZE - 1));
     }
     g_autofree char *build_id = res_elf_build_id(headers, res_core_dumped(core, first));
     if (build_id)
-    public->build_id = g_string_chunk_insert(core->strings, build_id);
+        facts->build_id = g_string_chunk_insert(core->strings, build_id);
     return g_steal_pointer(&module);
 }
 
@@ -174,11 +174,13 @@ static bool adopt_program(ResCore *core, ResImage *image, GError **error) {
     g_autoptr(ResImage) program = image;
     ResLoadedModule *module = find_program(core, program);
     unsigned index;
-    if (!module || !g_ptr_array_find(core->modules, module, &index))
-        return res_fail(error, RES_ERROR_MISMATCH,
-                        "%s shows no program laid out like %s; "
-                        "give the executable that dumped the core",
-                        core->image->path, program->path);
+    if (!module || !g_ptr_array_find(core->modules, module, &index)) {
+        res_fail(error, RES_ERROR_MISMATCH,
+                 "%s shows no program laid out like %s; "
+                 "give the executable that dumped the core",
+                 core->image->path, program->path);
+        return false;
+    }
     g_autofree char *mismatch = res_module_mismatch(core, module, program);
     if (mismatch)
         return res_fail(error, RES_ERROR_MISMATCH, "%s; give the build of %s that dumped the core",
@@ -211,9 +213,9 @@ bool res_core_find_modules(ResCore *core, ResImage *program, const char *const *
     const ResLoadedModule *interpreter = module_at_auxv(core, AT_BASE);
     for (size_t i = 0; i < core->modules->len; i++) {
         ResLoadedModule *module = core->modules->pdata[i];
-        ResModule *public = &module->public;
-        public->is_loader = i > 0 && (module == interpreter || is_named(public, loader_names));
-        public->is_runtime = public->is_loader || (i > 0 && is_named(public, runtime_names));
+        ResModule *facts = &module->public;
+        facts->is_loader = i > 0 && (module == interpreter || is_named(facts, loader_names));
+        facts->is_runtime = facts->is_loader || (i > 0 && is_named(facts, runtime_names));
         attach_file(core, module, libraries);
     }
     return true;

@@ -113,7 +113,7 @@ static void read_memory(Lifter *lifter, const Operand *operand) {
         return;
     Address address = res_x86_address(lifter, operand);
     for (unsigned left = operand->size; left >= 8;) {
-        unsigned width = left >= 64 ? 64 : 1U << g_bit_nth_msf(left, -1);
+        unsigned width = left >= 64 ? 64 : left >= 32 ? 32 : left >= 16 ? 16 : 8;
         load(lifter, width, address);
         address.offset += width / 8;
         left -= width;

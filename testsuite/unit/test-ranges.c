@@ -9,7 +9,10 @@
 enum { SPACE = 48 };
 
 static uint64_t bits_of(ResRange range) {
-    return range.start < range.end ? (UINT64_C(1) << range.end) - (UINT64_C(1) << range.start) : 0;
+    uint64_t bits = 0;
+    for (unsigned bit = 0; bit < 64; bit++)
+        bits |= (uint64_t)(range.start <= bit && bit < range.end) << bit;
+    return bits;
 }
 
 static ResRange random_range(GRand *random) {
