@@ -1,5 +1,6 @@
 """A real gdb on a terminal of its own, driven as a user would."""
 
+import json
 import os
 import re
 import select
@@ -16,15 +17,16 @@ FAULTS = ("Python Exception", "Traceback", "internal-error", "Fatal signal")
 
 class Debugger:
     prompt = PROMPT
+    echoes = True  # pytest shows the transcript of a test that fails.
     options = ("-iex", f"set prompt {PROMPT}", "-iex", "set editing off")
 
-    def __init__(self, res, *arguments):
+    def __init__(self, res, *arguments, term="dumb"):
         self._terminal, device = os.openpty()
         settings = ["confirm off", "width 0", "height 0", "debuginfod enabled off"]
         self.process = subprocess.Popen(
             [res, "gdb", "-nx", "-q", *self.options,
              *(word for setting in settings for word in ("-iex", f"set {setting}")), *arguments],
-            env={**os.environ, "TERM": "dumb"}, preexec_fn=lambda: os.login_tty(device))
+            env={**os.environ, "TERM": term}, preexec_fn=lambda: os.login_tty(device))
         os.close(device)
         self._unread = ""
         self.greeting = self.read_until(self.prompt)
@@ -49,7 +51,8 @@ class Debugger:
         """Runs a command, and returns what it printed."""
         self.type(command + "\n")
         said = self.read_until(self.prompt).partition("\n")[2]
-        print(f"(gdb) {command}\n{said}", end="")
+        if self.echoes:
+            print(f"(gdb) {command}\n{said}", end="")
         return said
 
     def wait_until_busy(self):
@@ -58,6 +61,10 @@ class Debugger:
         while not int(re.search(r"SigBlk:\s*(\w+)", status.read_text())[1], 16) & SIGINT_BIT:
             assert self.process.poll() is None
             os.sched_yield()
+
+    def rows(self, command):
+        """What a command with -json prints."""
+        return [json.loads(line) for line in self(command).splitlines()]
 
     def value(self, expression):
         """As gdb prints it, or gdb's complaint."""
