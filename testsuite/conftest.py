@@ -25,6 +25,12 @@ def crash(tmp_path_factory):
     return make
 
 
+@pytest.fixture(scope="session")
+def basket(crash):
+    """Bound at load, so that no call goes through the loader."""
+    return crash("basket", "-Wl,-z,now")
+
+
 @pytest.fixture
 def res(res_path):
     """Runs the command, and checks its exit status."""
@@ -39,8 +45,8 @@ def res(res_path):
 def start_gdb(res_path):
     started = []
 
-    def start(*arguments, kind=Debugger):
-        started.append(kind(res_path, *arguments))
+    def start(*arguments, kind=Debugger, **options):
+        started.append(kind(res_path, *arguments, **options))
         return started[-1]
     yield start
     for gdb in started:

@@ -1,6 +1,5 @@
 """The res-* commands."""
 
-import json
 import os
 import shutil
 import signal
@@ -11,15 +10,11 @@ from crashes import PROGRAMS, make_crash
 from debugger import position
 
 
-def rows(said):
-    return [json.loads(line) for line in said.splitlines()]
-
-
 def test_a_second_search_extends_the_history_in_place(crash, replay):
     gdb = replay(crash("shipping"), "-steps 6")
     gdb("reverse-stepi 4")
     pc = gdb.value("$pc")
-    [report] = rows(gdb("res-synth -steps 10 -json"))
+    [report] = gdb.rows("res-synth -steps 10 -json")
     assert report["steps"] == 16 and report["replayed"]
     assert gdb.value("$pc") == pc
     assert position(gdb("reverse-continue")) == 16
@@ -49,7 +44,7 @@ def test_control_c_keeps_what_there_is(crash, start_gdb):
 
 def test_listing_by_instruction_matches_stepping(crash, replay):
     gdb = replay(crash("shipping"))
-    listed = rows(gdb("res-suffix -instructions -count 12 -json"))
+    listed = gdb.rows("res-suffix -instructions -count 12 -json")
     assert len(listed) == 12
     for row in reversed(listed):
         assert f"back, {row['grade']}" in gdb("reverse-stepi")
@@ -60,7 +55,7 @@ def test_switching_to_an_alternative(crash, replay):
     forgetful = crash("forgetful")
     arms = {forgetful.line("odd"), forgetful.line("even")}
     gdb = replay(forgetful)
-    [choice] = [row for row in rows(gdb("res-suffix -alternatives -json"))
+    [choice] = [row for row in gdb.rows("res-suffix -alternatives -json")
                 if {row["own"]["line"], row["other"]["line"]} == arms]
     assert forgetful.place("odd") in gdb("res-suffix -alternatives")
     assert position(gdb(f"res-suffix -switch {choice['number']}")) == choice["newest"]

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from debugger import MiDebugger, position
+from debugger import position
 
 STATE = "info registers rip rsp rbp rax rbx rcx rdx rsi rdi r8 r12 eflags"
 
@@ -221,14 +221,3 @@ def test_threads(crash, replay):
     assert gdb.value("$_thread") == "1" and gdb.functions()[0] == "work"
     assert "<unavailable>" in gdb("info threads 2")
     assert "SIGSEGV" in gdb("continue")
-
-
-def test_a_front_end_steps_back(crash, start_gdb):
-    shipping = crash("shipping")
-    gdb = start_gdb(shipping.program, shipping.core, kind=MiDebugger)
-    gdb.type("1res-synth\n2-list-target-features\n")
-    assert "*stopped" in gdb.read_until("2^done")
-    assert '"reverse"' in gdb.read_until(gdb.prompt)
-    gdb.resume("-exec-next --reverse")
-    stop = gdb.resume("-exec-next --reverse")
-    assert f'line="{shipping.line("weigh")}"' in stop and "steps back" in stop

@@ -1,43 +1,53 @@
 """The answers.  Each has the fields of the command's JSON, with addresses as integers."""
 
-from __future__ import annotations
-
 import dataclasses
-import functools
-from dataclasses import dataclass, field
-from typing import Any, Callable, Literal, TypeVar
+import types
+import typing
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeVar
 
 from .command import Row
 
 Grade = Literal["proven", "likely", "guessed"]
+# JSON has it as a string.
+Hex = Annotated[int, "hex"]
+
 Record = TypeVar("Record")
+Reader = Callable[[Any], Any]
+
+_readers: dict[object, Reader] = {}
 
 
-@functools.cache
-def _readers(kind: type) -> list[tuple[str, Callable[[Any], object] | None]]:
-    return [(member.name, member.metadata.get("read")) for member in dataclasses.fields(kind)]
+def _new_reader(kind: Any) -> Reader:
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if kind == Hex:
+        return lambda text: int(text, 16)
+    if origin in (typing.Union, types.UnionType):
+        read = _reader(arguments[0])
+        return lambda data: None if data is None else read(data)
+    if origin is list:
+        read = _reader(arguments[0])
+        return lambda items: list(map(read, items))
+    if origin is dict:
+        read = _reader(arguments[1])
+        return lambda items: {key: read(item) for key, item in items.items()}
+    if dataclasses.is_dataclass(kind):
+        fields = {field.name: _reader(field.type) for field in dataclasses.fields(kind)}
+        return lambda row: kind(**{name: read(row.get(name)) for name, read in fields.items()})
+    return lambda data: data
+
+
+def _reader(kind: object) -> Reader:
+    if kind not in _readers:
+        _readers[kind] = _new_reader(kind)
+    return _readers[kind]
 
 
 def build(kind: type[Record], row: Row) -> Record:
     """A field that the row lacks is None.  One that a later `res` adds is ignored."""
-    return kind(**{name: read(row[name]) if read and row.get(name) is not None else row.get(name)
-                   for name, read in _readers(kind)})
-
-
-def _read_with(read: Callable[[Any], object]) -> Any:
-    return field(metadata={"read": read})
-
-
-def _address() -> Any:
-    return _read_with(lambda text: int(text, 16))
-
-
-def _record(kind: type) -> Any:
-    return _read_with(lambda row: build(kind, row))
-
-
-def _records(kind: type) -> Any:
-    return _read_with(lambda rows: [build(kind, row) for row in rows])
+    record: Record = _reader(kind)(row)
+    return record
 
 
 @dataclass(frozen=True)
@@ -58,10 +68,8 @@ class Step:
     lwp: int
     kind: Literal["instruction", "summary"]
     grade: Grade
-    pc: int = _address()
-    registers: dict[Grade, dict[str, int]] = _read_with(
-        lambda graded: {grade: {name: int(value, 16) for name, value in known.items()}
-                        for grade, known in graded.items()})
+    pc: Hex
+    registers: dict[Grade, dict[str, Hex]]
 
 
 @dataclass(frozen=True)
@@ -71,7 +79,8 @@ class _Located:
     function: str
     file: str | None
     line: int | None
-    pc: int = _address()
+    nearest_name: str | None
+    pc: Hex
 
 
 @dataclass(frozen=True)
@@ -97,7 +106,7 @@ class Node(Place):
     folded: bool
     rounds: int | None
     result: str | None
-    arguments: list[Argument] | None = _records(Argument)
+    arguments: list[Argument] | None
 
 
 @dataclass(frozen=True)
@@ -115,7 +124,7 @@ class Access:
     after: str | None
     temporary: bool
     bytes: int
-    address: int = _address()
+    address: Hex
 
 
 @dataclass(frozen=True)
@@ -165,7 +174,7 @@ class Explanation:
     """Why the program failed, or where a value came from.  The chain is newest first."""
 
     kind: str
-    cause: Link | None = _record(Link)
-    chain: list[Link] = _records(Link)
-    input: Input | None = _record(Input)
-    exploitability: Exploitability | None = _record(Exploitability)
+    cause: Link | None
+    chain: list[Link]
+    input: Input | None
+    exploitability: Exploitability | None
