@@ -11,8 +11,11 @@ libengine_la_LIBADD = $(DEPS_LIBS)
 LDADD = libengine.la
 
 bin_PROGRAMS =
-EXTRA_DIST = README.md docs scripts
+EXTRA_DIST = .ci .clang-format .clang-tidy .flake8 .gitignore README.md docs scripts
 CLEANFILES =
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
 
 # Each folder adds its cmocka programs to unit_tests.
 unit_tests =

@@ -18,9 +18,15 @@ AC_CHECK_LIB([stdc++], [__cxa_demangle], [DEPS_LIBS="$DEPS_LIBS -lstdc++"],
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
-AC_CONFIG_LINKS([gdb-plugin/res-gdb.py:gdb-plugin/res-gdb.py])
 AM_PATH_PYTHON([3.10], [], [:])
 AM_CONDITIONAL([HAVE_PYTHON], [test "$PYTHON" != :])
+# Automake's choice is not where Debian's Python looks.
+AS_IF([test "$PYTHON" != :], [
+    AS_IF([test "$prefix" = NONE], [res_prefix=$ac_default_prefix], [res_prefix=$prefix])
+    pythondir='${prefix}'/$("$PYTHON" "$srcdir/python/folder.py" "$res_prefix")
+])
+AC_CHECK_PROGS([PYTEST], [pytest-3 pytest], [pytest])
 
+AC_CONFIG_LINKS([gdb-plugin/res-gdb.py:gdb-plugin/res-gdb.py])
 AC_CONFIG_FILES([Makefile res-engine/libres.pc])
 AC_OUTPUT

@@ -1,3 +1,5 @@
+EXTRA_DIST += %D%/folder.py
+
 if HAVE_PYTHON
 packagedir = $(pythondir)/res
 dist_package_DATA = \
@@ -6,6 +8,9 @@ dist_package_DATA = \
 	%D%/res/history.py \
 	%D%/res/py.typed \
 	%D%/res/records.py
+
+install-data-hook:
+	@echo "The res package is in $(pythondir); if Python does not look there, set PYTHONPATH."
 
 uninstall-hook:
 	rm -rf $(DESTDIR)$(packagedir)/__pycache__
