@@ -11,7 +11,8 @@
 
 #include <cmocka.h>
 
-ASSEMBLY(program, "mov $5, %ecx; addq $2, DATA; add $3, %rbx; xor %eax, %eax; mov (%rax), %rax");
+ASSEMBLY(program,
+         "mov $5, %ecx; addq $2, DATA; add $3, %rbx; xor %eax, %eax; mov (%rax), %rax; ret");
 enum { STEPS = 4, ADD_TO_MEMORY = 3, ADD_TO_RBX = 2 };
 
 static ResSession *open_crash(void) {
@@ -19,7 +20,7 @@ static ResSession *open_crash(void) {
                                                      .code_size = ASSEMBLY_SIZE(program),
                                                      .data = "\x09",
                                                      .data_size = 1,
-                                                     .pc = FAKE_CODE + ASSEMBLY_SIZE(program) - 3,
+                                                     .pc = FAKE_CODE + ASSEMBLY_SIZE(program) - 4,
                                                      .general = {[RES_RBX] = 10, [RES_RCX] = 5},
                                                      .rflags = 0x46});
     g_autofree char *path = g_build_filename(folder, "program", NULL);
