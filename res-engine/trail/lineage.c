@@ -19,6 +19,7 @@ typedef struct {
     GHashTable *computed; /* from each operation passed so far to the number of hops up to it */
     unsigned pointer_checks;
     ResPosition used_at;
+    bool is_stored;    /* the present hop's value went straight to memory */
     bool is_handed_on; /* between the present hop and that use, by memory or a return */
     /* A function that returned 0 had just found the value of this load to be 0. */
     ResPosition tested_load;
@@ -92,7 +93,7 @@ static bool keeps_address(const Follower *follower, const ResSource *source, con
             return is_scaled(follower, other);
         bool is_null = res_bits_is_exact(kept->bits) && !kept->bits.value;
         bool other_is_null = res_bits_is_exact(other->bits) && !other->bits.value;
-        bool is_larger = magnitude(kept) > LARGEST_OFFSET && magnitude(kept) >= magnitude(other);
+        bool is_larger = magnitude(kept) > LARGEST_OFFSET && magnitude(kept) > magnitude(other);
         return is_null || is_larger || (is_small(other, LARGEST_OFFSET) && !other_is_null) ||
                !is_variable(other);
     }
@@ -136,7 +137,7 @@ static bool find_wrong_operand(Follower *follower, const ResSource *source, ResD
         }
         if (follower->role == RES_ROLE_ADDRESS ? keeps_address(follower, source, wrong, &other)
             : follower->role == RES_ROLE_INDEX ? keeps_index(source, wrong, &other)
-                                               : is_mask(source, &other))
+                                               : is_mask(source, &other) && !follower->is_stored)
             return true;
     }
     return false;
@@ -278,6 +279,8 @@ static bool follow_copy(Follower *follower, const ResSource *source, ResDatum *n
         g_array_append_val(follower->lineage->hops, follower->test);
         blame_last(follower);
     }
+    if (res_source_is(source, RES_IR_STORE) || res_source_is(source, RES_IR_LOAD))
+        follower->is_stored = res_source_is(source, RES_IR_STORE);
     bool truncates = cuts_pointer(follower, next);
     add(follower, truncates ? RES_HOP_TRUNCATE : RES_HOP_COPY, source);
     if (truncates) {
@@ -372,6 +375,7 @@ static bool follow_hop(Follower *follower, ResDatum *datum) {
     ResSource source = res_trail_source(follower->trail, *datum);
     if (source.returned_at && res_bits_is_exact(source.datum.bits) && !source.datum.bits.value)
         note_tested_load(follower, source.returned_at);
+    follower->is_stored &= !source.returned_at && !source.passed_at;
     follower->is_handed_on |= source.returned_at || res_datum_is_memory(&source.datum);
     if (is_leftover(follower, &source)) {
         add(follower, RES_HOP_UNSET, &source);

@@ -9,10 +9,10 @@ enum { LARGEST_SLIP = 15 };
 
 /* A copy is known as well as either of its ends. */
 static bool is_value_likely(Explanation *why) {
-    for (int i = 0; i < why_hop_count(why) && why_hop_grade(why, i) <= RES_LIKELY; i++) {
+    for (int i = 0; i < why_hop_count(why); i++) {
         if (why_value_grade(&why->trail, &why_hop(why, i)->source.datum) <= RES_LIKELY)
             return true;
-        if (why_hop(why, i)->kind != RES_HOP_COPY)
+        if (why_hop(why, i)->kind != RES_HOP_COPY || why_hop_grade(why, i) == RES_GUESSED)
             break;
     }
     return false;

@@ -1,6 +1,7 @@
 /* The links where a trail ends: in input, in a summary, or outside the history. */
 #include "analysis/place.h"
 #include "analysis/why/chain.h"
+#include "x86/abi.h"
 
 static char *summary_text(Chain *chain, const Handing *handing, const Words *words) {
     ResSummaryKind kind =
@@ -51,22 +52,55 @@ static char *end_text(Chain *chain, const Handing *handing, const Words *words) 
     }
 }
 
+/* A library can write to the program's global only if it is given its address. */
+static bool may_be_given(ResTrail *trail, ResPosition call, uint64_t address) {
+    ResSymbol global;
+    if (!res_flow_import_name(trail->flow, res_trail_instruction(trail, call)) ||
+        !res_core_symbol_at(trail->core, address, &global))
+        return true;
+    for (unsigned i = 0; i < RES_ABI_ARGUMENT_COUNT; i++)
+        if (res_range_contains(
+                global.range,
+                res_trail_register(trail, RES_GUESSED, call, res_abi_argument(i)).value))
+            return true;
+    return false;
+}
+
+/* Whether some step could have written to @address, for all that the history knows of it. */
+static bool may_write_unseen(ResTrail *trail, uint64_t address) {
+    enum { MOST_STORES = 100000 };
+    unsigned stores = 0;
+    for (ResPosition at = trail->steps; at > 0; at--) {
+        const ResInstruction *instruction = res_trail_instruction(trail, at);
+        if (!instruction || res_trail_step_grade(trail, at) == RES_GUESSED)
+            return true;
+        ResSummaryKind summary = res_trail_summary(trail, at);
+        if (summary == RES_SUMMARY_STRETCH || summary == RES_SUMMARY_UNWIND ||
+            (summary == RES_SUMMARY_CALL && may_be_given(trail, at, address)))
+            return true;
+        for (unsigned op = 0; op < instruction->op_count && !summary; op++) {
+            const ResIrOp *store = &instruction->ops[op];
+            if (store->code < RES_IR_STORE || store->args[0] == RES_SLOT_NONE ||
+                res_trail_is_frame_base(trail, instruction->address, store->args[0]))
+                continue;
+            if (++stores > MOST_STORES ||
+                !res_bits_is_exact(res_trail_operation(trail, RES_LIKELY, at, op).address))
+                return true;
+        }
+    }
+    return false;
+}
+
 /* Whether the history shows that nothing has written a global since main began. */
 static bool was_never_written(Chain *chain, int index) {
     const ResSource *source = &why_hop(chain->why, index)->source;
     ResTrail *trail = chain->trail;
     const ResMapping *mapping = res_core_mapping_at(trail->core, source->datum.where);
-    if (source->kind != RES_SOURCE_EARLIER || !mapping || !mapping->module ||
-        why_hop_grade(chain->why, index) == RES_GUESSED ||
-        res_suffix_stop(trail->suffix) != RES_STOP_OUTERMOST ||
-        !res_core_always_single_threaded(trail->core))
-        return false;
-    for (size_t i = 0; i < res_suffix_segment_count(trail->suffix); i++) {
-        const ResSegment *segment = res_suffix_segment(trail->suffix, i);
-        if (segment->grade == RES_GUESSED || segment->summary == RES_SUMMARY_STRETCH)
-            return false;
-    }
-    return true;
+    return source->kind == RES_SOURCE_EARLIER && mapping && mapping->module &&
+           why_hop_grade(chain->why, index) != RES_GUESSED &&
+           res_suffix_stop(trail->suffix) == RES_STOP_OUTERMOST &&
+           res_core_always_single_threaded(trail->core) &&
+           !may_write_unseen(trail, source->datum.where);
 }
 
 void chain_add_end(Chain *chain, int index) {

@@ -206,7 +206,8 @@ static void finish(Explanation *why) {
         blame_unfinished_free(why);
     if (!why->diagnosis)
         diagnose(why);
-    if (why->cause == NO_LINK && (why->subject.lineage.is_stale || why->kind == KIND_DOUBLE_FREE))
+    if ((why->cause == NO_LINK || why_link(why, why->cause)->grade == RES_GUESSED) &&
+        (why->subject.lineage.is_stale || why->kind == KIND_DOUBLE_FREE))
         why_suspect_frees(why);
     /* The store that would have overrun is the failing call itself. */
     if (why->cause == NO_LINK && why->kind == KIND_CHECKED_OVERFLOW)

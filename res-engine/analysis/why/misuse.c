@@ -23,6 +23,8 @@ static void add_callers(Chain *chain, ResPosition position, ResGrade grade) {
             return;
         Site site = why_site_of_step(trail, position);
         grade = MAX(grade, res_trail_step_grade(trail, position));
+        if (grade == RES_GUESSED)
+            return;
         why_add_link(chain->why, site, grade, g_strconcat("called ", callee, NULL));
     }
 }

@@ -198,7 +198,9 @@ static void find_indexed_object(Explanation *why) {
             : find_index_aim(&why->trail, &access, &aim);
     if (is_aimed && find_object(&why->trail, position, aim.start, &object)) {
         why->overflow.kind = object.kind;
-        why->overflow.object = g_steal_pointer(&object.name);
+        bool is_member = object.array && strpbrk(object.array, ".>");
+        why->overflow.object =
+            is_member ? g_steal_pointer(&object.array) : g_steal_pointer(&object.name);
     }
 }
 

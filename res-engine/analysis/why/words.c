@@ -188,6 +188,14 @@ static char *join_operands(ResTrail *trail, const ResSource *source, unsigned fi
                                      : g_strdup_printf("%s %s %s", a, word, b);
 }
 
+/* Where there is source, an operation on nothing that has a name is mostly a piece of another. */
+static bool is_compilers_own(ResTrail *trail, const ResSource *source, unsigned first,
+                             ResGrade grade) {
+    g_autofree char *a = why_name_datum(trail, grade, res_source_operand(source, first), NULL);
+    g_autofree char *b = why_name_datum(trail, grade, res_source_operand(source, first + 1), NULL);
+    return !a && !b && res_core_function_at(trail->core, res_trail_pc(trail, source->position));
+}
+
 char *why_operation_text(ResTrail *trail, const ResSource *source, ResGrade *grade) {
     static const char *const signs[RES_OP_COUNT] = {
         [RES_OP_ADD] = "+",       [RES_OP_SUB] = "-",
@@ -207,7 +215,7 @@ char *why_operation_text(ResTrail *trail, const ResSource *source, ResGrade *gra
     }
     /* A division's first argument is the upper half of the dividend. */
     bool divides = code >= RES_OP_DIVIDE && code <= RES_OP_REMAINDER_SIGNED;
-    return code < RES_OP_COUNT && signs[code]
+    return code < RES_OP_COUNT && signs[code] && !is_compilers_own(trail, source, divides, *grade)
                ? join_operands(trail, source, divides, signs[code], grade)
                : NULL;
 }
@@ -216,8 +224,9 @@ char *why_comparison_text(ResTrail *trail, const ResSource *comparison, ResGrade
     const ResOpValues *values = &comparison->values;
     if (values->op->args[1] == RES_SLOT_IMMEDIATE && values->args[1].value == 0) {
         g_auto(Operand) tested = describe_operand(trail, comparison, 0, grade);
-        if (tested.name && tested.value)
-            return g_strdup_printf("found that %s was %s", tested.name, tested.value);
+        if (tested.value)
+            return g_strdup_printf("found that %s was %s", tested.name ? tested.name : "the value",
+                                   tested.value);
     }
     g_autofree char *operands = join_operands(trail, comparison, 0, "with", grade);
     return operands ? g_strconcat("compared ", operands, NULL) : NULL;
