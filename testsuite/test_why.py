@@ -44,6 +44,7 @@ def lines(answer):
     ("invalid_free", "invalid-free", "invalid_free: cause", "+ 3"),
     ("heap_damage", "heap-buffer-overflow", "heap_damage: cause", "overwrote malloc's own data"),
     ("field_overflow", "global-buffer-overflow", "copied: cause", "overran car.plate"),
+    ("local_overflow", "stack-buffer-overflow", "local_overflow: cause", "overran sheet.rows"),
     ("heap_overflow", "heap-buffer-overflow", "filled: cause", "a heap block of 24 bytes"),
     ("negative_index", "global-buffer-overflow", "negative_index: cause", "returned -1"),
     ("huge_length", "heap-buffer-overflow", "huge_length: cause", "set length"),
@@ -54,6 +55,9 @@ def lines(answer):
     ("uninitialised", "uninitialised-variable", "uninitialised: cause", "target, which it had not"),
     ("division", "division", "wheels: cause", "set wheels"),
     ("assertion", "assertion", "wheels: cause", "set wheels"),
+    ("aborted", "abort", "wheels: cause", "set wheels"),
+    ("trapped", "trap", "wheels: cause", "set wheels"),
+    ("huge_frame", "out-of-stack", "huge_frame: cause", "computed"),
     ("shrunken", "shrunken-file", "shrunken: cause", "cut a file to 100 bytes"),
     ("handler_aborts", "null-pointer", "null: cause", "set car.engine to NULL"),
     ("handler_raises", "null-pointer", "null: cause", "set car.engine to NULL"),
@@ -178,6 +182,13 @@ def test_the_command_answers_as_gdb_does(fault, replay, res, tmp_path):
     gdb(f"res-save {tmp_path}/saved")
     assert json.loads(res("why", tmp_path / "saved", "--json").stdout) == ask(gdb)
     assert res("why", tmp_path / "saved").stdout == gdb("res-why")
+
+
+def test_a_static_program_has_the_same_cause(fault, replay):
+    crash = fault("use_after_free", "-static")
+    answer = ask(replay(crash))
+    assert (answer["kind"], answer["cause"]["line"]) == ("use-after-free",
+                                                         crash.line("freed: cause"))
 
 
 def test_a_stripped_program_has_the_same_cause(fault, replay):

@@ -79,7 +79,7 @@ static bool stores_are_proven(ResTrail *trail, ResPosition newest, ResPosition o
 
 /* Whether the likely layer has the same value just after the source as where it was read. */
 static bool likely_unchanged(ResTrail *trail, const ResSource *source) {
-    ResBits written = source->datum.bits;
+    ResBits written;
     if (source->kind == RES_SOURCE_OPERATION && source->values.op->code == RES_IR_STORE) {
         written = res_trail_operation(trail, RES_LIKELY, source->position, source->op).result;
         unsigned shift = 8 * (unsigned)(source->datum.where - source->values.address.value);

@@ -125,8 +125,10 @@ static bool find_wrong_operand(Follower *follower, const ResSource *source, ResD
         *wrong = res_source_operand(source, i);
         if ((!is_variable(wrong) && wrong->slot != RES_RSP) || other.slot == RES_SLOT_NONE)
             continue;
-        if (follower->role == RES_ROLE_ADDRESS && res_source_is(source, RES_OP_ADD) &&
-            is_pointer(follower, &other) && !is_pointer(follower, wrong)) {
+        bool is_offset =
+            res_source_is(source, RES_OP_ADD) || (res_source_is(source, RES_OP_SUB) && i == 1);
+        if (follower->role == RES_ROLE_ADDRESS && is_offset && is_pointer(follower, &other) &&
+            !is_pointer(follower, wrong)) {
             follower->role = RES_ROLE_INDEX;
             return true;
         }

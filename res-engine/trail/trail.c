@@ -63,7 +63,7 @@ static const Page *page_of(ResTrail *trail, ResPosition position) {
     uint64_t number = (position - 1) / RES_MARK_INTERVAL;
     Page **page = &trail->pages[number % RES_TRAIL_PAGE_COUNT];
     if (!*page)
-        decode_page(trail, *page = g_new(Page, 1), number);
+        decode_page(trail, *page = g_new0(Page, 1), number);
     else if ((*page)->number != number)
         decode_page(trail, *page, number);
     return *page;

@@ -150,6 +150,16 @@ APART long heap_overflow(char **argv) {
     return read_gauge(next) + cells[0];
 }
 
+APART long local_overflow(char **argv) {
+    struct {
+        int rows[4];
+        int *total;
+    } sheet = {.total = &gauge};
+    for (int i = 0; i <= gauge; i++)
+        sheet.rows[i] = 7; /* local_overflow: cause */
+    return *sheet.total;
+}
+
 APART long smash(char **argv) {
     char plate[8];
     register_as(plate, argv[1]);
@@ -185,6 +195,26 @@ APART long assertion(char **argv) {
     remove_wheels(3);
     assert(wheels > 2); /* assertion: failure */
     return 0;
+}
+
+APART long aborted(char **argv) {
+    remove_wheels(1);
+    if (wheels != 4)
+        abort();
+    return 0;
+}
+
+APART long trapped(char **argv) {
+    remove_wheels(1);
+    if (wheels != 4)
+        __builtin_trap();
+    return 0;
+}
+
+APART long huge_frame(char **argv) {
+    size_t size = strlen(argv[1]) << 20;
+    char scratch[size]; /* huge_frame: cause */
+    return strlen(strcpy(scratch, argv[1]));
 }
 
 APART long index_from_input(char **argv) {

@@ -34,7 +34,8 @@ static bool find_vectors(const ResCore *core, Vectors *vectors) {
         (Vectors){.end = why_find_bytes(core, stack->range, process->auxv, process->auxv_size)};
     if (!vectors->end)
         return false;
-    for (uint64_t at = vectors->end - 2 * WORD; res_core_read_word(core, at, &word); at -= WORD) {
+    for (uint64_t at = vectors->end - WORD - WORD; res_core_read_word(core, at, &word);
+         at -= WORD) {
         if (!word && !vectors->environment) {
             vectors->environment = at + WORD;
         } else if (vectors->environment && word == (vectors->environment - at) / WORD - 2) {

@@ -21,7 +21,7 @@ static char *name_subject(Explanation *why, const Site *site) {
 }
 
 static bool is_near_null(uint64_t address) {
-    return address + NULL_PAGE < 2 * NULL_PAGE;
+    return address < NULL_PAGE || -address <= NULL_PAGE;
 }
 
 static void append_pointer(GString *text, Explanation *why, const char *name, uint64_t pointer) {

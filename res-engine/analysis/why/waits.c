@@ -68,7 +68,7 @@ char *why_activity_text(ResTrail *trail, const ResThread *thread, const Site *si
     g_autofree char *caller = named_caller(trail, thread, site);
     GString *text = g_string_new(is_asleep(thread) ? "was waiting" : "was running");
     if (caller)
-        g_string_append_printf(text, ", under %s,", caller);
+        g_string_append_printf(text, " under %s", caller);
     int holder = find_holder(trail->core, thread);
     if (holder != NO_THREAD) {
         g_autofree char *mutex = mutex_text(trail->core, thread);
@@ -77,8 +77,6 @@ char *why_activity_text(ResTrail *trail, const ResThread *thread, const Site *si
     } else if (name) {
         g_autofree char *callee = res_symbol_text(name);
         g_string_append_printf(text, " in %s", callee);
-    } else if (caller) {
-        g_string_truncate(text, text->len - 1);
     }
     return g_string_free(text, FALSE);
 }

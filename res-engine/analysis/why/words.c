@@ -95,7 +95,7 @@ char *why_typed_text(ResTrail *trail, const ResDatum *datum, const ResType *type
 static char *name_register(ResTrail *trail, ResGrade layer, const ResDatum *datum,
                            const ResType **type) {
     ResRegisters registers = {.pc = res_trail_pc(trail, datum->position)};
-    for (ResSlot slot = 0; slot < RES_GENERAL_COUNT; slot++)
+    for (unsigned slot = 0; slot < RES_GENERAL_COUNT; slot++)
         registers.slots[slot] = res_trail_register(trail, layer, datum->position, slot);
     g_autoptr(ResScope) scope =
         res_scope_new(&(ResState){.core = trail->core, .registers = &registers});
