@@ -175,6 +175,8 @@ def test_bad_questions_get_a_reason(fault, replay):
     gdb = replay(fault("null"))
     assert "Did you mean driven?" in gdb("res-why drivn")
     assert "neither in memory nor in a register" in gdb("res-why 1 + 2")
+    assert "where nothing is mapped" in gdb("res-why *driven->engine")
+    assert "does not change" in gdb("res-why power_of")
 
 
 def test_the_command_answers_as_gdb_does(fault, replay, res, tmp_path):

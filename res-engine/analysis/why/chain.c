@@ -28,8 +28,8 @@ Words chain_find_words(Chain *chain, const Handing *handing, ResGrade grade) {
     const ResDatum *datum = &hop->source.datum;
     ResTrail *trail = chain->trail;
     Words words = {.grade = MAX(grade, res_trail_step_grade(trail, handing->site.position))};
-    bool shows_value =
-        res_bits_is_exact(datum->bits) && handing->value_grade <= MAX(words.grade, RES_LIKELY);
+    bool shows_value = res_bits_is_exact(datum->bits) && datum->size <= sizeof(uint64_t) &&
+                       handing->value_grade <= MAX(words.grade, RES_LIKELY);
     if (shows_value)
         words.grade = MAX(words.grade, handing->value_grade);
     const ResType *type = NULL;
@@ -98,7 +98,7 @@ static char *handing_text(Chain *chain, const Handing *handing, const Words *wor
     case BY_NOTHING:
         return callee ? g_strdup_printf("called %s, which computed %s", callee, value)
                       : g_strconcat(why_hop(chain->why, handing->hop)->kind == RES_HOP_CONSTANT
-                                        ? "took "
+                                        ? "used the constant "
                                         : "computed ",
                                     value, NULL);
     default:

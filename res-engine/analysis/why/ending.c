@@ -16,10 +16,12 @@ static char *summary_text(Chain *chain, const Handing *handing, const Words *wor
                        : g_strdup_printf("got %s from %s", value_of(words), callee);
 }
 
-/* Text is copied in pieces that mean nothing by themselves. */
+/* Text is parsed or copied in pieces that mean nothing by themselves. */
 static bool is_piece_of_text(const Chain *chain, int index) {
     const Explanation *why = chain->why;
     const ResDatum *piece = &why_hop(why, index)->source.datum;
+    if (index > 0 && why_hop(why, index - 1)->kind == RES_HOP_END)
+        return true;
     return why->overflow.hop != RES_NO_CAUSE && index > why->overflow.hop && why_is_text(piece) &&
            why_is_text(&why_hop(why, why->overflow.hop)->source.datum);
 }
@@ -116,8 +118,12 @@ void chain_add_end(Chain *chain, int index) {
         chain->pending.means = BY_NOTHING;
     chain_flush(chain);
 
-    Handing handing = chain_handing_at(chain, BY_NOTHING, index,
-                                       is_unwritten ? load->position : source->position);
+    /* What was there before the history is told of where it was read. */
+    bool is_old = source->kind == RES_SOURCE_EARLIER && res_datum_is_memory(&source->datum);
+    ResPosition position = is_unwritten ? load->position
+                           : is_old     ? source->datum.position
+                                        : source->position;
+    Handing handing = chain_handing_at(chain, BY_NOTHING, index, position);
     /* That the history shows no write is true however it went. */
     bool is_only_read = is_unwritten && !is_input && source->kind == RES_SOURCE_EARLIER;
     g_auto(Words) words = chain_find_words(

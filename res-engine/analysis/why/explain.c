@@ -248,6 +248,37 @@ static bool find_datum(ResTrail *trail, const ResWhyValue *value, ResDatum *datu
     return true;
 }
 
+static void add_question(Explanation *why, const ResWhyValue *value) {
+    ResTrail *trail = &why->trail;
+    ResDatum datum = why->subject.datum;
+    ResGrade grade = res_trail_step_grade(trail, value->position),
+             known = why_value_grade(trail, &datum);
+    char *text = NULL;
+    if (known <= MAX(grade, RES_LIKELY) && datum.size <= RES_ABI_WORD) {
+        grade = MAX(grade, known);
+        datum.bits = res_trail_bits(trail, known, &datum);
+        const ResType *type = NULL;
+        g_free(why_name_datum(trail, grade, datum, &type));
+        text = type ? why_typed_text(trail, &datum, type)
+                    : why_number_text(trail, &datum, RES_ROLE_VALUE);
+    }
+    g_autofree char *name = res_escape(value->name);
+    char *what = text
+                     ? g_strdup_printf("was running, and %s was %s", name, text)
+                     : g_strconcat("was running; what follows is the latest write to ", name, NULL);
+    why_add_link(why, why_site_of_step(trail, datum.position), grade, what)->value = text;
+}
+
+static bool check_memory(const ResCore *core, const ResWhyValue *value, GError **error) {
+    const ResMapping *mapping = res_core_mapping_at(core, value->memory.start);
+    if (!mapping)
+        return res_fail(error, RES_ERROR_HISTORY, "%s is at 0x%" PRIx64 ", where nothing is mapped",
+                        value->name, value->memory.start);
+    return mapping->kind != RES_MEMORY_CONSTANT ||
+           res_fail(error, RES_ERROR_HISTORY, "%s is code or read-only data, which does not change",
+                    value->name);
+}
+
 bool why_explain_value(Explanation *why, ResSuffix *suffix, const ResWhyValue *value,
                        GError **error) {
     init(why, suffix);
@@ -259,21 +290,13 @@ bool why_explain_value(Explanation *why, ResSuffix *suffix, const ResWhyValue *v
             error, RES_ERROR_HISTORY,
             "%s is in a register of a frame that made its call before the history begins",
             value->name);
+    if (res_datum_is_memory(&subject->datum) && !check_memory(trail->core, value, error))
+        return false;
     subject->position = subject->datum.position;
     res_lineage_follow(&subject->lineage, trail, subject->datum, RES_ROLE_VALUE);
     subject->lies_earlier = res_lineage_leaves(&subject->lineage);
     grade_hops(why);
-
-    ResGrade grade = res_trail_step_grade(trail, value->position),
-             known = why_value_grade(trail, &subject->datum);
-    bool shows_value = known <= MAX(grade, RES_LIKELY) && subject->datum.size <= RES_ABI_WORD;
-    subject->datum.bits = res_trail_bits(trail, RES_GUESSED, &subject->datum);
-    char *text = shows_value ? why_number_text(trail, &subject->datum, RES_ROLE_VALUE) : NULL;
-    g_autofree char *name = res_escape(value->name);
-    why_add_link(why, why_site_of_step(trail, subject->position),
-                 shows_value ? MAX(grade, known) : grade,
-                 g_strconcat("has ", name, text ? " = " : NULL, text, NULL))
-        ->value = text;
+    add_question(why, value);
     why_find_overflow(why);
     finish(why);
     return true;
