@@ -1,6 +1,8 @@
 /* Ties each access to what later reads its bytes, as addresses become known. */
 #include "snapshot/lists.h"
 
+#include <math.h>
+
 /* No program can touch the lowest page, or anything above five-level paging's user half. */
 static const uint64_t LOWEST_ADDRESS = 4096, HIGHEST_ADDRESS = UINT64_C(1) << 56;
 
@@ -13,13 +15,18 @@ enum { ASSUMED_CLOBBER_BYTES = 1024 };
 /* How many open stores res_snapshot_separate tries to get one access past. */
 enum { MAX_SEPARATIONS = 4 };
 
-/* Bits for an open store hitting a given place.  Stack slots are mostly written by name. */
-static const double STACK_ALIAS_COST = 14, OTHER_ALIAS_COST = 7;
+/* How many open stores, and how many guesses, are looked at for the one that is at fault. */
+enum { MAX_CULPRITS = 64, MAX_SUSPECTS = 16 };
 
-double res_snapshot_alias_cost(const ResSnapshot *snapshot, ResGuess guess) {
-    uint64_t address = snapshot->accesses.items[guess].range.start;
-    return res_range_contains(snapshot->setup.stack, address) ? STACK_ALIAS_COST : OTHER_ALIAS_COST;
-}
+/* Bits for giving up a guess about a store that turned out to hit. */
+static const double PROVEN_ALIAS_COST = 0.1;
+
+/* A store that has hit something once is cheaper to blame again. */
+static const double BLAMED_AGAIN_SHARE = 0.5;
+
+/* The share of a value's worth that memory has: if the program keeps writing it there, and if not.
+ */
+static const float RECURRING_SHARE = 0.1F, FRESH_SHARE = 0.7F;
 
 static const ResAccess *access_at(const ResSnapshot *snapshot, uint32_t index) {
     return &snapshot->accesses.items[index];
@@ -50,6 +57,7 @@ void res_snapshot_access(ResSnapshot *snapshot, const ResAccess *access) {
     uint32_t index = snapshot->accesses.count;
     RES_PUSH(snapshot->accesses) = *access;
     RES_LAST(snapshot->accesses).moment = snapshot->now;
+    RES_LAST(snapshot->accesses).origin = snapshot->origin;
     if (access->kind != RES_ACCESS_LOAD)
         res_list_insert(snapshot, RES_LIST_OPEN, index);
     ResSolver *solver = &snapshot->solver;
@@ -135,6 +143,12 @@ static ResTerm slice(ResSnapshot *snapshot, const ResAccess *access, ResRange pa
                               access->value, shift);
 }
 
+static float worth_at(const ResSnapshot *snapshot, uint64_t address, uint64_t value) {
+    const ResSnapshotSetup *setup = &snapshot->setup;
+    bool recurs = setup->recurs && setup->recurs(setup->context, address, value);
+    return res_snapshot_worth(value) * (recurs ? RECURRING_SHARE : FRESH_SHARE);
+}
+
 static void tie_to_core(ResSnapshot *snapshot, const ResAccess *access, ResRange part,
                         ResGuess guess) {
     uint64_t value = 0;
@@ -146,7 +160,8 @@ static void tie_to_core(ResSnapshot *snapshot, const ResAccess *access, ResRange
     /* What the path wrote, or found where only its own frames write, is for it to explain. */
     if (access->kind == RES_ACCESS_STORE ||
         res_range_contains(snapshot->setup.dead_stack, part.start))
-        res_solver_observe(solver, term, res_bits_exact(value), res_snapshot_worth(value), guess);
+        res_solver_observe(solver, term, res_bits_exact(value),
+                           worth_at(snapshot, part.start, value), guess);
     else
         res_solver_equate(solver, term, res_solver_term(solver, res_bits_exact(value)), guess);
 }
@@ -194,7 +209,8 @@ static void tie(ResSnapshot *snapshot, uint32_t index, Crossing crossing) {
         edited->reaches = edited->guessed ? MIN(edited->reaches, furthest) : furthest;
         edited->guessed = true;
     }
-    ResGuess guess = blocked ? index : snapshot->solver.terms.items[access->base].guess;
+    ResGuess guess = res_solver_join(&snapshot->solver, blocked ? index : 0,
+                                     snapshot->solver.terms.items[access->base].guess);
     for (unsigned from = 0, to = 0; from < access->size; from = to) {
         while (to < access->size && partners[to] == partners[from])
             to++;
@@ -204,15 +220,10 @@ static void tie(ResSnapshot *snapshot, uint32_t index, Crossing crossing) {
             tie_to_core(snapshot, access, part, guess);
         else if (partner->kind == RES_ACCESS_LOAD)
             res_solver_equate(&snapshot->solver, slice(snapshot, partner, part),
-                              slice(snapshot, access, part), guess);
+                              slice(snapshot, access, part),
+                              res_solver_join(&snapshot->solver, guess,
+                                              snapshot->solver.terms.items[partner->base].guess));
     }
-}
-
-static bool same_known_value(const ResSnapshot *snapshot, const ResAccess *a, const ResAccess *b) {
-    return b->kind == RES_ACCESS_STORE && a->range.start == b->range.start && a->size == b->size &&
-           is_exact(snapshot, a->value) && is_exact(snapshot, b->value) &&
-           res_solver_bits(&snapshot->solver, a->value).value ==
-               res_solver_bits(&snapshot->solver, b->value).value;
 }
 
 /* Store @index is open no more: earlier accesses that waited go on, and guesses are judged. */
@@ -221,28 +232,31 @@ static void close_store(ResSnapshot *snapshot, uint32_t index) {
     const ResAccess *store = access_at(snapshot, index);
     for (uint32_t earlier = index + 1; earlier < snapshot->accesses.count; earlier++) {
         const ResAccess *access = access_at(snapshot, earlier);
-        if (access->waiting) {
-            tie(snapshot, earlier, CROSS_NEVER);
-        } else if (access->guessed && access->reaches < index &&
-                   res_range_overlaps(access->range, store->range) &&
-                   !same_known_value(snapshot, access, store)) {
+        if (access->guessed && access->reaches < index &&
+            res_range_overlaps(access->range, store->range)) {
             snapshot->withdrawn = earlier;
             res_solver_fail(&snapshot->solver, earlier);
             return;
         }
+        if (access->waiting)
+            tie(snapshot, earlier, CROSS_NEVER);
     }
 }
 
 /* A load found late may be the missing partner of the access just before it. */
 static void tie_previous(ResSnapshot *snapshot, uint32_t index) {
     ResRange range = access_at(snapshot, index)->range;
-    uint32_t previous = 0;
-    for (const ResCell *cell = res_list_first(snapshot, res_list_of_word(snapshot, range.start));
-         cell && cell->access > index; cell = res_list_cell(snapshot, cell->next))
-        if (res_range_overlaps(access_at(snapshot, cell->access)->range, range))
-            previous = cell->access;
-    if (previous && access_at(snapshot, previous)->kind != RES_ACCESS_CLOBBER)
-        tie(snapshot, previous, CROSS_NEVER);
+    uint32_t previous[8] = {0};
+    for (uint64_t word = range.start & ~UINT64_C(7); word < range.end; word += 8)
+        for (const ResCell *cell = res_list_first(snapshot, res_list_of_word(snapshot, word));
+             cell && cell->access > index; cell = res_list_cell(snapshot, cell->next))
+            for (uint64_t at = MAX(word, range.start); at < MIN(word + 8, range.end); at++)
+                if (res_range_contains(access_at(snapshot, cell->access)->range, at))
+                    previous[at - range.start] = cell->access;
+    for (unsigned at = 0; at < range.end - range.start; at++)
+        if (previous[at] && (!at || previous[at] != previous[at - 1]) &&
+            access_at(snapshot, previous[at])->kind != RES_ACCESS_CLOBBER)
+            tie(snapshot, previous[at], CROSS_NEVER);
 }
 
 static bool could_succeed(const ResSnapshot *snapshot, const ResAccess *access,
@@ -322,6 +336,45 @@ static bool settle_without_guessing(ResSnapshot *snapshot) {
     return !solver->failed;
 }
 
+/* The open store that is likeliest to have come between access @index and access @reach. */
+static uint32_t find_culprit(const ResSnapshot *snapshot, uint32_t index, uint32_t reach,
+                             double *cost) {
+    const ResSnapshotSetup *setup = &snapshot->setup;
+    ResRange range = access_at(snapshot, index)->range;
+    uint32_t culprit = 0, store = index;
+    *cost = INFINITY;
+    for (int looked = 0;
+         looked < MAX_CULPRITS && (store = open_store_between(snapshot, store, reach, range));
+         looked++) {
+        const ResAccess *access = access_at(snapshot, store);
+        double own =
+            setup->alias_cost ? setup->alias_cost(setup->context, access->origin, range.start) : 0;
+        if (access->blamed)
+            own *= BLAMED_AGAIN_SHARE;
+        if (own < *cost) {
+            *cost = own;
+            culprit = store;
+        }
+    }
+    return culprit;
+}
+
+static ResSuspect find_suspect(const ResSnapshot *snapshot) {
+    if (snapshot->withdrawn)
+        return (ResSuspect){snapshot->withdrawn, PROVEN_ALIAS_COST};
+    ResGuess guesses[MAX_SUSPECTS];
+    unsigned count =
+        res_solver_split(&snapshot->solver, snapshot->solver.blame, guesses, MAX_SUSPECTS);
+    ResSuspect suspect = {0, INFINITY};
+    for (unsigned i = 0; i < count; i++) {
+        double cost;
+        find_culprit(snapshot, guesses[i], access_at(snapshot, guesses[i])->reaches, &cost);
+        if (cost < suspect.cost)
+            suspect = (ResSuspect){guesses[i], cost};
+    }
+    return suspect;
+}
+
 static bool try_guess(ResSnapshot *snapshot, uint32_t index) {
     if (index >= snapshot->accesses.count)
         return true;
@@ -334,13 +387,20 @@ static bool try_guess(ResSnapshot *snapshot, uint32_t index) {
         return true;
     if (snapshot->withdrawn && snapshot->withdrawn != index)
         return false;
+    double cost;
+    uint32_t culprit = find_culprit(snapshot, index, access->reaches, &cost);
+    ResSuspect suspect = find_suspect(snapshot);
+    if (suspect.guess && suspect.guess != index && suspect.cost < cost)
+        return false;
     res_snapshot_undo(snapshot, &mark);
     res_snapshot_be_careful(snapshot, index);
-    snapshot->penalty += res_snapshot_alias_cost(snapshot, index);
+    snapshot->penalty += culprit ? MIN(cost, suspect.cost) : PROVEN_ALIAS_COST;
+    if (culprit && culprit < snapshot->accesses.count)
+        res_access_edit(snapshot, culprit)->blamed = true;
     return true;
 }
 
-ResFeasibility res_snapshot_settle(ResSnapshot *snapshot, ResGuess *guess) {
+ResFeasibility res_snapshot_settle(ResSnapshot *snapshot, ResSuspect *suspect) {
     bool feasible = settle_without_guessing(snapshot);
     while (feasible && snapshot->deferred.count)
         feasible =
@@ -348,13 +408,8 @@ ResFeasibility res_snapshot_settle(ResSnapshot *snapshot, ResGuess *guess) {
     snapshot->deferred.count = 0;
     if (feasible)
         return RES_FEASIBLE;
-    *guess = snapshot->withdrawn ? snapshot->withdrawn : snapshot->solver.blame;
-    if (snapshot->withdrawn)
-        return RES_GUESS_WITHDRAWN;
-    const ResAccess *blamed = access_at(snapshot, *guess);
-    bool still_open =
-        *guess && open_store_between(snapshot, *guess, blamed->reaches, blamed->range);
-    return still_open ? RES_GUESS_DOUBTED : RES_INFEASIBLE;
+    *suspect = find_suspect(snapshot);
+    return suspect->guess ? RES_GUESS_DOUBTED : RES_INFEASIBLE;
 }
 
 /* Whether open store @index conflicts wherever it might overlap @range. */

@@ -7,6 +7,9 @@ enum { CHANGE_REGISTER, CHANGE_HEAD, CHANGE_NEXT, CHANGE_FLAGS, CHANGE_REACH };
  * their sizes, because a loop that wrote a value once has usually written it before. */
 static const float ZERO_WORTH = 0.7F, SMALL_WORTH = 2.0F, LARGE_WORTH = 4.0F;
 
+/* The share of that which a register has, since many paths leave the same things there. */
+static const float REGISTER_SHARE = 0.5F;
+
 float res_snapshot_worth(uint64_t value) {
     return !value ? ZERO_WORTH : value < 16 ? SMALL_WORTH : LARGE_WORTH;
 }
@@ -25,7 +28,7 @@ void res_snapshot_init(ResSnapshot *snapshot, const ResSnapshotSetup *setup,
             slot != RES_RSP && (slot < RES_GENERAL_COUNT || (slot >= RES_MASK0 && bits.value));
         if (bits.known)
             res_solver_observe(&snapshot->solver, res_snapshot_register(snapshot, slot), bits,
-                               telling ? res_snapshot_worth(bits.value) : 0, 0);
+                               telling ? REGISTER_SHARE * res_snapshot_worth(bits.value) : 0, 0);
     }
 }
 
@@ -62,7 +65,7 @@ ResAccess *res_access_edit(ResSnapshot *snapshot, uint32_t index) {
     ResAccess *access = &snapshot->accesses.items[index];
     remember(snapshot, CHANGE_FLAGS, index,
              access->resolved | access->waiting << 1U | access->guessed << 2U |
-                 access->careful << 3U);
+                 access->careful << 3U | access->blamed << 4U);
     if (access->guessed)
         remember(snapshot, CHANGE_REACH, index, access->reaches);
     return access;
@@ -73,6 +76,7 @@ static void restore_flags(ResAccess *access, uint32_t flags) {
     access->waiting = flags & 2;
     access->guessed = flags & 4;
     access->careful = flags & 8;
+    access->blamed = flags & 16;
 }
 
 void res_snapshot_undo(ResSnapshot *snapshot, const ResSnapshotMark *mark) {
@@ -191,16 +195,4 @@ ResBits res_snapshot_word(const ResSnapshot *snapshot, uint32_t index, uint64_t 
         word.known |= (from.known >> shift & 0xff) << 8 * at;
     }
     return word;
-}
-
-uint32_t res_snapshot_first_access_after(const ResSnapshot *snapshot, uint64_t steps) {
-    uint32_t low = 1, high = snapshot->accesses.count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (snapshot->accesses.items[middle].moment.newest <= steps)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
 }

@@ -17,6 +17,11 @@ typedef struct {
     const ResRanges *shared; /* others may write it, so its accesses are tied to nothing */
     ResRange stack, dead_stack;
     bool assuming;
+    /* What it costs, in bits, to suppose that a store from @origin hit @address.  May be NULL. */
+    double (*alias_cost)(const void *context, uint64_t origin, uint64_t address);
+    /* Whether @value is put at @address time and again, so that little is explained by doing so. */
+    bool (*recurs)(const void *context, uint64_t address, uint64_t value);
+    const void *context;
 } ResSnapshotSetup;
 
 /* The caller's name for a time: the steps from @newest back to @oldest. */
@@ -31,7 +36,8 @@ typedef struct {
     uint64_t offset; /* the address is base + offset */
     uint64_t size;   /* in bytes; with a count, of one element */
     ResMoment moment;
-    ResRange range; /* once resolved */
+    uint64_t origin; /* the caller's name for what made it */
+    ResRange range;  /* once resolved */
     ResTerm base, count, value;
     uint32_t reaches; /* the latest access that a guess tied it to; 0 for the core */
     uint8_t kind;     /* ResAccessKind */
@@ -40,6 +46,7 @@ typedef struct {
     bool resolved;
     bool waiting; /* an open store keeps it from being tied */
     bool guessed; /* it was tied across an open store */
+    bool blamed;  /* an open store that is taken to have hit something */
     bool careful; /* never tie it across an open store */
 } ResAccess;
 
@@ -55,9 +62,10 @@ typedef struct {
     ResSnapshotSetup setup;
     ResSolver solver;
     ResTerm registers[RES_REGISTER_COUNT];
-    ResMoment now;  /* copied to each access */
-    bool remapped;  /* the address space may have differed from the core's */
-    double penalty; /* bits charged for guesses given up */
+    uint64_t origin; /* copied to each access */
+    ResMoment now;   /* copied to each access */
+    bool remapped;   /* the address space may have differed from the core's */
+    double penalty;  /* bits charged for guesses given up */
 
     RES_VECTOR(ResAccess) accesses;
     /* Lists of accesses, earliest first: one for each word, open stores, and wide clobbers. */
@@ -98,18 +106,23 @@ void res_snapshot_access(ResSnapshot *snapshot, const ResAccess *access);
 void res_snapshot_clobber(ResSnapshot *snapshot, ResRange range);
 /* Anything may have been written: an open store that is never resolved. */
 void res_snapshot_clobber_unknown(ResSnapshot *snapshot);
+/* Gives up the guess about an access that has not been settled yet. */
 void res_snapshot_be_careful(ResSnapshot *snapshot, ResGuess access);
 
 typedef enum {
     RES_FEASIBLE,
     RES_INFEASIBLE,
-    RES_GUESS_DOUBTED,   /* a conflict that may be the fault of one guess */
-    RES_GUESS_WITHDRAWN, /* an open store turned out to hit what one guess tied */
+    RES_GUESS_DOUBTED, /* a conflict that may be the fault of a guess */
 } ResFeasibility;
 
+typedef struct {
+    ResGuess guess;
+    double cost; /* of giving it up, in bits */
+} ResSuspect;
+
 /* Draws the consequences of all that was added.  Unless feasible, the snapshot must be undone; it
- * may then be tried again, being careful with @guess. */
-ResFeasibility res_snapshot_settle(ResSnapshot *snapshot, ResGuess *guess);
+ * may then be tried again, being careful with the @suspect guess. */
+ResFeasibility res_snapshot_settle(ResSnapshot *snapshot, ResSuspect *suspect);
 
 /* In a strict snapshot, tries each way in which an open store could overlap a waiting access added
  * since @since, and ties the access if all of them conflict. */
@@ -123,9 +136,6 @@ uint32_t res_snapshot_blocker(const ResSnapshot *snapshot, uint32_t index);
 const ResAccess *res_snapshot_next_access(const ResSnapshot *snapshot, uint64_t address);
 /* What the aligned word at @address held just before access @index, if open stores missed it. */
 ResBits res_snapshot_word(const ResSnapshot *snapshot, uint32_t index, uint64_t address);
-/* The latest access that lies more than @steps back, or the count. */
-uint32_t res_snapshot_first_access_after(const ResSnapshot *snapshot, uint64_t steps);
-/* What giving up @guess costs, in bits. */
-double res_snapshot_alias_cost(const ResSnapshot *snapshot, ResGuess guess);
+
 /* What it is worth, in bits, to explain @value. */
 float res_snapshot_worth(uint64_t value);

@@ -4,6 +4,9 @@
  * the whole loop each time. */
 enum { MAX_TIGHTENINGS = 6 };
 
+/* How many parts of a compound guess are looked at. */
+enum { MAX_SPLIT = 64 };
+
 void res_solver_init(ResSolver *solver) {
     *solver = (ResSolver){0};
     res_solver_term(solver, RES_BITS_UNKNOWN);
@@ -14,6 +17,7 @@ void res_solver_deinit(ResSolver *solver) {
     g_free(solver->terms.items);
     g_free(solver->constraints.items);
     g_free(solver->trail.items);
+    g_free(solver->pairs.items);
     g_free(solver->queue.items);
     g_free(solver->alarms.items);
 }
@@ -21,7 +25,7 @@ void res_solver_deinit(ResSolver *solver) {
 ResSolverMark res_solver_mark(ResSolver *solver) {
     solver->fresh = solver->terms.count;
     return (ResSolverMark){solver->terms.count, solver->constraints.count, solver->trail.count,
-                           solver->evidence};
+                           solver->pairs.count, solver->evidence};
 }
 
 void res_solver_undo(ResSolver *solver, const ResSolverMark *mark) {
@@ -33,6 +37,7 @@ void res_solver_undo(ResSolver *solver, const ResSolverMark *mark) {
     }
     solver->terms.count = solver->fresh = mark->terms;
     solver->constraints.count = mark->constraints;
+    solver->pairs.count = mark->pairs;
     solver->evidence = mark->evidence;
     solver->alarms.count = 0;
     solver->failed = false;
@@ -41,6 +46,46 @@ void res_solver_undo(ResSolver *solver, const ResSolverMark *mark) {
 ResTerm res_solver_term(ResSolver *solver, ResBits bits) {
     RES_PUSH(solver->terms) = (ResTermState){.domain = res_domain_of(bits)};
     return solver->terms.count - 1;
+}
+
+static bool includes(const ResSolver *solver, ResGuess whole, ResGuess part) {
+    if (!part || whole == part)
+        return true;
+    const ResGuess *sides =
+        whole & RES_GUESS_PAIR ? solver->pairs.items[whole ^ RES_GUESS_PAIR].sides : NULL;
+    return sides && (sides[0] == part || sides[1] == part);
+}
+
+ResGuess res_solver_join(ResSolver *solver, ResGuess a, ResGuess b) {
+    if (includes(solver, a, b))
+        return a;
+    if (includes(solver, b, a))
+        return b;
+    RES_PUSH(solver->pairs) = (ResGuessPair){{a, b}};
+    return RES_GUESS_PAIR | (solver->pairs.count - 1);
+}
+
+static void add_unique(ResGuess *list, unsigned *count, unsigned limit, ResGuess guess) {
+    for (unsigned i = 0; i < *count; i++)
+        if (list[i] == guess)
+            return;
+    if (guess && *count < limit)
+        list[(*count)++] = guess;
+}
+
+unsigned res_solver_split(const ResSolver *solver, ResGuess guess, ResGuess *singles,
+                          unsigned limit) {
+    ResGuess nearest[MAX_SPLIT] = {guess};
+    unsigned found = guess != 0, count = 0;
+    for (unsigned i = 0; i < found; i++) {
+        if (!(nearest[i] & RES_GUESS_PAIR))
+            add_unique(singles, &count, limit, nearest[i]);
+        else
+            for (unsigned side = 0; side < 2; side++)
+                add_unique(nearest, &found, MAX_SPLIT,
+                           solver->pairs.items[nearest[i] ^ RES_GUESS_PAIR].sides[side]);
+    }
+    return count;
 }
 
 void res_solver_fail(ResSolver *solver, ResGuess blame) {
@@ -67,7 +112,7 @@ static void narrow(ResSolver *solver, ResTerm term, const ResDomain *domain, Res
     ResTermState *state = edit(solver, term);
     state->domain = *domain;
     state->tightened += only_bounds;
-    state->guess = MAX(state->guess, guess);
+    state->guess = res_solver_join(solver, state->guess, guess);
     for (uint32_t link = state->watchers; link;) {
         ResConstraint *constraint = &solver->constraints.items[link / 4];
         if (!constraint->queued && link / 4 != source) {
@@ -98,7 +143,8 @@ static void hand_on_worth(ResSolver *solver, ResTerm from, ResTerm to) {
 static bool revise(ResSolver *solver, const ResConstraint *constraint, uint32_t index) {
     const ResTerm *terms = constraint->terms;
     ResDomain out = solver->terms.items[terms[0]].domain, args[3];
-    ResGuess guess = MAX(constraint->guess, solver->terms.items[terms[0]].guess);
+    ResGuess guess =
+        res_solver_join(solver, constraint->guess, solver->terms.items[terms[0]].guess);
     unsigned views[3], open = 0;
     for (unsigned i = 0; i < 3; i++) {
         const ResTermState *state = &solver->terms.items[terms[i + 1]];
@@ -109,7 +155,7 @@ static bool revise(ResSolver *solver, const ResConstraint *constraint, uint32_t 
         views[i] = res_operator_view(constraint->op, constraint->width, i);
         args[i] = res_domain_view(&state->domain, views[i]);
         open |= (unsigned)!res_domain_is_exact(&args[i]) << i;
-        guess = MAX(guess, state->guess);
+        guess = res_solver_join(solver, guess, state->guess);
     }
     bool checks = !open && res_domain_is_exact(&out);
     if (!res_operator_infer(constraint->op, constraint->width, &out, args)) {
@@ -176,7 +222,7 @@ void res_solver_observe(ResSolver *solver, ResTerm term, ResBits bits, float wor
     const ResTermState *state = &solver->terms.items[term];
     ResDomain domain = state->domain;
     if (!res_domain_learn(&domain, bits.value, bits.known)) {
-        res_solver_fail(solver, MAX(guess, state->guess));
+        res_solver_fail(solver, res_solver_join(solver, guess, state->guess));
     } else if (!(bits.known & ~state->domain.bits.known)) {
         solver->evidence += worth;
     } else {

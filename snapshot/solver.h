@@ -12,8 +12,13 @@
 
 typedef uint32_t ResTerm; /* 0 is none */
 
-/* Names the guess that something rests on; 0 is none.  Of several, the highest is remembered. */
+/* Names the guess that something rests on; 0 is none.  With RES_GUESS_PAIR, it names two such. */
 typedef uint32_t ResGuess;
+#define RES_GUESS_PAIR UINT32_C(0x80000000)
+
+typedef struct {
+    ResGuess sides[2];
+} ResGuessPair;
 
 typedef struct {
     ResDomain domain;
@@ -40,6 +45,7 @@ typedef struct {
     RES_VECTOR(ResTermState) terms;
     RES_VECTOR(ResConstraint) constraints;
     RES_VECTOR(ResTermChange) trail;
+    RES_VECTOR(ResGuessPair) pairs;
     RES_VECTOR(uint32_t) queue;
     RES_VECTOR(uint32_t) alarms; /* that have rung; the caller takes them */
     uint32_t fresh;              /* terms from here on are newer than every mark */
@@ -49,7 +55,7 @@ typedef struct {
 } ResSolver;
 
 typedef struct {
-    uint32_t terms, constraints, trail;
+    uint32_t terms, constraints, trail, pairs;
     double evidence;
 } ResSolverMark;
 
@@ -69,6 +75,12 @@ static inline const ResDomain *res_solver_domain(const ResSolver *solver, ResTer
 static inline ResBits res_solver_bits(const ResSolver *solver, ResTerm term) {
     return solver->terms.items[term].domain.bits;
 }
+
+/* Both @a and @b. */
+ResGuess res_solver_join(ResSolver *solver, ResGuess a, ResGuess b);
+/* Lists up to @limit of the single guesses in @guess, and returns how many. */
+unsigned res_solver_split(const ResSolver *solver, ResGuess guess, ResGuess *singles,
+                          unsigned limit);
 
 /* A conflict in any of these sets .failed, which only an undo clears. */
 

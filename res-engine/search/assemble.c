@@ -5,9 +5,6 @@
 #include "search/splice.h"
 #include "x86/abi.h"
 
-/* Rivals that are further behind than this, in bits, are not worth showing. */
-static const double SHOWN_MARGIN = 8;
-
 typedef struct {
     ResSuffix *suffix;
     ResScene *scene;
@@ -119,44 +116,60 @@ static void add_segments(const Assembly *assembly, ResPieces *pieces) {
     }
 }
 
-static void add_alternatives(ResSuffix *suffix, const ResDoubts *doubts) {
-    ResAlternative last = {0};
-    for (const ResDoubt *doubt = doubts->items; doubt < doubts->items + doubts->count; doubt++) {
-        ResAlternative alternative = doubt->alternative;
-        if (!alternative.pc || alternative.margin > SHOWN_MARGIN ||
-            (alternative.newest == last.newest && alternative.pc == last.pc) ||
+static void add_alternatives(ResSuffix *suffix, const ResGrader *grader) {
+    uint64_t steps = res_suffix_steps(suffix);
+    for (uint32_t i = 0; i < grader->alternatives.count; i++) {
+        ResAlternative alternative = grader->alternatives.items[i];
+        if (alternative.newest > steps ||
             res_suffix_segment_at(suffix, alternative.newest)->grade == RES_PROVEN)
             continue;
-        if (!alternative.oldest)
-            alternative.oldest = res_suffix_steps(suffix);
+        if (!alternative.oldest || alternative.oldest > steps) {
+            alternative.oldest = steps;
+            alternative.steps = 0;
+        }
         res_suffix_add_alternative(suffix, &alternative);
-        last = alternative;
     }
 }
 
-ResSuffix *res_assemble(ResBeam *beam, uint32_t given) {
-    const ResTree *tree = &beam->tree;
-    ResScene *scene = tree->walker.scene;
-    ResGuessedSpans guessed = {0};
+static ResSuffix *assemble(const ResHistory *history, uint64_t *steps) {
+    const ResWalker *searched = &history->tree->walker;
     ResSpans proven = {0};
     ResPieces pieces = {0};
-    g_auto(ResWalker) prover, likely;
-    res_walker_init(&prover, scene, RES_PROVEN);
-    res_walker_init(&likely, scene, RES_LIKELY);
-    res_grades_find(beam, &guessed);
-    res_prove(&prover, tree, given, &guessed, &proven);
-    res_pieces_cut(&pieces, tree, &proven, &guessed);
-    res_pieces_walk(&pieces, &likely, &tree->walker.snapshot);
+    g_auto(ResWalker) prover, likely, guessed;
+    res_walker_init(&prover, searched->scene, NULL, RES_PROVEN);
+    res_walker_init(&likely, searched->scene, searched->habits, RES_LIKELY);
+    res_walker_init(&guessed, searched->scene, searched->habits, RES_GUESSED);
+    res_prove(&prover, history, &proven);
+    res_pieces_cut(&pieces, history, &proven);
+    ResPieces graded = pieces;
+    for (uint32_t i = pieces.count; i-- > 0;)
+        if (pieces.items[i].grade == RES_GUESSED && !pieces.items[i].region)
+            graded.count = i;
+    uint32_t walked = res_pieces_walk(&graded, &likely);
+    if (walked == graded.count)
+        walked = res_pieces_walk(&pieces, &guessed);
 
-    Assembly assembly = {res_suffix_new(scene->code), scene, &pieces};
-    add_segments(&assembly, &pieces);
-    res_facts_add(assembly.suffix, &prover);
-    res_facts_add(assembly.suffix, &likely);
-    res_facts_add(assembly.suffix, &tree->walker);
-    add_alternatives(assembly.suffix, &beam->doubts);
-    res_suffix_set_shared(assembly.suffix, &scene->shared);
-    g_free(guessed.items);
+    Assembly assembly = {NULL, searched->scene, &pieces};
+    if (walked < pieces.count) {
+        *steps = pieces.items[walked].after;
+    } else {
+        assembly.suffix = res_suffix_new(searched->scene->code);
+        add_segments(&assembly, &pieces);
+        res_facts_add(assembly.suffix, &prover);
+        res_facts_add(assembly.suffix, &likely);
+        res_facts_add(assembly.suffix, &guessed);
+        res_suffix_set_shared(assembly.suffix, &searched->scene->shared);
+    }
     g_free(proven.items);
     g_free(pieces.items);
     return assembly.suffix;
+}
+
+ResSuffix *res_assemble(const ResHistory *history, const ResGrader *grader) {
+    ResHistory shorter = *history;
+    ResSuffix *suffix;
+    while (!(suffix = assemble(&shorter, &shorter.steps)))
+        continue;
+    add_alternatives(suffix, grader);
+    return suffix;
 }

@@ -1,7 +1,8 @@
 /* From the best history to a graded suffix. */
 #pragma once
 
-#include "search/beam.h"
+#include "search/grades.h"
+#include "search/prover.h"
 
-/* For a committed @beam, whose first @given moves need no proof.  The suffix is not yet checked. */
-ResSuffix *res_assemble(ResBeam *beam, uint32_t given);
+/* The suffix is not yet checked, and may have fewer steps than @history. */
+ResSuffix *res_assemble(const ResHistory *history, const ResGrader *grader);

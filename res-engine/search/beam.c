@@ -12,24 +12,20 @@ static const double THRESHOLD = 18;
 /* Steps that one candidate may undo in a round; what it has not tried by then waits. */
 enum { ROUND_WORK = 1500 };
 
-/* Steps for which two candidates may differ before one must go, and after which a move is final. */
+/* Steps for which two candidates may differ before one must go. */
 enum { MAX_DIVERGENCE = 600 };
 
 /* Moves after which two candidates that know the same are taken to have the same future. */
 enum { MERGE_DELAY = 8 };
 
-/* Rounds for which a state is remembered, at least. */
-enum { STATE_ROUNDS = 12 };
-
 /* How often dropped candidates are brought back before the search admits that it is lost. */
 enum { MAX_REVIVALS = 6 };
 
+/* Rounds without progress after which it does so too. */
+enum { MAX_STALLS = 8 };
+
 /* Bits that a dropped candidate is charged for each step since, when some are brought back. */
 static const double STALENESS = 1.0 / 32;
-
-static GHashTable *new_state_table(void) {
-    return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)res_node_unref);
-}
 
 static void clear_nodes(ResNodes *nodes) {
     while (nodes->count)
@@ -42,23 +38,20 @@ static void set_best(ResBeam *beam, ResNode *node) {
     beam->best = node;
 }
 
-static void forget_states(ResBeam *beam) {
-    g_hash_table_remove_all(beam->states[0]);
-    g_hash_table_remove_all(beam->states[1]);
-}
-
 static void restart_at_tip(ResBeam *beam) {
     set_best(beam, res_tree_tip(&beam->tree));
     clear_nodes(&beam->candidates);
     RES_PUSH(beam->candidates) = res_node_ref(beam->best);
     beam->tree.settled = beam->best->depth;
     beam->horizon = beam->furthest = beam->best->steps;
-    beam->revivals = 0;
-    forget_states(beam);
+    beam->revivals = beam->stalls = 0;
+    g_hash_table_remove_all(beam->states);
 }
 
 void res_beam_init(ResBeam *beam, ResScene *scene, ResHabits *habits) {
-    *beam = (ResBeam){.habits = habits, .states = {new_state_table(), new_state_table()}};
+    *beam = (ResBeam){.habits = habits,
+                      .states =
+                          g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)res_node_unref)};
     res_tree_init(&beam->tree, scene, habits);
     restart_at_tip(beam);
 }
@@ -73,8 +66,7 @@ void res_beam_deinit(ResBeam *beam) {
         release(beam->drops.items[--beam->drops.count]);
     clear_nodes(&beam->candidates);
     res_node_unref(beam->best);
-    g_hash_table_destroy(beam->states[0]);
-    g_hash_table_destroy(beam->states[1]);
+    g_hash_table_destroy(beam->states);
     res_tree_deinit(&beam->tree);
     res_priors_deinit(&beam->priors);
     g_free(beam->candidates.items);
@@ -96,9 +88,8 @@ static bool survives_merging(ResBeam *beam, ResNode *node) {
     for (int i = 0; i < MERGE_DELAY && recent; i++, recent = recent->parent)
         state = 31 * state + recent->state;
     gpointer key = GSIZE_TO_POINTER(state);
-    ResNode *other = g_hash_table_lookup(beam->states[0], key);
-    if (!other)
-        other = g_hash_table_lookup(beam->states[1], key);
+    ResNode *other = g_hash_table_lookup(beam->states, key);
+
     if (other && other->path != node->path && !node->retried && other->depth > beam->tree.settled) {
         /* Once round a loop that tells nothing is as good as any number of times. */
         if (node->score <= other->score || res_node_ancestor(node, other->depth) == other) {
@@ -109,7 +100,7 @@ static bool survives_merging(ResBeam *beam, ResNode *node) {
         if (!other->beaten_by)
             other->beaten_by = res_node_ref(node);
     }
-    g_hash_table_insert(beam->states[0], key, res_node_ref(node));
+    g_hash_table_insert(beam->states, key, res_node_ref(node));
     return true;
 }
 
@@ -208,34 +199,12 @@ void res_beam_visit_best(ResBeam *beam) {
     res_node_unref(retry);
 }
 
-/* Turns the drops with at most @steps into doubts. */
-static void judge_drops(ResBeam *beam, uint64_t steps) {
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < beam->drops.count; i++) {
-        ResDrop drop = beam->drops.items[i];
-        if (drop.loser->steps > steps) {
-            beam->drops.items[kept++] = drop;
-            continue;
-        }
+static void judge_drops(ResBeam *beam) {
+    while (beam->drops.count) {
+        ResDrop drop = beam->drops.items[--beam->drops.count];
         res_doubts_add(&beam->doubts, &beam->tree, drop.loser, drop.merged);
         release(drop);
     }
-    beam->drops.count = kept;
-}
-
-static void settle(ResBeam *beam) {
-    ResNode *common = beam->best;
-    for (uint32_t i = 0; i < beam->candidates.count; i++)
-        common = res_node_common(common, beam->candidates.items[i]);
-    while (common->depth > beam->tree.settled && common->steps + MAX_DIVERGENCE > beam->best->steps)
-        common = common->parent;
-    res_beam_visit_best(beam);
-    beam->tree.settled = MAX(beam->tree.settled, common->depth);
-    judge_drops(beam, common->steps);
-    GHashTable *older = beam->states[1];
-    g_hash_table_remove_all(older);
-    beam->states[1] = beam->states[0];
-    beam->states[0] = older;
 }
 
 static gint by_promise(gconstpointer a, gconstpointer b) {
@@ -255,18 +224,18 @@ static bool revive(ResBeam *beam) {
     for (uint32_t i = 0; i < beam->drops.count; i++) {
         ResDrop drop = beam->drops.items[i];
         if (beam->candidates.count >= WIDTH ||
-            res_node_ancestor(drop.loser, settled->depth) != settled) {
+            res_node_ancestor(drop.loser, settled->depth)->path != settled->path) {
             beam->drops.items[kept++] = drop;
             continue;
         }
-        for (ResNode *node = drop.loser; node != settled; node = node->parent)
+        for (ResNode *node = drop.loser; node->depth > settled->depth; node = node->parent)
             g_clear_pointer(&node->beaten_by, res_node_unref);
         beam->horizon = MIN(beam->horizon, drop.loser->steps);
         RES_PUSH(beam->candidates) = res_node_ref(drop.loser);
         release(drop);
     }
     beam->drops.count = kept;
-    forget_states(beam);
+    g_hash_table_remove_all(beam->states);
     return beam->candidates.count;
 }
 
@@ -281,7 +250,11 @@ ResBeamStatus res_beam_advance(ResBeam *beam) {
         if (!is_beaten(beam, node))
             explore(beam, node);
     }
+    uint64_t path = beam->best->path;
     select_candidates(beam);
+    beam->stalls = beam->best->path == path && !beam->best->finished ? beam->stalls + 1 : 0;
+    if (beam->stalls > MAX_STALLS)
+        return RES_BEAM_LOST;
     if (!beam->candidates.count)
         return revive(beam) ? RES_BEAM_GOING : RES_BEAM_LOST;
     if (beam->best->steps > beam->furthest + ROUND_STEPS) {
@@ -296,8 +269,7 @@ ResBeamStatus res_beam_advance(ResBeam *beam) {
         going |= !beam->candidates.items[i]->finished;
     }
     beam->horizon = MIN(beam->horizon, reached);
-    if (++beam->rounds % STATE_ROUNDS == 0)
-        settle(beam);
+
     return going ? RES_BEAM_GOING : RES_BEAM_FINISHED;
 }
 
@@ -305,7 +277,7 @@ void res_beam_commit(ResBeam *beam) {
     res_beam_visit_best(beam);
     for (uint32_t i = 0; i < beam->candidates.count; i++)
         drop(beam, beam->candidates.items[i], NULL);
-    judge_drops(beam, UINT64_MAX);
+    judge_drops(beam);
     restart_at_tip(beam);
 }
 
@@ -332,9 +304,8 @@ void res_beam_rewind(ResBeam *beam, uint32_t depth) {
     forget_doubts(beam, depth);
 }
 
-/* Puts the walker on the best candidate followed by @move, if that fits. */
-static bool walk_on(ResBeam *beam, const ResMove *move) {
-    ResNode *node = res_node_new(beam->best, move, 0);
+/* Puts the walker on @node, which it takes over, or if that does not fit, on the best candidate. */
+static bool walk_with_retries(ResBeam *beam, ResNode *node) {
     bool fits = false;
     for (double floor = node->score - 2 * THRESHOLD; node && !fits && node->score > floor;) {
         ResNode *retry;
@@ -349,16 +320,29 @@ static bool walk_on(ResBeam *beam, const ResMove *move) {
 }
 
 bool res_beam_force(ResBeam *beam, const ResMove *move) {
-    bool fits = walk_on(beam, move);
+    bool fits = walk_with_retries(beam, res_node_new(beam->best, move, 0));
     restart_at_tip(beam);
     return fits;
 }
 
 bool res_beam_confirm(ResBeam *beam, const ResMove *move, uint32_t depth) {
-    if (!walk_on(beam, move))
+    if (!walk_with_retries(beam, res_node_new(beam->best, move, 0)))
         return false;
     set_best(beam, res_tree_tip(&beam->tree));
     res_beam_commit(beam);
     forget_doubts(beam, depth);
     return true;
+}
+
+void res_beam_skip(ResBeam *beam, const ResRegion *region) {
+    ResNode *node = res_node_ref(beam->best);
+    for (uint32_t i = 0; i < region->moves.count; i++) {
+        node = res_node_new(node, &region->moves.items[i], 0);
+        node->region = region;
+        node->transfer.to = 0;
+        res_node_unref(node->parent);
+    }
+    node->ends_region = true;
+    walk_with_retries(beam, node);
+    restart_at_tip(beam);
 }

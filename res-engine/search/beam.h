@@ -19,10 +19,11 @@ typedef struct {
     ResNode *best;
     RES_VECTOR(ResDrop) drops; /* not yet compared with the settled history */
     ResDoubts doubts;
-    GHashTable *states[2]; /* the nodes of recent rounds, and of those before, by state */
+    GHashTable *states; /* the nodes since the last commit, by state */
     ResPriors priors;
-    uint64_t horizon, rounds;
+    uint64_t horizon;
     uint64_t furthest; /* the most steps that a best candidate has had */
+    unsigned stalls;   /* rounds in a row that left the best candidate as it was */
     unsigned revivals; /* since then */
     double floor;
     uint64_t work_limit;
@@ -56,3 +57,5 @@ void res_beam_restart(ResBeam *beam, ResNode *node);
 void res_beam_rewind(ResBeam *beam, uint32_t depth);
 /* Adds @move, if it fits the core. */
 bool res_beam_force(ResBeam *beam, const ResMove *move);
+/* Adds the moves of @region, which must outlive the beam, without relying on them. */
+void res_beam_skip(ResBeam *beam, const ResRegion *region);

@@ -4,7 +4,7 @@
 #include "x86/abi.h"
 
 /* A rival that is this many bits behind adds nothing to the risk of a history. */
-static const double HOPELESS_MARGIN = 30;
+static const double HOPELESS_MARGIN = 18;
 
 /* A rival that was merged into a history which then lost may have lost for a reason of its own. */
 static const double SHARED_FATE_MARGIN = 12;
@@ -67,24 +67,47 @@ static bool covers(const ResMove *kept, const ResMove *rival) {
            rival->to.activation->caller == kept->to.activation;
 }
 
-static void find_rejoin(ResDoubt *doubt, const ResTree *tree, ResNode *const *rival,
-                        uint32_t count) {
-    const ResNode *fork = res_tree_at(tree, doubt->fork);
-    uint32_t end = MIN(tree->trail.count, doubt->fork + 1 + REJOIN_WINDOW), own = count;
-    int32_t depth = fork->move.to.activation->depth;
-    for (uint32_t i = 0; i < count && own == count; i++) {
-        for (uint32_t at = doubt->fork + 1; at < end && own == count; at++) {
-            const ResNode *kept = res_tree_at(tree, at);
-            if (!end_alike(&kept->move, &rival[i]->move))
-                continue;
-            own = i;
-            doubt->alternative.oldest = kept->parent->steps + 1;
-            doubt->alternative.steps = rival[i]->parent->steps + 1 - fork->steps;
-            depth = MAX(depth, kept->move.to.activation->depth);
+static size_t bucket_of(const ResMove *move) {
+    return (size_t)((uintptr_t)move->to.block * UINT64_C(0x9e3779b97f4a7c15) >> 54);
+}
+
+/* Finds the nearest kept move that ends as one of the @count moves of @rival does, and returns how
+ * many of those come before it.  Its depth is left in @rejoin. */
+static uint32_t find_rejoin(const ResTree *tree, uint32_t fork, ResNode *const *rival,
+                            uint32_t count, uint32_t *rejoin) {
+    uint32_t end = MIN(tree->trail.count, fork + 1 + REJOIN_WINDOW), own = count, best = UINT32_MAX;
+    uint16_t first[1024] = {0}; /* by block, the newest rival move, counted from 1 */
+    for (uint32_t i = MIN(count, REJOIN_WINDOW); i > 0; i--)
+        first[bucket_of(&rival[i - 1]->move)] = (uint16_t)i;
+    for (uint32_t at = fork + 1; at < end && at - fork < best; at++) {
+        const ResMove *kept = &res_tree_at(tree, at)->move;
+        uint32_t i = first[bucket_of(kept)];
+        while (i && i <= count && !end_alike(kept, &rival[i - 1]->move))
+            i++;
+        if (i && i <= count && at - fork + i < best) {
+            best = at - fork + i;
+            own = i - 1;
+            *rejoin = at;
         }
     }
-    for (uint32_t i = 0; i < own; i++)
+    return own;
+}
+
+static void describe_rejoin(ResDoubt *doubt, const ResTree *tree, ResNode *const *rival,
+                            uint32_t count) {
+    uint32_t rejoin = 0, own = find_rejoin(tree, doubt->fork, rival, count, &rejoin);
+    if (!rejoin)
+        return;
+    const ResNode *shared = res_tree_at(tree, doubt->fork), *kept = res_tree_at(tree, rejoin);
+    int32_t depth = MAX(shared->move.to.activation->depth, kept->move.to.activation->depth);
+    doubt->alternative.oldest = kept->parent->steps + 1;
+    doubt->alternative.steps = rival[own]->parent->steps + 1 - shared->steps;
+    doubt->calls = false;
+    for (uint32_t i = 0; i < own; i++) {
         res_register_set_note_move(&doubt->registers, &rival[i]->move, depth);
+        doubt->calls |= rival[i]->move.kind != RES_MOVE_RUN ||
+                        rival[i]->move.to.activation != shared->move.to.activation;
+    }
 }
 
 void res_doubts_add(ResDoubts *doubts, const ResTree *tree, ResNode *loser, const ResNode *merged) {
@@ -105,7 +128,8 @@ void res_doubts_add(ResDoubts *doubts, const ResTree *tree, ResNode *loser, cons
     ResDoubt doubt = {.alternative = {.newest = fork->steps + 1,
                                       .pc = res_move_last(&rival[0]->move)->address,
                                       .margin = margin},
-                      .fork = fork->depth};
-    find_rejoin(&doubt, tree, rival, count);
+                      .fork = fork->depth,
+                      .calls = true};
+    describe_rejoin(&doubt, tree, rival, count);
     RES_PUSH(*doubts) = doubt;
 }

@@ -6,6 +6,7 @@
 typedef struct {
     ResAlternative alternative; /* its oldest step is 0 if it was not seen to rejoin */
     uint32_t fork;              /* the depth of the last node that the two share */
+    bool calls;                 /* it may write below the stack pointer */
     ResRegisterSet registers;   /* that it writes and does not restore */
 } ResDoubt;
 

@@ -10,9 +10,15 @@ void res_register_set_note(ResRegisterSet *set, const ResInstruction *instructio
 }
 
 void res_register_set_note_call(ResRegisterSet *set) {
-    for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++)
-        if (slot != RES_RSP && !res_abi_is_preserved(slot))
-            res_register_set_add(set, slot);
+    static ResRegisterSet unpreserved;
+    static gsize ready;
+    if (g_once_init_enter(&ready)) {
+        for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++)
+            if (slot != RES_RSP && !res_abi_is_preserved(slot))
+                res_register_set_add(&unpreserved, slot);
+        g_once_init_leave(&ready, 1);
+    }
+    res_register_set_merge(set, &unpreserved);
 }
 
 static void note_call(ResEffects *effects) {

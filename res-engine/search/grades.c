@@ -5,13 +5,42 @@
 #include <math.h>
 
 /* The chance, over a whole history, that is allowed for some likely step being wrong. */
-static const double RISK_BUDGET = 0.02;
+static const double RISK_BUDGET = 0.01;
 
 /* No one doubt may take more than this share of what is left, so that some always is. */
 static const double LARGEST_SHARE = 0.125;
 
-/* Margins overstate the odds, since their parts are not independent. */
-static const double BITS_PER_MARGIN = 1.0;
+/* The odds against a rival, in bits, for each bit of its margin. */
+static const double BITS_PER_MARGIN = 1.3, BITS_PER_MARGIN_PAST_GUESSES = 0.9;
+
+/* The most bits that a dead end takes off every margin. */
+static const double DEAD_END_BITS = 6;
+
+/* A region also covers rivals that have this share of a real doubt's risk. */
+static const double COVERED_SHARE = 0.5;
+
+/* Steps beyond the first guessed one that evidence may still make likely. */
+enum { TRUSTED_STEPS = 300 };
+
+/* Rivals that are further behind than this are not worth showing. */
+static const double SHOWN_MARGIN = 8;
+
+static void free_region(gpointer data) {
+    ResRegion *region = data;
+    res_ranges_deinit(&region->memory);
+    g_free(region->moves.items);
+    g_free(region);
+}
+
+void res_grader_init(ResGrader *grader) {
+    *grader =
+        (ResGrader){.budget = RISK_BUDGET, .regions = g_ptr_array_new_with_free_func(free_region)};
+}
+
+void res_grader_deinit(ResGrader *grader) {
+    g_ptr_array_unref(grader->regions);
+    g_free(grader->alternatives.items);
+}
 
 static gint newest_first(gconstpointer a, gconstpointer b, G_GNUC_UNUSED gpointer data) {
     const ResAlternative *left = &((const ResDoubt *)a)->alternative,
@@ -21,44 +50,196 @@ static gint newest_first(gconstpointer a, gconstpointer b, G_GNUC_UNUSED gpointe
     return (left->margin > right->margin) - (left->margin < right->margin);
 }
 
-/* A rival that was not seen to rejoin is sure to have by the nearest foothold. */
-static ResPosition oldest_in_doubt(const ResTree *tree, const ResDoubt *doubt) {
-    if (doubt->alternative.oldest)
-        return doubt->alternative.oldest;
+static void sort(ResDoubts *doubts) {
+    g_qsort_with_data(doubts->items, (gint)doubts->count, sizeof(ResDoubt), newest_first, NULL);
+}
+
+static double risk_of(const ResGrader *grader, const ResDoubt *doubt) {
+    return exp2(-(grader->regions->len ? BITS_PER_MARGIN_PAST_GUESSES : BITS_PER_MARGIN) *
+                doubt->alternative.margin);
+}
+
+static bool is_real(const ResGrader *grader, double risk) {
+    return risk >= LARGEST_SHARE * grader->budget;
+}
+
+/* The risk of the choice that the sorted doubts from @first on are about; @end is set past them.
+ * Rivals that begin alike count once, as do the variants of the kept history. */
+static double risk_of_choice(const ResGrader *grader, const ResDoubts *doubts, uint32_t first,
+                             uint32_t *end) {
+    const ResDoubt *items = doubts->items;
+    double risk = 0;
+    for (*end = first; *end < doubts->count && items[*end].fork == items[first].fork; ++*end) {
+        uint32_t same = first;
+        while (items[same].alternative.pc != items[*end].alternative.pc)
+            same++;
+        if (same == *end)
+            risk += risk_of(grader, &items[same]);
+    }
+    return risk;
+}
+
+static void show(ResGrader *grader, const ResAlternative *alternative) {
+    if (!alternative->pc || alternative->margin > SHOWN_MARGIN)
+        return;
+    for (uint32_t i = grader->alternatives.count;
+         i-- > 0 && grader->alternatives.items[i].newest == alternative->newest;)
+        if (grader->alternatives.items[i].pc == alternative->pc)
+            return;
+    RES_PUSH(grader->alternatives) = *alternative;
+}
+
+/* Moves the doubts about the moves up to @depth to the list of alternatives. */
+static void retire(ResGrader *grader, ResDoubts *doubts, uint32_t depth) {
+    uint32_t count = 0;
+    for (; count < doubts->count && doubts->items[count].fork < depth; count++)
+        show(grader, &doubts->items[count].alternative);
+    doubts->count -= count;
+    if (count)
+        memmove(doubts->items, doubts->items + count, RES_BYTES(*doubts));
+}
+
+/* A dead end shows that one of the rivals was right, if the models were. */
+static void raise_least(ResDoubts *doubts) {
+    double least = INFINITY;
+    for (uint32_t i = 0; i < doubts->count; i++)
+        least = MIN(least, doubts->items[i].alternative.margin);
+    for (uint32_t i = 0; i < doubts->count && least > 0; i++)
+        doubts->items[i].alternative.margin -= MIN(least, DEAD_END_BITS);
+}
+
+static bool is_only_way(const ResTree *tree, const ResNode *node) {
+    ResMoves moves = {0};
+    bool only = node->move.summary == RES_SUMMARY_STRETCH ||
+                (res_choices_before(tree->walker.scene, node->parent->move.to, RES_BITS_UNKNOWN,
+                                    false, &moves) &&
+                 moves.count == 1 && moves.items[0].to.activation == node->move.to.activation &&
+                 node->move.kind != RES_MOVE_SPLICE);
+    g_free(moves.items);
+    return only;
+}
+
+/* Guessed steps hide writes, and these can make the true path look hopeless.  So evidence from
+ * beyond them is trusted for only so long; after that every choice is in doubt. */
+static void distrust(ResGrader *grader, ResBeam *beam, uint32_t depth) {
+    const ResTree *tree = &beam->tree;
+    uint64_t trusted = grader->trusted;
+    for (uint32_t fork = grader->depth; grader->regions->len && fork < depth; fork++) {
+        const ResNode *node = res_tree_at(tree, fork + 1);
+        trusted += node->walked - node->parent->walked;
+        if (trusted > TRUSTED_STEPS && !is_only_way(tree, node)) {
+            RES_PUSH(beam->doubts) = (ResDoubt){
+                .alternative.newest = node->parent->steps + 1, .fork = fork, .calls = true};
+            return;
+        }
+    }
+}
+
+bool res_grader_accept(ResGrader *grader, ResBeam *beam, uint32_t depth, bool lost) {
+    ResDoubts *doubts = &beam->doubts;
+    if (lost)
+        raise_least(doubts);
+    distrust(grader, beam, depth);
+    sort(doubts);
+    bool doubted = false;
+    for (uint32_t i = 0, end; i < doubts->count && doubts->items[i].fork < depth; i = end) {
+        double risk = risk_of_choice(grader, doubts, i, &end);
+        doubted = is_real(grader, risk);
+        if (doubted)
+            depth = doubts->items[i].fork;
+        else
+            grader->budget -= risk;
+    }
+    depth = MAX(grader->depth, depth);
+    if (grader->regions->len)
+        grader->trusted += res_tree_at(&beam->tree, depth)->walked -
+                           res_tree_at(&beam->tree, grader->depth)->walked;
+    grader->depth = depth;
+    retire(grader, doubts, grader->depth);
+    return doubted;
+}
+
+/* A rival that was not seen to rejoin after depth @fork is sure to have by the nearest foothold.
+ * Adds what it may write on the way.  0 if the history does not reach that far. */
+static ResPosition sure_rejoin(const ResTree *tree, uint32_t fork, ResRegisterSet *registers) {
+    ResScene *scene = tree->walker.scene;
+    ResPlace place = res_tree_at(tree, fork)->move.to;
     ResMove foothold;
     ResStop stop;
-    uint32_t depth = doubt->fork + 1;
-    if (!res_choice_of_foothold(tree->walker.scene, res_tree_at(tree, doubt->fork)->move.to,
-                                &foothold, &stop))
-        return res_tree_tip(tree)->steps;
+    if (!res_choice_of_foothold(scene, place, &foothold, &stop))
+        return 0;
+    uint32_t depth = fork + 1;
     ResPosition position =
-        res_tree_find_foothold(tree, foothold.to, doubt->alternative.newest - 1, &depth);
-    if (position)
-        return position;
-    return MAX(res_tree_at(tree, depth - 1)->steps, doubt->alternative.newest);
+        res_tree_find_foothold(tree, foothold.to, res_tree_at(tree, fork)->steps, &depth);
+    if (depth == tree->trail.count)
+        return 0;
+    bool leaves = foothold.to.activation->depth < place.activation->depth;
+    g_auto(ResEffects) effects;
+    res_effects_init(&effects, scene, place, leaves ? NULL : foothold.to.block);
+    res_register_set_note_call(registers);
+    res_register_set_merge(registers, &effects.registers);
+    return position ? position : res_tree_at(tree, depth)->steps;
 }
 
-static void add_span(ResGuessedSpans *spans, const ResDoubt *doubt, ResPosition oldest) {
-    if (!spans->count || RES_LAST(*spans).span.oldest + 1 < doubt->alternative.newest)
-        RES_PUSH(*spans) = (ResGuessedSpan){.span.newest = doubt->alternative.newest};
-    ResGuessedSpan *span = &RES_LAST(*spans);
-    span->span.oldest = MAX(span->span.oldest, oldest);
-    res_register_set_merge(&span->registers, &doubt->registers);
-    if (!doubt->alternative.oldest)
-        res_register_set_note_call(&span->registers);
-}
-
-void res_grades_find(ResBeam *beam, ResGuessedSpans *spans) {
-    ResDoubts *doubts = &beam->doubts;
-    g_qsort_with_data(doubts->items, (gint)doubts->count, sizeof(ResDoubt), newest_first, NULL);
-    double budget = RISK_BUDGET;
-    for (const ResDoubt *doubt = doubts->items; doubt < doubts->items + doubts->count; doubt++) {
-        double risk = exp2(-BITS_PER_MARGIN * doubt->alternative.margin);
-        ResPosition covered = spans->count ? RES_LAST(*spans).span.oldest : 0;
-        bool inside = doubt->alternative.oldest && doubt->alternative.oldest <= covered;
-        if (risk >= LARGEST_SHARE * budget)
-            add_span(spans, doubt, oldest_in_doubt(&beam->tree, doubt));
-        else if (!inside)
-            budget -= risk;
+static void fill(ResRegion *region, const ResTree *tree, uint32_t depth, ResPosition oldest) {
+    const ResNode *before = res_tree_at(tree, depth), *node = before;
+    while (node->steps < oldest) {
+        node = res_tree_at(tree, node->depth + 1);
+        RES_PUSH(region->moves) =
+            node->move.kind == RES_MOVE_RUN
+                ? res_move_part(&node->move, 0, MIN(node->steps, oldest) - node->parent->steps)
+                : node->move;
     }
+    int32_t level = MAX(before->move.to.activation->depth, node->move.to.activation->depth);
+    for (uint32_t i = 0; i < region->moves.count; i++)
+        res_register_set_note_move(&region->registers, &region->moves.items[i], level);
+    const ResSnapshot *snapshot = &tree->walker.snapshot;
+    for (const ResAccess *access =
+             snapshot->accesses.items + tree->trail.items[depth + 1].before.snapshot.accesses;
+         access < snapshot->accesses.items + snapshot->accesses.count &&
+         access->moment.newest <= oldest;
+         access++)
+        if (access->kind != RES_ACCESS_LOAD && access->resolved)
+            res_ranges_add(&region->memory, access->range);
+}
+
+bool res_grader_close(ResGrader *grader, ResBeam *beam) {
+    const ResTree *tree = &beam->tree;
+    ResDoubts *doubts = &beam->doubts;
+    sort(doubts);
+    ResRegisterSet registers = {0};
+    bool calls = false;
+    uint32_t climbed = UINT32_MAX;
+    ResPosition oldest = res_tree_at(tree, grader->depth)->steps + 1;
+    for (const ResDoubt *doubt = doubts->items;
+         doubt < doubts->items + doubts->count && doubt->alternative.newest <= oldest; doubt++) {
+        if (!is_real(grader, risk_of(grader, doubt) / COVERED_SHARE) && doubt != doubts->items)
+            continue;
+        res_register_set_merge(&registers, &doubt->registers);
+        oldest = MAX(oldest, doubt->alternative.oldest);
+        if (!doubt->alternative.oldest && doubt->fork != climbed) {
+            ResPosition sure = sure_rejoin(tree, climbed = doubt->fork, &registers);
+            if (!sure)
+                return false;
+            oldest = MAX(oldest, sure);
+        }
+        calls |= doubt->calls;
+    }
+    ResRegion *region = g_new0(ResRegion, 1);
+    region->registers = registers;
+    region->calls = calls;
+    g_ptr_array_add(grader->regions, region);
+    fill(region, tree, grader->depth, oldest);
+    retire(grader, doubts, grader->depth + region->moves.count);
+    res_beam_rewind(beam, grader->depth);
+    res_beam_skip(beam, region);
+    grader->depth = beam->best->depth;
+    return true;
+}
+
+void res_grader_rewind(ResGrader *grader, const ResTree *tree, uint32_t depth) {
+    grader->depth = MIN(grader->depth, depth);
+    while (grader->alternatives.count &&
+           RES_LAST(grader->alternatives).newest > res_tree_at(tree, depth)->steps)
+        grader->alternatives.count--;
 }

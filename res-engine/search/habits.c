@@ -12,17 +12,30 @@ enum { CONTEXT_DEPTH = 40 };
 /* How many of the places that match a context are counted. */
 enum { SAMPLE_SIZE = 48 };
 
+/* How many of the transfers that one instruction made are kept. */
+enum { SITE_SIZE = 3000 };
+
 /* How often the run may invent an outcome before it is too far from the program to teach. */
 enum { MAX_INVENTIONS = 2000 };
 
 /* How many sightings the shorter contexts weigh, for each outcome that a longer one has seen. */
-static const double SHORTER_CONTEXT_WEIGHT = 1.0;
+static const double SHORTER_CONTEXT_WEIGHT = 0.3;
 
 /* The least that is left for what the run never showed: the past need not be like the future. */
-static const double NOVELTY = 1.0 / 64;
+static const double NOVELTY = 1.0 / 512;
+/* And this many sightings more, which counts where the run passed only a few times. */
+static const double UNSEEN_OUTCOMES = 0.5;
+
+/* The surprise of a store hitting a word: one that the run never made, on the stack and elsewhere;
+ * one that the run made to that word, to its area, and only to other areas. */
+static const double STACK_ALIAS_BITS = 14, OTHER_ALIAS_BITS = 7;
+static const double SEEN_ALIAS_BITS = 1, NEAR_ALIAS_BITS = 8, FAR_ALIAS_BITS = 16;
 
 /* The surprise of a branch, and of an indirect transfer, that the run did not reach. */
 static const float UNSEEN_BRANCH_BITS = 1, UNSEEN_TARGET_BITS = 3;
+
+/* The size of the table of stores, and of an area of memory, as powers of two. */
+enum { STORE_HASH_BITS = 24, AREA_BITS = 22 };
 
 enum { GLOBAL, LOCAL, VIEW_COUNT };
 
@@ -42,6 +55,9 @@ struct ResHabits {
     RES_VECTOR(uint32_t) calls;
     GHashTable *sites;
     ResContext *future;
+    ResRange stack;
+    ResMemory *memory; /* during the run */
+    uint64_t *stores;  /* a bit for each hash of a store and a place that it wrote */
 };
 
 static bool note_transfer(void *context, const ResInstruction *from, uint64_t to) {
@@ -56,6 +72,62 @@ static bool note_transfer(void *context, const ResInstruction *from, uint64_t to
             index + 1;
     }
     return true;
+}
+
+typedef enum { STORE_RAN, STORE_AREA, STORE_WORD, ANY_STORE_WORD, VALUE } StoreFact;
+
+static uint64_t store_bit(StoreFact fact, uint64_t pc, uint64_t place) {
+    uint64_t hash =
+        (pc * UINT64_C(0x9e3779b97f4a7c15) + 8 * place + fact) * UINT64_C(0xd6e8feb86659fd93);
+    return hash >> (64 - STORE_HASH_BITS);
+}
+
+static void set_store_fact(ResHabits *habits, StoreFact fact, uint64_t pc, uint64_t place) {
+    uint64_t bit = store_bit(fact, pc, place);
+    habits->stores[bit / 64] |= UINT64_C(1) << bit % 64;
+}
+
+static bool has_store_fact(const ResHabits *habits, StoreFact fact, uint64_t pc, uint64_t place) {
+    uint64_t bit = store_bit(fact, pc, place);
+    return habits->stores[bit / 64] >> bit % 64 & 1;
+}
+
+static bool note_access(void *context, const ResInstruction *by, ResRange range, bool writes) {
+    ResHabits *habits = context;
+    if (!writes)
+        return true;
+    /* A value is seen when it is overwritten; the first is only the core's. */
+    if (has_store_fact(habits, ANY_STORE_WORD, 0, range.start / 8))
+        set_store_fact(
+            habits, VALUE, range.start,
+            res_memory_load(habits->memory, range.start, (unsigned)MIN(range.end - range.start, 8))
+                .value);
+    if (has_store_fact(habits, STORE_WORD, by->address, range.start / 8))
+        return true;
+    set_store_fact(habits, STORE_RAN, by->address, 0);
+    set_store_fact(habits, STORE_AREA, by->address, range.start >> AREA_BITS);
+    set_store_fact(habits, STORE_WORD, by->address, range.start / 8);
+    set_store_fact(habits, ANY_STORE_WORD, 0, range.start / 8);
+    return true;
+}
+
+bool res_habits_recurs(const void *context, uint64_t address, uint64_t value) {
+    return has_store_fact(context, VALUE, address, value);
+}
+
+double res_habits_alias_cost(const void *context, uint64_t pc, uint64_t address) {
+    const ResHabits *habits = context;
+    double unfamiliar =
+        res_range_contains(habits->stack, address) ? STACK_ALIAS_BITS : OTHER_ALIAS_BITS;
+    if (!pc)
+        return has_store_fact(habits, ANY_STORE_WORD, 0, address / 8) ? unfamiliar / 3
+                                                                      : unfamiliar / 1.5;
+    if (has_store_fact(habits, STORE_WORD, pc, address / 8))
+        return SEEN_ALIAS_BITS;
+    if (!has_store_fact(habits, STORE_RAN, pc, 0))
+        return unfamiliar;
+    return has_store_fact(habits, STORE_AREA, pc, address >> AREA_BITS) ? NEAR_ALIAS_BITS
+                                                                        : FAR_ALIAS_BITS;
 }
 
 /* Pretends that the call succeeded in full and wrote what was there already. */
@@ -75,8 +147,9 @@ static void run(ResHabits *habits, ResScene *scene, uint64_t steps) {
     g_autoptr(ResMachine) machine =
         res_machine_new(scene->code, &scene->thread->registers, res_memory_new(scene->core, NULL));
     ResRegisters *registers = res_machine_registers(machine);
-    ResObserver observer = {.transfer = note_transfer, .context = habits};
+    ResObserver observer = {.transfer = note_transfer, .access = note_access, .context = habits};
     ResRunCounts counts = {0};
+    habits->memory = res_machine_memory(machine);
     for (int inventions = 0; inventions < MAX_INVENTIONS && counts.steps < steps; inventions++) {
         ResHalt halt = res_machine_run(machine, steps - counts.steps, 0, &observer, &counts);
         const ResInstruction *instruction = res_code_at(scene->code, registers->pc);
@@ -138,6 +211,8 @@ static void spell_out_future(ResHabits *habits) {
 ResHabits *res_habits_new(ResScene *scene, uint64_t steps) {
     ResHabits *habits = g_new0(ResHabits, 1);
     habits->sites = g_hash_table_new_full(NULL, NULL, NULL, free_site);
+    habits->stack = scene->stack;
+    habits->stores = g_malloc0((1U << STORE_HASH_BITS) / 8);
     RES_PUSH(habits->transfers) = (Transfer){0};
     run(habits, scene, steps);
     index_transfers(habits);
@@ -151,6 +226,7 @@ void res_habits_free(ResHabits *habits) {
     g_free(habits->transfers.items);
     g_free(habits->calls.items);
     g_free(habits->future);
+    g_free(habits->stores);
     g_free(habits);
 }
 
@@ -189,7 +265,15 @@ static gint compare_futures(gconstpointer left, gconstpointer right, gpointer da
     return 0;
 }
 
+static void thin_out(Site *site) {
+    for (size_t i = 0; i < SITE_SIZE; i++)
+        site->seen.items[i] = site->seen.items[i * site->seen.count / SITE_SIZE];
+    site->seen.count = SITE_SIZE;
+}
+
 static const uint32_t *sorted(const View *view, Site *site) {
+    if (site->seen.count > SITE_SIZE)
+        thin_out(site);
     if (!site->sorted[view->view]) {
         site->sorted[view->view] = g_memdup2(site->seen.items, RES_BYTES(site->seen));
         g_qsort_with_data(site->sorted[view->view], (gint)site->seen.count, sizeof(uint32_t),
@@ -256,7 +340,7 @@ static double predict_in_view(const View *view, Site *site, uint64_t pc, const R
     const uint32_t *firsts[CONTEXT_DEPTH + 1] = {sorted(view, site)};
     const uint32_t *ends[CONTEXT_DEPTH + 1] = {firsts[0] + site->seen.count};
     int level = 0;
-    for (int depth = 0; context && depth < CONTEXT_DEPTH; depth++) {
+    for (int depth = 0; context && context->to && depth < CONTEXT_DEPTH; depth++) {
         const uint32_t *first = lower_bound(view, firsts[level], ends[level], depth, context->to);
         const uint32_t *end = lower_bound(view, first, ends[level], depth, context->to + 1);
         if (first == end)
@@ -278,10 +362,10 @@ double res_habits_predict(ResHabits *habits, uint64_t pc, const ResContext *cont
     Site *site = context ? site_at(habits, context->from) : NULL;
     if (!site)
         return 1;
-    double left = NOVELTY;
+    double novelty = NOVELTY + UNSEEN_OUTCOMES / (site->seen.count + 1.0), left = novelty;
     for (int view = 0; view < VIEW_COUNT; view++)
         left += predict_in_view(&(View){habits->transfers.items, view}, site, pc, context,
-                                (1 - NOVELTY) / VIEW_COUNT, arrivals);
+                                (1 - novelty) / VIEW_COUNT, arrivals);
     return left;
 }
 
@@ -290,7 +374,8 @@ float res_habits_surprise(const ResHabits *habits, const ResInstruction *instruc
     if (!site)
         return instruction->indirect ? UNSEEN_TARGET_BITS : UNSEEN_BRANCH_BITS;
     View view = {habits->transfers.items, GLOBAL};
-    const uint32_t *all = sorted(&view, site), *end = all + site->seen.count;
+    const uint32_t *all = sorted(&view, site);
+    const uint32_t *end = all + site->seen.count;
     const uint32_t *first = lower_bound(&view, all, end, 0, to);
     double share = ((double)(lower_bound(&view, first, end, 0, to + 1) - first) + 0.5) /
                    (site->seen.count + 1.0);

@@ -12,7 +12,7 @@ typedef struct ResHabits ResHabits;
 /* A transfer of control, and those that follow it. */
 typedef struct ResContext ResContext;
 struct ResContext {
-    uint64_t from, to;
+    uint64_t from, to;              /* 0 for a target that is only guessed */
     const ResContext *later[2];     /* the next of all; the next that is not inside its callee */
     const ResContext *after_return; /* the first that follows the end of its activation */
 };
@@ -41,3 +41,8 @@ double res_habits_predict(ResHabits *habits, uint64_t pc, const ResContext *cont
 /* How surprising it is, in bits, that @instruction goes to @to. */
 float res_habits_surprise(const ResHabits *habits, const ResInstruction *instruction, uint64_t to);
 bool res_habits_ran(const ResHabits *habits, const ResInstruction *transfer);
+/* How surprising it is, in bits, that the store at @pc, or a summary if that is 0, hits @address.
+ * Takes a ResHabits. */
+double res_habits_alias_cost(const void *context, uint64_t pc, uint64_t address);
+/* Whether the run wrote @value at @address.  Takes a ResHabits. */
+bool res_habits_recurs(const void *context, uint64_t address, uint64_t value);

@@ -1,69 +1,32 @@
 #include "search/pieces.h"
 
-/* How often the likely walk may go back to give up a guess about memory. */
-enum { MAX_RETRIES = 64 };
+/* How many pieces a walk may go over again: at first, and for each piece that there is. */
+enum { FREE_REPEATS = 20000, REPEATS_PER_PIECE = 8 };
 
-void res_pieces_cut(ResPieces *pieces, const ResTree *tree, const ResSpans *proven,
-                    const ResGuessedSpans *guessed) {
-    uint32_t proof = 0, guess = 0;
-    for (uint32_t depth = 1; depth < tree->trail.count; depth++) {
-        const ResNode *node = res_tree_at(tree, depth);
-        ResPosition after = node->parent->steps;
+void res_pieces_cut(ResPieces *pieces, const ResHistory *history, const ResSpans *proven) {
+    uint32_t proof = 0;
+    ResPosition after = 0;
+    for (uint32_t depth = 1; after < history->steps; depth++) {
+        const ResNode *node = res_tree_at(history->tree, depth);
         do {
             while (proof < proven->count && proven->items[proof].oldest <= after)
                 proof++;
-            while (guess < guessed->count && guessed->items[guess].span.oldest <= after)
-                guess++;
             ResMoment sure =
                 proof < proven->count ? proven->items[proof] : (ResMoment){UINT64_MAX, UINT64_MAX};
-            ResMoment unsure = guess < guessed->count ? guessed->items[guess].span
-                                                      : (ResMoment){UINT64_MAX, UINT64_MAX};
-            ResPiece piece = {node->move, after, RES_LIKELY, NULL};
-            ResPosition end = MIN(sure.newest, unsure.newest) - 1;
-            if (sure.newest <= after + 1) {
-                piece.grade = RES_PROVEN;
-                end = sure.oldest;
-            } else if (unsure.newest <= after + 1) {
-                piece.grade = RES_GUESSED;
-                piece.rival_registers = &guessed->items[guess].registers;
-                end = MIN(unsure.oldest, sure.newest - 1);
+            ResPiece piece = {node->move, after, RES_PROVEN, NULL};
+            if (sure.newest > after + 1) {
+                piece.grade = res_history_guesses(history, node) ? RES_GUESSED : RES_LIKELY;
+                piece.region = node->region;
             }
+            ResPosition end =
+                MIN(piece.grade == RES_PROVEN ? sure.oldest : sure.newest - 1, history->steps);
             if (piece.move.kind == RES_MOVE_RUN)
                 piece.move = res_move_part(&node->move, after - node->parent->steps,
                                            MIN(end, node->steps) - after);
             RES_PUSH(*pieces) = piece;
             after += piece.move.steps;
-        } while (after < node->steps);
+        } while (after < MIN(node->steps, history->steps));
     }
-}
-
-static bool is_skipped(const ResPiece *piece) {
-    return piece->grade == RES_GUESSED;
-}
-
-/* Goes over the guessed pieces from @first on, and returns how many they are. */
-static uint32_t skip(const ResPieces *pieces, uint32_t first, ResWalker *walker,
-                     const ResSnapshot *best) {
-    ResMoves moves = {0};
-    for (uint32_t i = first; i < pieces->count && is_skipped(&pieces->items[i]); i++)
-        RES_PUSH(moves) = pieces->items[i].move;
-    int32_t depth = MAX(walker->at.place.activation->depth, RES_LAST(moves).to.activation->depth);
-    ResRegisterSet registers = {0};
-    for (const ResPiece *piece = pieces->items + first; piece < pieces->items + first + moves.count;
-         piece++) {
-        res_register_set_note_move(&registers, &piece->move, depth);
-        if (piece->rival_registers)
-            res_register_set_merge(&registers, piece->rival_registers);
-    }
-    ResPosition oldest = pieces->items[first + moves.count - 1].after + RES_LAST(moves).steps;
-    g_auto(ResRanges) memory = {0};
-    for (uint32_t i = res_snapshot_first_access_after(best, walker->at.steps);
-         i < best->accesses.count && best->accesses.items[i].moment.newest <= oldest; i++)
-        if (best->accesses.items[i].kind != RES_ACCESS_LOAD && best->accesses.items[i].resolved)
-            res_ranges_add(&memory, best->accesses.items[i].range);
-    res_walker_skip(walker, moves.items, moves.count, &registers, &memory);
-    g_free(moves.items);
-    return moves.count;
 }
 
 typedef struct {
@@ -71,35 +34,87 @@ typedef struct {
     uint32_t piece;
 } Stage;
 
-void res_pieces_walk(ResPieces *pieces, ResWalker *walker, const ResSnapshot *best) {
-    RES_VECTOR(Stage) stages = {0};
-    RES_VECTOR(ResGuess) careful = {0};
-    ResSnapshot *snapshot = &walker->snapshot;
-    uint32_t next = 0;
-    while (next < pieces->count) {
-        RES_PUSH(stages) = (Stage){res_walker_mark(walker), next};
-        if (is_skipped(&pieces->items[next]))
-            next += skip(pieces, next, walker, best);
-        else
-            res_walker_move(walker, &pieces->items[next++].move);
-        for (uint32_t i = 0; i < careful.count; i++)
-            if (careful.items[i] >= RES_LAST(stages).before.snapshot.accesses)
-                res_snapshot_be_careful(snapshot, careful.items[i]);
-        ResGuess guess = 0;
-        if (res_snapshot_settle(snapshot, &guess) == RES_FEASIBLE)
-            continue;
-        bool retries = guess && careful.count < MAX_RETRIES;
-        while (retries && RES_LAST(stages).before.snapshot.accesses > guess)
-            stages.count--;
-        res_walker_undo(walker, &RES_LAST(stages).before);
-        next = stages.items[--stages.count].piece;
-        if (!retries)
+typedef struct {
+    const ResPieces *pieces;
+    ResWalker *walker;
+    RES_VECTOR(Stage) stages;
+    RES_VECTOR(ResGuess) careful;
+    bool *detaches; /* by piece: the walker lets go of later states before it */
+    uint32_t next;
+} Walk;
+
+static void skip(Walk *walk) {
+    const ResPiece *pieces = walk->pieces->items;
+    const ResRegion *region = pieces[walk->next].region;
+    ResMoves moves = {0};
+    while (walk->next < walk->pieces->count && pieces[walk->next].region == region)
+        RES_PUSH(moves) = pieces[walk->next++].move;
+    res_walker_skip(walk->walker, region, moves.items, moves.count);
+    g_free(moves.items);
+}
+
+static ResFeasibility take_stage(Walk *walk, ResSuspect *suspect) {
+    ResWalker *walker = walk->walker;
+    RES_PUSH(walk->stages) = (Stage){res_walker_mark(walker), walk->next};
+    if (walk->detaches[walk->next])
+        res_walker_detach(walker);
+    if (walker->layer == RES_LIKELY && walk->pieces->items[walk->next].region)
+        skip(walk);
+    else
+        res_walker_move(walker, &walk->pieces->items[walk->next++].move);
+    for (uint32_t i = 0; i < walk->careful.count; i++)
+        if (walk->careful.items[i] >= RES_LAST(walk->stages).before.snapshot.accesses)
+            res_snapshot_be_careful(&walker->snapshot, walk->careful.items[i]);
+    return res_snapshot_settle(&walker->snapshot, suspect);
+}
+
+static void undo_stage(Walk *walk) {
+    res_walker_undo(walk->walker, &RES_LAST(walk->stages).before);
+    walk->next = walk->stages.items[--walk->stages.count].piece;
+}
+
+static void give_up(Walk *walk, ResGuess guess) {
+    while (walk->walker->snapshot.accesses.count > guess)
+        undo_stage(walk);
+    RES_PUSH(walk->careful) = guess;
+}
+
+/* Older steps were found without regard to a region's own, and may contradict them.  The fault is
+ * put on the latest region, or failing that, on the piece itself. */
+static bool detach(Walk *walk) {
+    const ResPiece *pieces = walk->pieces->items;
+    uint32_t failed = RES_LAST(walk->stages).piece, at = failed;
+    while (at > 0 && !walk->detaches[at] &&
+           !(pieces[at - 1].region && pieces[at - 1].region != pieces[at].region))
+        at--;
+    if (!at || walk->detaches[at])
+        at = failed;
+    while (walk->next > at)
+        undo_stage(walk);
+    if (walk->detaches[at])
+        return false;
+    /* The accesses from here on get other numbers. */
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < walk->careful.count; i++)
+        if (walk->careful.items[i] < walk->walker->snapshot.accesses.count)
+            walk->careful.items[kept++] = walk->careful.items[i];
+    walk->careful.count = kept;
+    return walk->detaches[at] = true;
+}
+
+uint32_t res_pieces_walk(const ResPieces *pieces, ResWalker *walker) {
+    g_autofree bool *detaches = g_new0(bool, pieces->count);
+    Walk walk = {.pieces = pieces, .walker = walker, .detaches = detaches};
+    uint64_t allowed = FREE_REPEATS + (uint64_t)(REPEATS_PER_PIECE + 1) * pieces->count;
+    for (uint64_t taken = 0; walk.next < pieces->count && taken < allowed; taken++) {
+        ResSuspect suspect;
+        ResFeasibility feasibility = take_stage(&walk, &suspect);
+        if (feasibility == RES_GUESS_DOUBTED)
+            give_up(&walk, suspect.guess);
+        else if (feasibility == RES_INFEASIBLE && !detach(&walk))
             break;
-        RES_PUSH(careful) = guess;
     }
-    for (; next < pieces->count; next++)
-        if (pieces->items[next].grade == RES_LIKELY)
-            pieces->items[next].grade = RES_GUESSED;
-    g_free(stages.items);
-    g_free(careful.items);
+    g_free(walk.stages.items);
+    g_free(walk.careful.items);
+    return walk.next;
 }

@@ -7,14 +7,13 @@ typedef struct {
     ResMove move;
     ResPosition after; /* the steps that are newer */
     ResGrade grade;
-    const ResRegisterSet *rival_registers; /* if guessed; may be NULL */
+    const ResRegion *region; /* if it is guessed, and its region is closed */
 } ResPiece;
 
 typedef RES_VECTOR(ResPiece) ResPieces;
 
-void res_pieces_cut(ResPieces *pieces, const ResTree *tree, const ResSpans *proven,
-                    const ResGuessedSpans *guessed);
+void res_pieces_cut(ResPieces *pieces, const ResHistory *history, const ResSpans *proven);
 
-/* Takes @walker, of the likely layer and at the core, back over @pieces without relying on those
- * that are guessed.  Pieces that it cannot get past become guessed. */
-void res_pieces_walk(ResPieces *pieces, ResWalker *walker, const ResSnapshot *best);
+/* Takes @walker from the core back over @pieces, and returns how many it got past.  The likely
+ * layer skips those that are guessed. */
+uint32_t res_pieces_walk(const ResPieces *pieces, ResWalker *walker);

@@ -50,8 +50,8 @@ static const ResRoutine *look_ahead(ResWalker *walker, const ResMove *call) {
         run = res_move_run(call->to.activation, block, block->count);
         res_walker_move(walker, &run);
     }
-    ResGuess guess;
-    bool fits = res_snapshot_settle(&walker->snapshot, &guess) == RES_FEASIBLE;
+    ResSuspect suspect;
+    bool fits = res_snapshot_settle(&walker->snapshot, &suspect) == RES_FEASIBLE;
     ResBits bits = res_solver_bits(&walker->snapshot.solver, target);
     res_walker_undo(walker, &mark);
     return fits && res_bits_is_exact(bits) ? res_flow_routine(walker->scene->flow, bits.value)

@@ -24,8 +24,8 @@ static bool take(Prover *prover, const ResMove *move) {
     ResSnapshotMark before = res_snapshot_mark(snapshot);
     res_walker_move(prover->walker, move);
     prover->work += move->steps;
-    ResGuess guess;
-    return res_snapshot_settle(snapshot, &guess) == RES_FEASIBLE &&
+    ResSuspect suspect;
+    return res_snapshot_settle(snapshot, &suspect) == RES_FEASIBLE &&
            res_snapshot_separate(snapshot, &before) == RES_FEASIBLE;
 }
 
@@ -128,27 +128,9 @@ static void add_span(ResSpans *spans, ResPosition after, ResPosition oldest) {
         RES_PUSH(*spans) = (ResMoment){after + 1, oldest};
 }
 
-/* Whether steps @newest to @oldest are all guessed, and whether any is. */
-static bool is_guessed(const ResGuessedSpans *guessed, ResMoment steps, bool *any) {
-    for (uint32_t i = 0; i < guessed->count && guessed->items[i].span.newest <= steps.oldest; i++) {
-        ResMoment span = guessed->items[i].span;
-        *any |= span.oldest >= steps.newest;
-        if (span.newest <= steps.newest && span.oldest >= steps.oldest)
-            return true;
-    }
-    return false;
-}
-
-static bool has_summary(const ResTree *tree, uint32_t from, uint32_t to) {
-    for (uint32_t depth = from; depth <= to; depth++)
-        if (res_tree_at(tree, depth)->move.kind != RES_MOVE_RUN)
-            return true;
-    return false;
-}
-
 /* Goes on at the nearest foothold.  Behind a gap, steps only claim to have come earlier than those
  * listed before them; so once a likely step is among those, no later claim is proven. */
-static bool leap(Prover *prover, const ResGuessedSpans *guessed, bool *gap) {
+static bool leap(Prover *prover, const ResHistory *history, bool *gap) {
     ResWalker *walker = prover->walker;
     ResMove foothold;
     uint32_t first = prover->depth;
@@ -156,37 +138,43 @@ static bool leap(Prover *prover, const ResGuessedSpans *guessed, bool *gap) {
         return false;
     ResPosition position =
         res_tree_find_foothold(prover->tree, foothold.to, walker->at.steps, &prover->depth);
-    if (!position ||
+    if (!position || position > history->steps ||
         res_tree_at(prover->tree, prover->depth)->move.to.activation != foothold.to.activation)
         return false;
-    *gap |= has_summary(prover->tree, first, prover->depth);
-    if (!is_guessed(guessed, (ResMoment){walker->at.steps + 1, position}, gap) && *gap)
-        return false;
+    for (uint32_t depth = first; depth <= prover->depth; depth++) {
+        const ResNode *node = res_tree_at(prover->tree, depth);
+        bool guessed = res_history_guesses(history, node);
+        *gap |= guessed || node->move.kind != RES_MOVE_RUN;
+        if (guessed ? !node->region : *gap)
+            return false;
+    }
     res_walker_leap(walker, foothold.to, position - walker->at.steps);
     prover->work += REFUTATION_DEPTH;
-    ResGuess guess;
-    return res_snapshot_settle(&walker->snapshot, &guess) == RES_FEASIBLE;
+    ResSuspect suspect;
+    return res_snapshot_settle(&walker->snapshot, &suspect) == RES_FEASIBLE;
 }
 
-void res_prove(ResWalker *walker, const ResTree *tree, uint32_t given,
-               const ResGuessedSpans *guessed, ResSpans *proven) {
+void res_prove(ResWalker *walker, const ResHistory *history, ResSpans *proven) {
+    const ResTree *tree = history->tree;
     Prover prover = {.walker = walker, .tree = tree, .smt = res_smt_new(), .depth = 1};
     walker->at.smashed = tree->walker.at.smashed;
     bool gap = false;
     ResWalkerMark good = res_walker_mark(walker);
-    while (prover.depth < tree->trail.count && prover.work < PROOF_WORK) {
+    while (walker->at.steps < history->steps && prover.work < PROOF_WORK) {
         const ResNode *node = res_tree_at(tree, prover.depth);
         ResPosition position = walker->at.steps;
         ResMove own = node->move;
         if (own.kind == RES_MOVE_RUN)
-            own = res_move_part(&own, position - node->parent->steps, node->steps - position);
-        if (prover.depth <= given || must_come_next(&prover, &own)) {
+            own = res_move_part(&own, position - node->parent->steps,
+                                MIN(node->steps, history->steps) - position);
+        if (prover.depth <= history->given || must_come_next(&prover, &own)) {
             if (!take(&prover, &own))
                 break;
             gap |= own.kind != RES_MOVE_RUN && own.kind != RES_MOVE_PARTIAL;
             add_span(proven, position, walker->at.steps);
-            good = res_walker_mark(walker);
-        } else if (!leap(&prover, guessed, &gap)) {
+            if (own.steps)
+                good = res_walker_mark(walker);
+        } else if (!leap(&prover, history, &gap)) {
             break;
         }
         prover.depth += walker->at.steps == res_tree_at(tree, prover.depth)->steps;

@@ -1,11 +1,22 @@
 /* Proves steps of the best history, by ruling out everything else that could have come before. */
 #pragma once
 
-#include "search/grades.h"
+#include "search/tree.h"
+
+/* The newest @steps of a tree's trail. */
+typedef struct {
+    const ResTree *tree;
+    uint64_t steps;
+    uint32_t given;  /* moves that need no proof */
+    uint32_t graded; /* moves after these are guessed, as are those in a region */
+} ResHistory;
+
+static inline bool res_history_guesses(const ResHistory *history, const ResNode *node) {
+    return node->region || node->depth > history->graded;
+}
 
 typedef RES_VECTOR(ResMoment) ResSpans;
 
-/* Takes @walker, of the proven layer and at the core, back along the trail of @tree, and appends
- * what it proves to @proven.  The first @given moves need no proof. */
-void res_prove(ResWalker *walker, const ResTree *tree, uint32_t given,
-               const ResGuessedSpans *guessed, ResSpans *proven);
+/* Takes @walker, of the proven layer and at the core, back along @history, and appends what it
+ * proves to @proven. */
+void res_prove(ResWalker *walker, const ResHistory *history, ResSpans *proven);

@@ -62,6 +62,8 @@ static bool retrace_move(const Retracing *retracing) {
         uint64_t steps = 1;
         while (steps < move.steps && after + steps < res_suffix_steps(retracing->suffix) &&
                !res_suffix_segment_at(retracing->suffix, after + steps + 1)->spliced &&
+               (res_suffix_segment_at(retracing->suffix, after + steps + 1)->grade ==
+                RES_GUESSED) == (segment->grade == RES_GUESSED) &&
                res_suffix_segment_at(retracing->suffix, after + steps + 1)->summary !=
                    RES_SUMMARY_STRETCH &&
                pc_at(retracing, after + steps + 1) == res_move_part(&move, steps, 1).to.pc)
@@ -71,60 +73,82 @@ static bool retrace_move(const Retracing *retracing) {
     return res_beam_force(retracing->beam, &move);
 }
 
-static void add_doubt(ResBeam *beam, ResAlternative alternative) {
-    if (alternative.newest > beam->best->steps)
-        return;
-    ResDoubt doubt = {.alternative = alternative,
-                      .fork = res_tree_depth_at(&beam->tree, alternative.newest - 1)};
-    doubt.alternative.oldest = MIN(alternative.oldest, beam->best->steps);
+/* Makes guesses of the moves after the graded ones, up to step @oldest or to a foothold. */
+static void doubt_up_to(ResSearch *search, ResPosition oldest) {
+    ResBeam *beam = &search->beam;
+    uint32_t fork = search->grader.depth;
+    ResDoubt doubt = {
+        .alternative = {.newest = res_tree_at(&beam->tree, fork)->steps + 1, .oldest = oldest},
+        .fork = fork};
     res_register_set_note_call(&doubt.registers);
     RES_PUSH(beam->doubts) = doubt;
+    search->guessing = true;
 }
 
-void res_retrace(ResBeam *beam, ResLoops *loops, ResSuffix *suffix) {
+static bool is_guessed(const ResSuffix *suffix, ResPosition position) {
+    return position <= res_suffix_steps(suffix) &&
+           res_suffix_segment_at(suffix, position)->grade == RES_GUESSED;
+}
+
+void res_retrace(ResSearch *search, ResSuffix *suffix) {
+    ResBeam *beam = &search->beam;
     g_autoptr(ResCursor) cursor = res_cursor_new(suffix, RES_PROVEN);
-    Retracing retracing = {beam, loops, suffix, cursor};
-    while (beam->best->steps < res_suffix_steps(suffix) && retrace_move(&retracing))
-        continue;
+    Retracing retracing = {beam, &search->loops, suffix, cursor};
+    while (beam->best->steps < res_suffix_steps(suffix) && retrace_move(&retracing)) {
+        ResPosition position = beam->best->steps;
+        if (!position || !is_guessed(suffix, position)) {
+            search->grader.depth = beam->best->depth;
+        } else if (position < res_suffix_steps(suffix) && !is_guessed(suffix, position + 1)) {
+            doubt_up_to(search, position);
+            search->guessing = !res_grader_close(&search->grader, beam);
+        }
+    }
+    if (search->grader.depth < beam->best->depth)
+        doubt_up_to(search, 0);
     size_t count;
     const ResAlternative *alternatives = res_suffix_alternatives(suffix, &count);
-    for (size_t i = 0; i < count; i++)
-        if (alternatives[i].steps)
-            add_doubt(beam, alternatives[i]);
-    for (size_t i = 0; i < res_suffix_segment_count(suffix); i++) {
-        const ResSegment *segment = res_suffix_segment(suffix, i);
-        if (segment->grade == RES_GUESSED)
-            add_doubt(beam, (ResAlternative){.newest = segment->position - segment->steps + 1,
-                                             .oldest = segment->position});
-    }
+    for (size_t i = 0; i < count && alternatives[i].newest <= beam->best->steps; i++)
+        RES_PUSH(search->grader.alternatives) = alternatives[i];
 }
 
-bool res_retrace_switch(ResBeam *beam, const ResAlternative *alternative) {
+/* Walks the moves of @tip from the beam's own on, up to @depth, and then that of @alternative. */
+static bool branch_off(ResBeam *beam, ResNode *tip, uint32_t depth,
+                       const ResAlternative *alternative) {
+    while (beam->best->depth < depth)
+        if (!res_beam_force(beam, &res_node_ancestor(tip, beam->best->depth + 1)->move))
+            return false;
+    ResMove move;
+    for (ResSummaryKind kind = RES_SUMMARY_NONE; kind < RES_SUMMARY_COUNT; kind++)
+        if (find_move(beam, alternative->pc, kind, &move) && res_beam_force(beam, &move))
+            return true;
+    return false;
+}
+
+bool res_retrace_switch(ResSearch *search, const ResAlternative *alternative) {
+    ResBeam *beam = &search->beam;
     ResTree *tree = &beam->tree;
-    uint32_t fork = res_tree_depth_at(tree, alternative->newest - 1);
+    uint32_t fork = res_tree_depth_at(tree, alternative->newest - 1),
+             start = MIN(fork, search->grader.depth);
     if (fork + 1 >= tree->trail.count || res_tree_at(tree, fork)->steps + 1 != alternative->newest)
         return false;
-    ResNode *tip = res_node_ref(beam->best);
-    ResDoubt doubt = {
-        .alternative = {.newest = alternative->newest,
-                        .pc = res_move_last(&res_tree_at(tree, fork + 1)->move)->address,
-                        .margin = MIN(-alternative->margin, 0)},
-        .fork = fork};
-    ResDoubts doubts = beam->doubts;
-    doubts.items = g_memdup2(doubts.items, RES_BYTES(doubts));
-    doubts.capacity = doubts.count;
-    res_beam_rewind(beam, fork);
-    ResMove move;
-    bool fits = false;
-    for (ResSummaryKind kind = RES_SUMMARY_NONE; kind < RES_SUMMARY_COUNT && !fits; kind++)
-        fits = find_move(beam, alternative->pc, kind, &move) && res_beam_force(beam, &move);
+    while (res_tree_at(tree, start)->region && !res_tree_at(tree, start)->ends_region)
+        start--;
+    ResAlternative left = {alternative->newest, 0,
+                           res_move_last(&res_tree_at(tree, fork + 1)->move)->address, 0,
+                           -alternative->margin};
+    ResNode *tip = res_node_ref(beam->best), *turn = res_tree_at(tree, fork);
+    res_beam_restart(beam, res_tree_at(tree, start));
+    bool fits = branch_off(beam, turn, fork, alternative);
     if (fits) {
-        RES_PUSH(beam->doubts) = doubt;
-        g_free(doubts.items);
+        beam->doubts.count = 0;
+        res_grader_rewind(&search->grader, tree, fork);
+        search->grader.depth = start;
+        search->ended = false;
+        doubt_up_to(search, 0);
+        RES_PUSH(beam->doubts) = (ResDoubt){.alternative = {.newest = left.newest}, .fork = fork};
+        RES_PUSH(search->grader.alternatives) = left;
     } else {
         res_beam_restart(beam, tip);
-        g_free(beam->doubts.items);
-        beam->doubts = doubts;
     }
     res_node_unref(tip);
     return fits;

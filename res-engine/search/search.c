@@ -1,33 +1,18 @@
-/* Drives the beam, gets it past the points where it is lost, and hands over a checked suffix. */
-#include "search/search.h"
-
+/* Takes a search as far as its limits allow, and hands over a checked suffix. */
 #include "search/assemble.h"
-#include "search/budget.h"
-#include "search/choices.h"
 #include "search/retrace.h"
+#include "search/search_private.h"
 #include "search/start.h"
-#include <stdio.h>
+#include "trail/origin.h"
 
 /* Steps that the program is run on from the core, to learn its habits. */
 enum { HABIT_STEPS = 2000000 };
 
-/* Steps before a dead end that are not trusted. */
-enum { DISTRUSTED_STEPS = 64 };
-
-/* How far the search goes past a limit on steps, so that the last of them are not mere guesses. */
-enum { LOOKAHEAD_STEPS = 300 };
-
 /* Without a limit, the steps that are found first, and by what factor they grow. */
-enum { FIRST_STEPS = 1000, GROWTH = 4 };
+enum { FIRST_STEPS = 300, GROWTH = 3 };
 
-struct ResSearch {
-    ResScene scene;
-    ResHabits *habits;
-    ResBeam beam;
-    ResLoops loops;
-    uint32_t given; /* moves that the core itself shows */
-    uint32_t kept;  /* moves that must stay, since they were handed over or got past a dead end */
-};
+/* Each one costs a replay. */
+enum { MAX_EXCUSES = 32 };
 
 ResSearch *res_search_new(ResCode *code) {
     ResSearch *search = g_new0(ResSearch, 1);
@@ -35,121 +20,81 @@ ResSearch *res_search_new(ResCode *code) {
     search->habits = res_habits_new(&search->scene, HABIT_STEPS);
     res_beam_init(&search->beam, &search->scene, search->habits);
     res_loops_init(&search->loops);
+    res_grader_init(&search->grader);
+    search->stage = FIRST_STEPS;
     ResMoves moves = {0};
     bool sure = res_start_moves(&search->scene, &moves);
-    while (search->kept < moves.count && res_beam_force(&search->beam, &moves.items[search->kept]))
-        search->kept++;
-    search->given = MIN(search->kept, moves.count - !sure);
+    for (uint32_t i = 0; i < moves.count && res_beam_force(&search->beam, &moves.items[i]); i++)
+        search->grader.depth++;
+    search->given = MIN(search->grader.depth, moves.count - !sure);
     g_free(moves.items);
     return search;
 }
 
 void res_search_free(ResSearch *search) {
     res_beam_deinit(&search->beam);
+    res_grader_deinit(&search->grader);
     res_loops_deinit(&search->loops);
     res_habits_free(search->habits);
     res_scene_deinit(&search->scene);
     g_free(search);
 }
 
-static ResSpliceLimits splice_limits(const ResSearch *search, ResBudget *budget, uint64_t most) {
-    return (ResSpliceLimits){.least = DISTRUSTED_STEPS,
-                             .most = most - MIN(most, search->beam.best->steps),
-                             .may_go_on = res_budget_remains,
-                             .context = budget};
-}
-
-/* Backs away from a dead end, and goes past it by a splice or a summary. */
-static bool recover(ResSearch *search, ResBudget *budget, uint64_t most, ResStop *stop) {
-    ResBeam *beam = &search->beam;
-    for (uint64_t distance = DISTRUSTED_STEPS;; distance *= 2) {
-        uint32_t depth =
-            res_tree_depth_at(&beam->tree, beam->best->steps - MIN(distance, beam->best->steps));
-        res_beam_rewind(beam, MAX(depth, search->kept));
-        ResMove move;
-        *stop = RES_STOP_CONTRADICTION;
-        if (res_loops_force(&search->loops, beam, splice_limits(search, budget, most)) ||
-            (res_choice_of_foothold(&search->scene, beam->best->move.to, &move, stop) &&
-             res_beam_force(beam, &move))) {
-            search->kept = beam->best->depth;
-            return true;
-        }
-        if (*stop != RES_STOP_CONTRADICTION || depth <= search->kept)
+/* Outside the proven layer, a few conflicts are put down to stores through unknown addresses. */
+static bool passes_check(ResSuffix *suffix, ResConflict *conflict) {
+    for (unsigned excuses = 0; !res_suffix_check(suffix, conflict); excuses++) {
+        if (excuses == MAX_EXCUSES || conflict->layer == RES_PROVEN ||
+            (!conflict->in_memory && conflict->where == RES_SLOT_TARGET))
             return false;
+        res_suffix_excuse(suffix, conflict);
     }
-}
-
-/* Goes on to at least @steps, splicing no further than to @most.  Leaves the beam committed. */
-static ResStop advance(ResSearch *search, ResBudget *budget, uint64_t steps, uint64_t most) {
-    ResBeam *beam = &search->beam;
-    ResStop stop = RES_STOP_STEPS;
-    while (beam->best->steps < steps && res_budget_remains(budget)) {
-        ResBeamStatus status = res_beam_advance(beam);
-        if (status == RES_BEAM_GOING) {
-            res_loops_try(&search->loops, beam, splice_limits(search, budget, most));
-            continue;
-        }
-        res_beam_commit(beam);
-        ResMove move;
-        if ((status == RES_BEAM_FINISHED &&
-             !res_choice_of_foothold(&search->scene, beam->best->move.to, &move, &stop)) ||
-            !recover(search, budget, most, &stop))
-            return stop;
-    }
-    res_beam_commit(beam);
-    return budget->spent ? budget->stop : RES_STOP_STEPS;
-}
-
-static void cut_at(ResBeam *beam, uint64_t steps) {
-    uint32_t depth = res_tree_depth_at(&beam->tree, steps);
-    ResMove next = res_tree_at(&beam->tree, depth + 1)->move;
-    res_beam_rewind(beam, depth);
-    if (next.kind == RES_MOVE_RUN && beam->best->steps < steps) {
-        next = res_move_part(&next, 0, steps - beam->best->steps);
-        res_beam_force(beam, &next);
-    }
+    return true;
 }
 
 /* The walkers miss some contradictions that a replay finds, and the history then ends short. */
-static ResSuffix *hand_over(ResSearch *search, ResStop stop) {
-    ResBeam *beam = &search->beam;
+static ResSuffix *hand_over(ResSearch *search, uint64_t steps, ResStop stop) {
+    const ResTree *tree = &search->beam.tree;
+    ResHistory history = {tree, steps, search->given, search->grader.depth};
     for (;;) {
-        ResSuffix *suffix = res_assemble(beam, search->given);
+        ResSuffix *suffix = res_assemble(&history, &search->grader);
         ResConflict conflict;
-        res_suffix_set_stop(suffix, stop);
-        if (res_suffix_check(suffix, &conflict) || !beam->best->depth)
+        res_suffix_set_stop(suffix,
+                            res_suffix_steps(suffix) < steps ? RES_STOP_CONTRADICTION : stop);
+        if (passes_check(suffix, &conflict) || !res_suffix_steps(suffix))
             return suffix;
-        if (g_getenv("RES_DEBUG"))
-            fprintf(stderr, "conflict layer %d at %lu of %lu %s %lx\n", conflict.layer,
-                    conflict.position, beam->best->steps, conflict.in_memory ? "memory" : "slot",
-                    conflict.where);
+        uint64_t all = res_suffix_steps(suffix);
+        history.steps =
+            res_tree_at(tree,
+                        res_tree_depth_at(tree, MIN(MAX(conflict.position, all / 2), all - 1)))
+                ->steps;
         res_suffix_free(suffix);
-        uint64_t steps = MAX(conflict.position, beam->best->steps / 2);
-        res_beam_rewind(beam, MIN(res_tree_depth_at(&beam->tree, steps), beam->best->depth - 1));
-        search->given = MIN(search->given, beam->best->depth);
-        stop = RES_STOP_CONTRADICTION;
     }
 }
 
-static ResSuffix *search_to_limit(ResSearch *search, ResBudget *budget) {
-    uint64_t room = UINT64_MAX - LOOKAHEAD_STEPS - search->beam.best->steps,
-             more = budget->limits->steps;
-    uint64_t most = search->beam.best->steps + (more ? MIN(more, room) : room);
-    ResStop stop = advance(search, budget, most + LOOKAHEAD_STEPS, most);
-    if (search->beam.best->steps > most) {
-        cut_at(&search->beam, most);
-        stop = RES_STOP_STEPS;
+/* Goes back @steps steps in all, or further where that is not to be @exact. */
+static ResSuffix *search_to(ResSearch *search, ResBudget *budget, uint64_t steps, bool exact) {
+    while (!search->ended && res_search_ready(search) < steps && res_budget_remains(budget))
+        res_search_advance(search, budget, exact ? steps : UINT64_MAX);
+    uint64_t ready = res_search_ready(search);
+    if (exact && ready > steps) {
+        const ResTree *tree = &search->beam.tree;
+        const ResNode *cut = res_tree_at(tree, res_tree_depth_at(tree, steps) + 1);
+        return hand_over(search, cut->move.kind == RES_MOVE_RUN ? steps : cut->parent->steps,
+                         RES_STOP_STEPS);
     }
-    return hand_over(search, stop);
+    return hand_over(search, ready,
+                     search->ended   ? search->end
+                     : budget->spent ? budget->stop
+                                     : RES_STOP_STEPS);
 }
 
 static ResSuffix *search_to_cause(ResSearch *search, ResBudget *budget) {
-    for (uint64_t more = MAX(FIRST_STEPS, search->beam.best->steps);; more *= GROWTH) {
-        ResStop stop = advance(search, budget, search->beam.best->steps + more, UINT64_MAX);
-        ResSuffix *suffix = hand_over(search, stop);
+    for (uint64_t more = MAX(FIRST_STEPS, search->handed);; more *= GROWTH) {
+        uint64_t steps = MAX(search->handed, res_search_ready(search)) + more;
+        ResSuffix *suffix = search_to(search, budget, steps, false);
         if (res_suffix_stop(suffix) != RES_STOP_STEPS)
             return suffix;
-        if (more > FIRST_STEPS) {
+        if (res_trail_reaches_origin(suffix, budget->limits->follow)) {
             res_suffix_set_stop(suffix, RES_STOP_CAUSE);
             return suffix;
         }
@@ -159,23 +104,25 @@ static ResSuffix *search_to_cause(ResSearch *search, ResBudget *budget) {
 
 ResSuffix *res_search_extend(ResSearch *search, const ResSearchLimits *limits) {
     ResBudget budget = res_budget_new(limits, &search->beam, &search->loops);
-    bool bare = limits->seconds <= 0 && !limits->steps;
-    ResSuffix *suffix = bare ? search_to_cause(search, &budget) : search_to_limit(search, &budget);
-    search->kept = search->beam.best->depth;
+    uint64_t steps = search->handed + MIN(limits->steps - 1, UINT64_MAX - 1 - search->handed) + 1;
+    ResSuffix *suffix = limits->seconds > 0 || limits->steps
+                            ? search_to(search, &budget, steps, true)
+                            : search_to_cause(search, &budget);
+    search->handed = res_suffix_steps(suffix);
     return suffix;
 }
 
 void res_search_adopt(ResSearch *search, ResSuffix *suffix) {
-    res_retrace(&search->beam, &search->loops, suffix);
-    search->kept = search->beam.best->depth;
+    res_retrace(search, suffix);
+    search->handed = res_search_ready(search);
 }
 
 ResSuffix *res_search_switch(ResSearch *search, const ResAlternative *alternative,
                              const ResSearchLimits *limits, GError **error) {
-    if (!res_retrace_switch(&search->beam, alternative)) {
+    if (!res_retrace_switch(search, alternative)) {
         res_fail(error, RES_ERROR_HISTORY, "that alternative does not fit the core after all");
         return NULL;
     }
-    search->kept = search->beam.best->depth;
+    search->handed = res_search_ready(search);
     return res_search_extend(search, limits);
 }

@@ -29,8 +29,8 @@ static bool probe(ResWalker *walker, ResMove *move) {
         !move->steps)
         return false;
     res_walker_move(walker, move);
-    ResGuess guess;
-    return res_snapshot_settle(&walker->snapshot, &guess) == RES_FEASIBLE;
+    ResSuspect suspect;
+    return res_snapshot_settle(&walker->snapshot, &suspect) == RES_FEASIBLE;
 }
 
 ResSplice *res_splice_find(ResWalker *walker, ResSpliceLimits *limits, ResMove *move) {

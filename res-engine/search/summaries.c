@@ -138,12 +138,20 @@ static void clobber_write(ResWalker *walker, const ResWrite *write) {
         res_snapshot_clobber_unknown(&walker->snapshot);
 }
 
+/* Begins to undo @steps steps in one go.  A register that ends as it began may differ in between.
+ */
+static void begin_unrun(ResWalker *walker, uint64_t steps) {
+    res_walker_begin(walker, steps, true);
+    for (unsigned slot = 0; slot < RES_GENERAL_COUNT && steps > 1; slot++)
+        res_snapshot_set_register(&walker->snapshot, slot, res_walker_take(walker, slot));
+}
+
 void res_walker_leap(ResWalker *walker, ResPlace to, uint64_t steps) {
     ResPlace from = walker->at.place;
     bool leaves = to.activation->depth < from.activation->depth;
     g_auto(ResEffects) effects;
     res_effects_init(&effects, walker->scene, from, leaves ? NULL : to.block);
-    res_walker_begin(walker, steps, true);
+    begin_unrun(walker, steps);
     ResBits later_sp = res_walker_register(walker, RES_RSP);
     res_walker_forget(walker, &effects.registers);
     if (effects.writes_elsewhere && (effects.calls || effects.loops))
@@ -259,14 +267,26 @@ void res_walker_undo_splice(ResWalker *walker, const ResMove *move) {
         res_walker_observe(walker, slot, splice->start.slots[slot]);
 }
 
-void res_walker_skip(ResWalker *walker, const ResMove *moves, size_t count,
-                     const ResRegisterSet *registers, const ResRanges *memory) {
+void res_walker_detach(ResWalker *walker) {
+    res_walker_begin(walker, 0, true);
+    forget_call(walker);
+    for (unsigned slot = 0; slot < RES_GENERAL_COUNT; slot++)
+        if (slot != RES_RSP)
+            res_walker_take(walker, slot);
+    res_snapshot_clobber_unknown(&walker->snapshot);
+    walker->at.detached = walker->records.count;
+    anchor_frame_pointer(walker);
+}
+
+void res_walker_skip(ResWalker *walker, const ResRegion *region, const ResMove *moves,
+                     size_t count) {
+    const ResRegisterSet *registers = &region->registers;
     uint64_t steps = 0;
     for (size_t i = 0; i < count; i++)
         steps += moves[i].steps;
-    res_walker_begin(walker, steps, true);
+    begin_unrun(walker, steps);
     res_walker_forget(walker, registers);
-    clobber_ranges(walker, memory);
+    clobber_ranges(walker, &region->memory);
     res_snapshot_clobber_unknown(&walker->snapshot);
     for (size_t i = 0; i < count; i++) {
         ResPlace to = moves[i].to;
@@ -278,5 +298,7 @@ void res_walker_skip(ResWalker *walker, const ResMove *moves, size_t count,
             res_walker_take(walker, RES_RSP);
         arrive(walker, to);
     }
+    if (region->calls)
+        clobber_below(walker, res_walker_register(walker, RES_RSP));
     anchor_frame_pointer(walker);
 }

@@ -1,5 +1,8 @@
 #include "search/tree.h"
 
+/* How far a history is walked again in order to give up a guess. */
+enum { RETRY_STEPS = 1500 };
+
 static uint64_t mix(uint64_t hash, uint64_t value) {
     hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
     return hash ^ hash >> 29;
@@ -11,8 +14,7 @@ static uint64_t hash_move(const ResMove *move) {
 
 void res_tree_init(ResTree *tree, ResScene *scene, const ResHabits *habits) {
     *tree = (ResTree){0};
-    res_walker_init(&tree->walker, scene, RES_GUESSED);
-    tree->walker.habits = habits;
+    res_walker_init(&tree->walker, scene, habits, RES_GUESSED);
     ResNode *root = g_new(ResNode, 1);
     *root = (ResNode){
         .move.to = tree->walker.at.place, .references = 1, .context = res_habits_future(habits)};
@@ -44,6 +46,7 @@ ResNode *res_node_new(ResNode *parent, const ResMove *move, double prior) {
                       .references = 1,
                       .depth = parent->depth + 1,
                       .steps = parent->steps + move->steps,
+                      .walked = parent->walked + (move->kind == RES_MOVE_SPLICE ? 1 : move->steps),
                       .path = mix(parent->path, hash_move(move)),
                       .prior = parent->prior + prior,
                       .score = parent->score + prior};
@@ -74,7 +77,7 @@ ResNode *res_node_ancestor(ResNode *node, uint32_t depth) {
 ResNode *res_node_common(ResNode *a, ResNode *b) {
     a = res_node_ancestor(a, b->depth);
     b = res_node_ancestor(b, a->depth);
-    for (; a != b; b = b->parent)
+    for (; a->path != b->path; b = b->parent)
         a = a->parent;
     return a;
 }
@@ -94,6 +97,8 @@ static ResNode *copy_onto(ResNode *parent, const ResNode *original) {
     ResNode *copy =
         res_node_new(parent, &original->move, original->prior - original->parent->prior);
     copy->retried = true;
+    copy->region = original->region;
+    copy->ends_region = original->ends_region;
     for (uint32_t i = 0; i < original->careful.count; i++)
         RES_PUSH(copy->careful) = original->careful.items[i];
     return copy;
@@ -104,7 +109,7 @@ static ResNode *retry_without(ResTree *tree, ResNode *target, ResGuess guess, do
     uint32_t depth = tree->trail.count - 1;
     while (tree->trail.items[depth].before.snapshot.accesses > guess)
         depth--;
-    if (depth <= tree->settled)
+    if (target->walked - res_tree_at(tree, depth)->walked > RETRY_STEPS)
         return NULL;
     tree->scratch.count = 0;
     for (ResNode *node = target; node->depth >= depth; node = node->parent)
@@ -127,16 +132,19 @@ static void retreat(ResTree *tree, uint32_t depth) {
         res_node_unref(tree->trail.items[--tree->trail.count].node);
 }
 
-static ResFeasibility advance(ResTree *tree, ResNode *node, ResGuess *guess) {
+static ResFeasibility advance(ResTree *tree, ResNode *node, ResSuspect *suspect) {
     ResWalker *walker = &tree->walker;
     ResSnapshot *snapshot = &walker->snapshot;
     ResWalkerMark before = res_walker_mark(walker);
     RES_PUSH(tree->trail) = (ResTrailEntry){res_node_ref(node), before};
-    res_walker_move(walker, &node->move);
+    if (!node->region)
+        res_walker_move(walker, &node->move);
+    else if (node->ends_region)
+        res_walker_skip(walker, node->region, node->region->moves.items, node->region->moves.count);
     for (uint32_t i = 0; i < node->careful.count; i++)
         res_snapshot_be_careful(snapshot, node->careful.items[i]);
     tree->work += node->move.kind == RES_MOVE_RUN ? node->move.steps : 1;
-    ResFeasibility feasibility = res_snapshot_settle(snapshot, guess);
+    ResFeasibility feasibility = res_snapshot_settle(snapshot, suspect);
     if (feasibility == RES_FEASIBLE && !node->state) {
         node->score = node->prior + snapshot->solver.evidence - snapshot->penalty;
         node->state = hash_state(walker, node, before.snapshot.accesses);
@@ -157,13 +165,12 @@ bool res_tree_walk(ResTree *tree, ResNode *node, ResNode **retry) {
     *retry = NULL;
     while (tree->scratch.count) {
         ResNode *next = tree->scratch.items[--tree->scratch.count];
-        ResGuess guess = 0;
-        ResFeasibility feasibility = advance(tree, next, &guess);
+        ResSuspect suspect;
+        ResFeasibility feasibility = advance(tree, next, &suspect);
         if (feasibility == RES_FEASIBLE)
             continue;
         if (feasibility != RES_INFEASIBLE)
-            *retry = retry_without(tree, node, guess,
-                                   res_snapshot_alias_cost(&tree->walker.snapshot, guess));
+            *retry = retry_without(tree, node, suspect.guess, suspect.cost);
         retreat(tree, next->depth - 1);
         return false;
     }

@@ -11,12 +11,15 @@ struct ResNode {
     ResMove move;
     uint32_t references, depth;
     uint64_t steps;
-    uint64_t path;  /* a hash of every move */
-    uint64_t state; /* a hash of this move and of what is known after it */
-    double prior;   /* in bits, of all its moves and of the guesses that it has given up */
-    double score;   /* the prior and the evidence; an estimate until it has been walked */
-    bool retried;   /* it repeats another node, with more care */
-    bool finished;  /* nothing can come before it */
+    uint64_t walked;         /* the steps that are not spliced */
+    const ResRegion *region; /* if the move is guessed */
+    bool ends_region;        /* the walker skips the whole region here, and stays put before */
+    uint64_t path;           /* a hash of every move */
+    uint64_t state;          /* a hash of this move and of what is known after it */
+    double prior;            /* in bits, of all its moves and of the guesses that it has given up */
+    double score;            /* the prior and the evidence; an estimate until it has been walked */
+    bool retried;            /* it repeats another node, with more care */
+    bool finished;           /* nothing can come before it */
     ResNode *beaten_by;
     const ResContext *context; /* the transfers that follow the move's start */
     ResContext transfer;
@@ -56,6 +59,7 @@ void res_node_unref(ResNode *node);
 /* @prior is the move's, in bits. */
 ResNode *res_node_new(ResNode *parent, const ResMove *move, double prior);
 ResNode *res_node_ancestor(ResNode *node, uint32_t depth);
+/* An ancestor of @a with the moves that it shares with @b. */
 ResNode *res_node_common(ResNode *a, ResNode *b);
 
 /* Puts the walker on @node.  If it does not fit the core, the walker is on an ancestor, and @retry

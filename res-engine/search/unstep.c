@@ -3,7 +3,7 @@
 
 /* The share of a branch's surprise that is earned by finding its reason.  The rest is taken to be
  * counted already, since habits predict a branch from those that follow it. */
-static const float BRANCH_WORTH_SHARE = 0.6F;
+static const float BRANCH_WORTH_SHARE = 0.2F;
 
 static ResTerm take(ResWalker *walker, ResSlot slot) {
     if (slot < RES_REGISTER_COUNT)
@@ -158,7 +158,7 @@ static void require_outcome(ResWalker *walker, const ResInstruction *instruction
     if (!next_pc)
         return;
     /* A return earns its worth from the return address that it leaves behind. */
-    bool weighs = walker->habits && instruction->control != RES_CONTROL_RETURN;
+    bool weighs = walker->layer == RES_GUESSED && instruction->control != RES_CONTROL_RETURN;
     res_solver_observe(
         &walker->snapshot.solver, term,
         res_bits_exact(slot == RES_SLOT_TARGET ? next_pc : next_pc == instruction->target),
@@ -168,6 +168,7 @@ static void require_outcome(ResWalker *walker, const ResInstruction *instruction
 
 void res_walker_unstep(ResWalker *walker, const ResBlock *block, uint32_t index, uint64_t next_pc) {
     const ResInstruction *instruction = block->instructions[index];
+    walker->snapshot.origin = instruction->address;
     if (instruction->control == RES_CONTROL_SYSCALL)
         res_walker_undo_system_call(walker, block, index);
     else if (instruction->control != RES_CONTROL_NEXT)

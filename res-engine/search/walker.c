@@ -6,14 +6,17 @@
 static const ResRegister saved_registers[RES_SAVED_COUNT] = {RES_RBX, RES_RBP, RES_R12,
                                                              RES_R13, RES_R14, RES_R15};
 
-void res_walker_init(ResWalker *walker, ResScene *scene, ResGrade layer) {
-    *walker = (ResWalker){.scene = scene, .layer = layer};
+void res_walker_init(ResWalker *walker, ResScene *scene, const ResHabits *habits, ResGrade layer) {
+    *walker = (ResWalker){.scene = scene, .habits = habits, .layer = layer};
     const ResRegisters *registers = &scene->thread->registers;
     ResSnapshotSetup setup = {.core = scene->core,
                               .shared = &scene->shared,
                               .stack = scene->stack,
                               .dead_stack = {scene->stack.start, registers->slots[RES_RSP].value},
-                              .assuming = layer != RES_PROVEN};
+                              .assuming = layer != RES_PROVEN,
+                              .alias_cost = habits ? res_habits_alias_cost : NULL,
+                              .recurs = habits ? res_habits_recurs : NULL,
+                              .context = habits};
     res_snapshot_init(&walker->snapshot, &setup, registers);
     walker->at.place = res_frames_live_place(scene->frames, 0);
     RES_PUSH(walker->records) = (ResCallRecord){0};
@@ -45,6 +48,7 @@ void res_walker_begin(ResWalker *walker, uint64_t steps, bool unrun) {
     walker->snapshot.now = (ResMoment){walker->at.steps + 1, walker->at.steps + MAX(steps, 1)};
     walker->at.steps += steps;
     walker->unrun = unrun;
+    walker->snapshot.origin = 0;
 }
 
 static bool extends(const ResDefinition *last, const ResDefinition *next) {
@@ -124,7 +128,7 @@ static void enter_callee(ResWalker *walker) {
 static void leave_callee(ResWalker *walker) {
     ResCallRecord record = walker->records.items[walker->at.record];
     for (size_t i = 0; i < RES_SAVED_COUNT; i++)
-        if (record.saved[i])
+        if (record.saved[i] && walker->at.record >= walker->at.detached)
             identify(walker, saved_registers[i], record.saved[i]);
     walker->at.record = record.outer;
 }

@@ -22,17 +22,26 @@ typedef struct {
     bool unrun; /* by something that a replay does not run */
 } ResDefinition;
 
+/* Guessed steps: one of several ways between two places, and what any of them may write. */
+typedef struct {
+    ResMoves moves;
+    ResRegisterSet registers;
+    ResRanges memory; /* and maybe more */
+    bool calls;       /* some way writes below the stack pointer */
+} ResRegion;
+
 typedef struct {
     ResPlace place;
     uint64_t steps;
-    uint32_t record; /* of the place's activation; 0 if that is live */
+    uint32_t detached; /* records before this one say nothing of saved registers */
+    uint32_t record;   /* of the place's activation; 0 if that is live */
     /* A function overwrote a register that it had saved, so callees cannot be trusted. */
     bool smashed;
 } ResWalkerState;
 
 typedef struct {
     ResScene *scene;
-    const ResHabits *habits; /* to weigh evidence; may be NULL */
+    const ResHabits *habits; /* to weigh evidence and guesses; NULL in the proven layer */
     ResGrade layer;
     ResSnapshot snapshot;
     ResWalkerState at;
@@ -50,7 +59,7 @@ typedef struct {
 } ResWalkerMark;
 
 /* Starts at the core.  In the proven layer it assumes nothing beyond what the manual lists. */
-void res_walker_init(ResWalker *walker, ResScene *scene, ResGrade layer);
+void res_walker_init(ResWalker *walker, ResScene *scene, const ResHabits *habits, ResGrade layer);
 void res_walker_deinit(ResWalker *walker);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ResWalker, res_walker_deinit)
 
@@ -65,6 +74,8 @@ void res_walker_move(ResWalker *walker, const ResMove *move);
 /* Goes back over @steps steps to the final instruction of the place's dominator, or to its call,
  * knowing only what any way between them may do. */
 void res_walker_leap(ResWalker *walker, ResPlace to, uint64_t steps);
-/* Goes back over @count moves, knowing only that they wrote @registers and @memory. */
-void res_walker_skip(ResWalker *walker, const ResMove *moves, size_t count,
-                     const ResRegisterSet *registers, const ResRanges *memory);
+/* Goes back over @count moves of @region, knowing only what the region may write. */
+void res_walker_skip(ResWalker *walker, const ResRegion *region, const ResMove *moves,
+                     size_t count);
+/* Takes no step, but lets go of what ties the state to later ones. */
+void res_walker_detach(ResWalker *walker);

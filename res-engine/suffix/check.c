@@ -117,3 +117,19 @@ bool res_suffix_check(ResSuffix *suffix, ResConflict *conflict) {
     suffix->state = sound ? RES_SUFFIX_REPLAYED : RES_SUFFIX_CONTRADICTED;
     return sound;
 }
+
+void res_suffix_excuse(ResSuffix *suffix, const ResConflict *conflict) {
+    GArray *facts = suffix->facts[conflict->layer];
+    ResFact fact = {conflict->position, RES_FACT_FORGET_REGISTERS, conflict->where, 1,
+                    RES_BITS_UNKNOWN};
+    if (conflict->in_memory) {
+        fact.kind = RES_FACT_FORGET_MEMORY;
+        fact.size = sizeof(uint64_t);
+    } else if (conflict->where == RES_SLOT_CONDITION) {
+        fact.where = RES_CF;
+        fact.size = RES_DF - RES_CF;
+        g_array_append_val(facts, fact);
+        return;
+    }
+    g_array_prepend_val(facts, fact);
+}

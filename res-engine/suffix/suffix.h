@@ -137,6 +137,9 @@ typedef struct {
  * be called again after more is added, but not while the suffix has a cursor. */
 bool res_suffix_check(ResSuffix *suffix, ResConflict *conflict);
 
+/* Makes unknown what stood in the way of the @conflict that the check has just found. */
+void res_suffix_excuse(ResSuffix *suffix, const ResConflict *conflict);
+
 /* Reading */
 ResCode *res_suffix_code(const ResSuffix *suffix);
 uint64_t res_suffix_steps(const ResSuffix *suffix);

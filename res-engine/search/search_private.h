@@ -1,0 +1,29 @@
+/* The inside of a search. */
+#pragma once
+
+#include "search/budget.h"
+#include "search/grades.h"
+
+struct ResSearch {
+    ResScene scene;
+    ResHabits *habits;
+    ResBeam beam; /* committed between calls */
+    ResLoops loops;
+    ResGrader grader;
+    uint32_t given;  /* moves that the core itself shows */
+    uint64_t handed; /* steps that the caller has seen, which must stay */
+    uint64_t stage;  /* the steps that the next stage is to grade */
+    bool guessing;   /* the moves after the graded ones are in a region that is still open */
+    bool ended;
+    ResStop end; /* why, if so */
+};
+
+/* The steps that are ready to be handed over. */
+static inline uint64_t res_search_ready(const ResSearch *search) {
+    const ResBeam *beam = &search->beam;
+    return search->guessing ? beam->best->steps
+                            : res_tree_at(&beam->tree, search->grader.depth)->steps;
+}
+
+/* Makes some more steps ready, or ends the search.  Splices go no further back than @most. */
+void res_search_advance(ResSearch *search, ResBudget *budget, uint64_t most);
