@@ -6,6 +6,9 @@
 /* Larger buckets make the index smaller and each question slower. */
 enum { BUCKET_SIZE = 512 };
 
+/* How far code without an FDE is decoded to find its instructions. */
+enum { GAP_BYTES = 512 };
+
 /* The long jumps that leave their FDE, chained by the bucket of their target.  A link is an index
  * into @jumps plus one, and 0 ends a chain. */
 struct JumpIndex {
@@ -99,10 +102,28 @@ static void add_short_candidates(ResFlow *flow, const ResMapping *mapping, ResRa
                              candidates);
 }
 
+/* Start-up code has no FDEs, but fills a small gap between two.  Where such a gap decodes from end
+ * to end, gives the start of the instruction that holds @address; elsewhere, @address. */
+static uint64_t instruction_start_in_gap(ResFlow *flow, uint64_t address) {
+    uint64_t at = address, start = address;
+    while (address - at < GAP_BYTES && !res_core_fde_at(flow->core, at - 1))
+        at--;
+    if (address - at == GAP_BYTES)
+        return address;
+    for (const ResFde *next; !(next = res_core_fde_at(flow->core, at)) || next->range.start != at;) {
+        const ResInstruction *instruction = res_code_at(flow->code, at);
+        if (next || !instruction || at > address + GAP_BYTES)
+            return address;
+        start = at <= address ? at : start;
+        at = res_instruction_end(instruction);
+    }
+    return start;
+}
+
 static const ResInstruction *confirm(ResFlow *flow, ResJump candidate) {
     Function *function = res_function_at(flow, candidate.source);
     uint64_t start = function ? res_function_instruction_start(flow, function, candidate.source)
-                              : candidate.source;
+                              : instruction_start_in_gap(flow, candidate.source);
     const ResInstruction *jump = res_code_at(flow->code, start);
     return jump && res_is_direct_jump(jump) && jump->target == candidate.target ? jump : NULL;
 }
