@@ -85,6 +85,25 @@ static void guess_on(ResSearch *search, ResBudget *budget, uint64_t most) {
         continue;
 }
 
+/* Running forward from an earlier point may settle what going back could not. */
+static bool splice_over_doubt(ResSearch *search, ResBudget *budget, uint64_t most) {
+    ResBeam *beam = &search->beam;
+    if (!res_grader_trusts(&search->grader))
+        return false;
+    ResNode *tip = res_node_ref(beam->best);
+    res_beam_restart(beam, res_tree_at(&beam->tree, search->grader.depth));
+    ResSpliceLimits limits = splice_limits(search, budget, most);
+    limits.least = 1;
+    limits.wary = true;
+    bool spliced = res_loops_force(&search->loops, beam, limits);
+    if (spliced)
+        search->grader.depth = beam->best->depth;
+    else
+        res_beam_restart(beam, tip);
+    res_node_unref(tip);
+    return spliced;
+}
+
 void res_search_advance(ResSearch *search, ResBudget *budget, uint64_t most) {
     ResBeam *beam = &search->beam;
     if (search->guessing) {
@@ -97,7 +116,8 @@ void res_search_advance(ResSearch *search, ResBudget *budget, uint64_t most) {
                                                 : 0;
     uint32_t depth = depth_short_of(search, unsure, kept_depth(search));
     if (res_grader_accept(&search->grader, beam, depth, status == RES_BEAM_LOST)) {
-        search->guessing = !res_grader_close(&search->grader, beam);
+        search->guessing =
+            !splice_over_doubt(search, budget, most) && !res_grader_close(&search->grader, beam);
         search->stage = LEAST_STAGE_STEPS;
         return;
     }

@@ -28,7 +28,8 @@ static void note_call(ResEffects *effects) {
 
 static void note_anything(ResEffects *effects) {
     note_call(effects);
-    effects->loops = true;
+    effects->loops = effects->returns_here = true;
+    effects->blocks.count = 0;
     for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++)
         if (slot != RES_FS_BASE && slot != RES_GS_BASE)
             res_register_set_add(&effects->registers, slot);
@@ -53,6 +54,8 @@ static void note_store(ResEffects *effects, const ResIrOp *op, int32_t height) {
 
 static void note_instructions(ResEffects *effects, const ResBlock *block, uint32_t from,
                               uint32_t to) {
+    if (from < to)
+        RES_PUSH(effects->blocks) = block;
     for (uint32_t index = from; index < to; index++) {
         const ResInstruction *instruction = block->instructions[index];
         res_register_set_note(&effects->registers, instruction);
@@ -126,17 +129,21 @@ void res_effects_init(ResEffects *effects, ResScene *scene, ResPlace place,
     note_instructions(effects, dominator, dominator->count - 1, dominator->count);
     note_instructions(effects, place.block, 0, place.index);
     RES_PUSH(region.waiting) = place.block;
+    bool open = false;
     while (region.waiting.count) {
         block = region.waiting.items[--region.waiting.count];
-        if (res_choices_open_to_outside(scene, place.activation, block))
-            note_anything(effects);
+        open |= res_choices_open_to_outside(scene, place.activation, block);
         for (uint32_t i = 0; i < block->predecessor_count; i++)
             follow_edge(&region, &block->predecessors[i], block);
     }
     g_free(region.waiting.items);
+    effects->returns_here = seen[place.block->index];
+    if (open)
+        note_anything(effects);
     drop_moving_writes(effects);
 }
 
 void res_effects_deinit(ResEffects *effects) {
     g_free(effects->writes.items);
+    g_free(effects->blocks.items);
 }

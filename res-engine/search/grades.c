@@ -108,6 +108,10 @@ static void raise_least(ResDoubts *doubts) {
         doubts->items[i].alternative.margin -= MIN(least, DEAD_END_BITS);
 }
 
+bool res_grader_trusts(const ResGrader *grader) {
+    return grader->trusted < TRUSTED_STEPS;
+}
+
 static bool is_only_way(const ResTree *tree, const ResNode *node) {
     ResMoves moves = {0};
     bool only = node->move.summary == RES_SUMMARY_STRETCH ||

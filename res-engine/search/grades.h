@@ -14,6 +14,9 @@ typedef struct {
 void res_grader_init(ResGrader *grader);
 void res_grader_deinit(ResGrader *grader);
 
+/* Whether evidence can still make a step likely. */
+bool res_grader_trusts(const ResGrader *grader);
+
 /* All of these need a committed beam. */
 
 /* Takes the moves up to @depth as likely, or up to the first that is in real doubt.  Returns

@@ -34,11 +34,14 @@ typedef struct {
     uint64_t noted[256]; /* hashes of straight runs whose registers are in the splice */
     GHashTable *bound;   /* the PLT jumps that have run */
     bool binds;
+    int32_t depth; /* of calls, since it landed */
+    bool landed, left_cycle, stuck;
     uint64_t mismatch; /* the word that last kept the run from landing */
 } Run;
 
 ResLanding res_landing_here(const ResWalker *walker) {
     ResLanding landing = {.registers.pc = walker->at.place.pc,
+                          .depth = walker->at.place.activation->depth,
                           .access = walker->snapshot.accesses.count - 1};
     for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++)
         landing.registers.slots[slot] = res_walker_register(walker, slot);
@@ -99,8 +102,20 @@ static bool is_lazy_jump(const Run *run, const ResInstruction *jump) {
     return slot && slot->kind != RES_MEMORY_CONSTANT;
 }
 
+static void note_progress(Run *run, const ResInstruction *from, uint64_t to) {
+    const ResCycle *cycle = &run->landing->cycle;
+    run->depth += (from->control == RES_CONTROL_CALL) - (from->control == RES_CONTROL_RETURN);
+    run->left_cycle = !cycle->blocks || run->depth < -cycle->calls ||
+                      (run->depth == -cycle->calls && g_hash_table_size(cycle->blocks) &&
+                       !g_hash_table_contains(cycle->blocks, GSIZE_TO_POINTER(to)));
+}
+
 static bool note_transfer(void *context, const ResInstruction *from, uint64_t to) {
     Run *run = context;
+    if (run->landed) {
+        note_progress(run, from, to);
+        return !run->left_cycle;
+    }
     note_registers(run, res_instruction_end(from));
     run->binds = from->indirect && from->control == RES_CONTROL_JUMP && is_lazy_jump(run, from) &&
                  g_hash_table_add(run->bound, (gpointer)from);
@@ -186,7 +201,8 @@ static bool run_to_landing(Run *run, uint64_t most, ResSpliceLimits *limits) {
     while (run->counts.steps < most && run->counts.steps - seen < PATIENCE + seen) {
         ResHalt halt = res_machine_run(run->machine, MIN(most - run->counts.steps, SLICE), pc,
                                        &observer, &run->counts);
-        if (halt > RES_HALT_BREAKPOINT)
+        run->stuck = halt == RES_HALT_SYSCALL || halt == RES_HALT_UNKNOWN_CONTROL;
+        if (halt > RES_HALT_BREAKPOINT || run->left_cycle)
             return false;
         if (halt == RES_HALT_OBSERVER)
             allow_for_binding(run);
@@ -229,7 +245,6 @@ static void list_words(Run *run, const ResRanges *ranges, bool outputs, ResWords
     }
 }
 
-/* Takes the splice as it stands, and leaves the run one to go on with. */
 static ResSplice *take_splice(Run *run) {
     ResSplice *splice = run->splice;
     splice->end = *res_machine_registers(run->machine);
@@ -244,9 +259,15 @@ static ResSplice *take_splice(Run *run) {
     res_footprint_collect(&run->footprint, RES_USE_WRITTEN, &splice->writes);
     list_words(run, &inputs, false, &splice->inputs);
     list_words(run, &splice->writes, true, &splice->outputs);
-    run->splice = g_new0(ResSplice, 1);
-    begin_leg(run, splice->end.pc);
+    run->splice = NULL;
     return splice;
+}
+
+/* A run that is stuck in a loop round the landing may have had more rounds to go. */
+static bool may_land_again(Run *run, ResSpliceLimits *limits) {
+    run->landed = true;
+    return run->landing->cycle.blocks &&
+           (run_to_landing(run, run->counts.steps + OVERRUN, limits) || run->stuck);
 }
 
 static bool covers(const ResRanges *set, const ResRanges *part) {
@@ -281,12 +302,12 @@ static ResSplice *run_once(const ResWalker *walker, const ResLanding *landing, R
     *again = !covers(lost, &overwritten);
     if (landed && !*again && run.counts.steps >= limits->least) {
         splice = take_splice(&run);
-        if (run_to_landing(&run, run.counts.steps + OVERRUN, limits))
+        if (may_land_again(&run, limits))
             g_clear_pointer(&splice, res_splice_free);
     }
     res_ranges_add_all(lost, &overwritten);
     limits->spent += run.counts.steps;
-    res_splice_free(run.splice);
+    g_clear_pointer(&run.splice, res_splice_free);
     res_machine_free(run.machine);
     res_footprint_deinit(&run.footprint);
     g_hash_table_destroy(run.bound);

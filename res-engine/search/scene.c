@@ -71,6 +71,7 @@ static void share_with_threads(ResScene *scene) {
 void res_scene_init(ResScene *scene, ResCode *code) {
     *scene = (ResScene){.core = res_code_core(code), .code = code, .flow = res_flow_new(code)};
     scene->thread = res_core_thread(scene->core, 0);
+    scene->purity = g_hash_table_new(NULL, NULL);
     scene->frames = res_frames_new(code, scene->flow, &scene->thread->registers);
     scene->stack = find_stack(scene->core, scene->thread->registers.slots[RES_RSP].value);
     if (!res_core_always_single_threaded(scene->core))
@@ -90,6 +91,7 @@ void res_scene_init(ResScene *scene, ResCode *code) {
 }
 
 void res_scene_deinit(ResScene *scene) {
+    g_hash_table_destroy(scene->purity);
     res_frames_free(scene->frames);
     res_flow_free(scene->flow);
     res_ranges_deinit(&scene->shared);

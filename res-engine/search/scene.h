@@ -13,6 +13,7 @@ typedef struct {
     ResRanges shared;       /* what another thread or process, or the kernel, may write */
     ResRanges runtime_data; /* the variables of libc, the loader and their like */
     ResRanges loader_data;
+    GHashTable *purity; /* by routine, for those that have been asked about */
 } ResScene;
 
 /* @code must outlive the scene. */

@@ -1,5 +1,6 @@
 /* Chooses the points to run forward from: each in turn that is sure to have come before. */
 #include "search/choices.h"
+#include "search/purity.h"
 #include "search/rerun.h"
 
 /* How many moves back the start of a splice may be. */
@@ -16,7 +17,40 @@ void res_splice_free(ResSplice *splice) {
     g_free(splice);
 }
 
-static bool probe(ResWalker *walker, ResMove *move) {
+static bool is_pure(ResScene *scene, const ResEffects *effects) {
+    bool pure = effects->blocks.count;
+    for (uint32_t i = 0; pure && effects->writes_elsewhere && i < effects->blocks.count; i++)
+        pure = res_block_is_pure(scene, effects->blocks.items[i]);
+    return pure;
+}
+
+static void note_cycle(ResCycle *cycle, const ResEffects *effects, int32_t calls) {
+    if (!cycle->blocks)
+        cycle->blocks = g_hash_table_new(NULL, NULL);
+    g_hash_table_remove_all(cycle->blocks);
+    cycle->calls = calls;
+    /* The first is the dominator, which begins the stretch anew. */
+    for (uint32_t i = 1; i < effects->blocks.count; i++)
+        g_hash_table_add(cycle->blocks,
+                         GSIZE_TO_POINTER(res_block_start(effects->blocks.items[i])));
+}
+
+/* Returns whether @move writes only to the stack. */
+static bool study(const ResWalker *walker, const ResMove *move, ResLanding *landing) {
+    ResPlace place = walker->at.place;
+    if (move->summary == RES_SUMMARY_CALL)
+        return res_block_is_pure(walker->scene, move->to.block);
+    if (move->summary != RES_SUMMARY_STRETCH)
+        return move->kind == RES_MOVE_RUN || move->summary == RES_SUMMARY_BINDING;
+    g_auto(ResEffects) effects;
+    res_effects_init(&effects, walker->scene, place,
+                     move->to.activation == place.activation ? move->to.block : NULL);
+    if (effects.returns_here)
+        note_cycle(&landing->cycle, &effects, landing->depth - place.activation->depth);
+    return is_pure(walker->scene, &effects);
+}
+
+static bool probe(ResWalker *walker, bool wary, ResLanding *landing, ResMove *move) {
     ResMoves moves = {0};
     ResStop stop;
     res_choices_before(walker->scene, walker->at.place, res_walker_register(walker, RES_R11), false,
@@ -28,6 +62,8 @@ static bool probe(ResWalker *walker, ResMove *move) {
     if (!(single || res_choice_of_foothold(walker->scene, walker->at.place, move, &stop)) ||
         !move->steps)
         return false;
+    if (!study(walker, move, landing) && wary)
+        res_walker_clobber_all_but_stack(walker);
     res_walker_move(walker, move);
     ResSuspect suspect;
     return res_snapshot_settle(&walker->snapshot, &suspect) == RES_FEASIBLE;
@@ -40,7 +76,8 @@ ResSplice *res_splice_find(ResWalker *walker, ResSpliceLimits *limits, ResMove *
     ResWalkerMark mark = res_walker_mark(walker);
     ResSplice *splice = NULL;
     bool leapt = false;
-    for (int probes = 0; probes < MAX_PROBES && !splice && probe(walker, move); probes++) {
+    for (int probes = 0;
+         probes < MAX_PROBES && !splice && probe(walker, limits->wary, &landing, move); probes++) {
         leapt |= move->kind != RES_MOVE_RUN;
         if (leapt && move->kind == RES_MOVE_RUN)
             splice = res_rerun(walker, &landing, limits);
@@ -51,5 +88,6 @@ ResSplice *res_splice_find(ResWalker *walker, ResSpliceLimits *limits, ResMove *
                           .kind = RES_MOVE_SPLICE,
                           .splice = splice};
     res_walker_undo(walker, &mark);
+    g_clear_pointer(&landing.cycle.blocks, g_hash_table_destroy);
     return splice;
 }

@@ -36,6 +36,9 @@ void res_splice_free(ResSplice *splice);
 
 typedef struct {
     uint64_t least, most; /* steps */
+    /* Use no input that some other way might have written.  Otherwise a run can vouch for itself:
+     * it finds a cache filled, and skips the code that really filled it. */
+    bool wary;
     /* Asked now and then; returns false to give up. */
     bool (*may_go_on)(void *context);
     void *context;

@@ -35,12 +35,15 @@ static void clobber_below(ResWalker *walker, ResBits sp) {
                              (ResRange){sp.value - FOREIGN_STACK_BYTES, sp.value});
 }
 
-/* What a long stretch of unknown code left alone is for the guessed layer to say. */
-static void clobber_all_but_stack(ResWalker *walker) {
-    if (walker->layer != RES_LIKELY)
-        return;
+void res_walker_clobber_all_but_stack(ResWalker *walker) {
     res_snapshot_clobber(&walker->snapshot, (ResRange){0, walker->scene->stack.start});
     res_snapshot_clobber(&walker->snapshot, (ResRange){walker->scene->stack.end, UINT64_MAX});
+}
+
+/* What a long stretch of unknown code left alone is for the guessed layer to say. */
+static void clobber_all_but_stack(ResWalker *walker) {
+    if (walker->layer == RES_LIKELY)
+        res_walker_clobber_all_but_stack(walker);
 }
 
 /* A frame pointer keeps its distance from the frame's top. */

@@ -77,5 +77,6 @@ void res_walker_leap(ResWalker *walker, ResPlace to, uint64_t steps);
 /* Goes back over @count moves of @region, knowing only what the region may write. */
 void res_walker_skip(ResWalker *walker, const ResRegion *region, const ResMove *moves,
                      size_t count);
+void res_walker_clobber_all_but_stack(ResWalker *walker);
 /* Takes no step, but lets go of what ties the state to later ones. */
 void res_walker_detach(ResWalker *walker);
