@@ -104,3 +104,5 @@ size_t res_core_thread_count(const ResCore *core);
 const ResThread *res_core_thread(const ResCore *core, size_t index);
 /* True only where the core shows that there never was a second thread. */
 bool res_core_always_single_threaded(ResCore *core);
+/* Where that is so, adds the variables that say it, which have not changed since start-up. */
+void res_core_add_thread_flags(ResCore *core, ResRanges *ranges);

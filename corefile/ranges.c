@@ -66,3 +66,9 @@ bool res_ranges_overlap(const ResRanges *set, ResRange range) {
     size_t at = res_ranges_search(set, range.start);
     return at < set->count && res_range_overlaps(set->items[at], range);
 }
+
+bool res_ranges_cover(const ResRanges *ranges, ResRange range) {
+    size_t index = res_ranges_search(ranges, range.start);
+    return index < ranges->count && ranges->items[index].start <= range.start &&
+           range.end <= ranges->items[index].end;
+}

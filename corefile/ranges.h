@@ -39,3 +39,6 @@ void res_ranges_remove(ResRanges *set, ResRange range);
 bool res_ranges_overlap(const ResRanges *set, ResRange range);
 /* The index of the first range that ends after @address, or the count. */
 size_t res_ranges_search(const ResRanges *set, uint64_t address);
+
+/* Whether all of @range is in @ranges. */
+bool res_ranges_cover(const ResRanges *ranges, ResRange range);

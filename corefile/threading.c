@@ -5,6 +5,8 @@
 #include "corefile/private.h"
 #include "corefile/symbols.h"
 
+static const char single_threaded_flag[] = "__libc_single_threaded";
+
 /* The start of glibc's thread control block, at the fs base. */
 typedef struct {
     uint64_t tcb, dtv, self;
@@ -27,6 +29,15 @@ bool res_core_always_single_threaded(ResCore *core) {
      * first definition is the one that glibc keeps up to date. */
     ResSymbol flag;
     uint8_t value;
-    return !res_core_find_symbol(core, "__libc_single_threaded", &flag) ||
+    return !res_core_find_symbol(core, single_threaded_flag, &flag) ||
            (res_core_read(core, flag.range.start, 1, &value) == 1 && value == 1);
+}
+
+void res_core_add_thread_flags(ResCore *core, ResRanges *ranges) {
+    uint64_t base = res_core_thread(core, 0)->registers.slots[RES_FS_BASE].value;
+    res_ranges_add(ranges,
+                   res_range(base + offsetof(ControlBlock, multiple_threads), sizeof(uint32_t)));
+    ResSymbol flag;
+    if (res_core_find_symbol(core, single_threaded_flag, &flag))
+        res_ranges_add(ranges, res_range(flag.range.start, 1));
 }

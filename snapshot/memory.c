@@ -290,6 +290,15 @@ static void list_access(ResSnapshot *snapshot, uint32_t index, ResRange range) {
             res_list_insert(snapshot, res_list_make_for_word(snapshot, 8 * word), index);
 }
 
+static bool is_constant(const ResSnapshot *snapshot, const ResAccess *access,
+                        const ResMapping *mapping) {
+    const ResRanges *steady = snapshot->setup.steady;
+    if (mapping && mapping->kind == RES_MEMORY_CONSTANT)
+        return access->range.end <= mapping->range.end;
+    return snapshot->setup.assuming && access->kind == RES_ACCESS_LOAD &&
+           res_ranges_cover(steady, access->range);
+}
+
 static void resolve(ResSnapshot *snapshot, uint32_t index) {
     ResRange range;
     if (access_at(snapshot, index)->resolved ||
@@ -304,7 +313,7 @@ static void resolve(ResSnapshot *snapshot, uint32_t index) {
         list_access(snapshot, index, range);
     } else if (!could_succeed(snapshot, access, mapping)) {
         res_solver_fail(&snapshot->solver, guess);
-    } else if (mapping && mapping->kind == RES_MEMORY_CONSTANT && range.end <= mapping->range.end) {
+    } else if (is_constant(snapshot, access, mapping)) {
         if (access->kind == RES_ACCESS_LOAD)
             tie_to_core(snapshot, access, range, guess);
     } else if (range.end - range.start == access->size &&

@@ -15,6 +15,7 @@
 typedef struct {
     const ResCore *core;
     const ResRanges *shared; /* others may write it, so its accesses are tied to nothing */
+    const ResRanges *steady; /* an assuming snapshot takes it to have been as in the core */
     ResRange stack, dead_stack;
     bool assuming;
     /* What it costs, in bits, to suppose that a store from @origin hit @address.  May be NULL. */

@@ -1,5 +1,7 @@
 libengine_la_SOURCES += \
 	%D%/advance.c \
+	%D%/appeal.c \
+	%D%/appeal.h \
 	%D%/assemble.c \
 	%D%/assemble.h \
 	%D%/beam.c \

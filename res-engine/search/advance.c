@@ -1,4 +1,5 @@
 /* One stage of a search: runs the beam, grades what it found, and gets past what is in doubt. */
+#include "search/appeal.h"
 #include "search/choices.h"
 #include "search/search_private.h"
 
@@ -8,12 +9,18 @@ enum { LEAST_STAGE_STEPS = 60, STAGE_STEPS = 400, LOOKAHEAD_STEPS = 300 };
 /* Steps before a dead end that are not trusted. */
 enum { DISTRUSTED_STEPS = 64 };
 
+/* The most bits that a dead end takes off every margin. */
+static const double DEAD_END_BITS = 6;
+
+/* Steps before a loop that may be a trap, whose choices are doubted. */
+enum { TRAP_STEPS = 128 };
+
 /* Steps that are guessed in a row before the rest of the way to a foothold is summarised. */
 enum { GUESSED_STEPS = 3000 };
 
-static ResSpliceLimits splice_limits(const ResSearch *search, ResBudget *budget, uint64_t most) {
+static ResSpliceLimits splice_limits(ResBudget *budget, uint64_t most) {
     return (ResSpliceLimits){.least = DISTRUSTED_STEPS,
-                             .most = most - MIN(most, search->beam.best->steps),
+                             .most = most,
                              .may_go_on = res_budget_remains,
                              .context = budget};
 }
@@ -26,7 +33,7 @@ static ResBeamStatus run_beam(ResSearch *search, ResBudget *budget, uint64_t ste
          status == RES_BEAM_GOING && beam->best->walked < until && res_budget_remains(budget);) {
         status = res_beam_advance(beam);
         if (status == RES_BEAM_GOING)
-            res_loops_try(&search->loops, beam, splice_limits(search, budget, most));
+            res_loops_try(&search->loops, beam, splice_limits(budget, most));
     }
     res_beam_commit(beam);
     return status;
@@ -85,23 +92,42 @@ static void guess_on(ResSearch *search, ResBudget *budget, uint64_t most) {
         continue;
 }
 
-/* Running forward from an earlier point may settle what going back could not. */
-static bool splice_over_doubt(ResSearch *search, ResBudget *budget, uint64_t most) {
+/* Grades the moves up to @depth.  False if a doubt stopped that short. */
+static bool grade(ResSearch *search, uint32_t depth, ResSpliceLimits limits) {
     ResBeam *beam = &search->beam;
-    if (!res_grader_trusts(&search->grader))
-        return false;
-    ResNode *tip = res_node_ref(beam->best);
-    res_beam_restart(beam, res_tree_at(&beam->tree, search->grader.depth));
-    ResSpliceLimits limits = splice_limits(search, budget, most);
-    limits.least = 1;
-    limits.wary = true;
-    bool spliced = res_loops_force(&search->loops, beam, limits);
-    if (spliced)
-        search->grader.depth = beam->best->depth;
+    ResGrader *grader = &search->grader;
+    ResAppeal appeal = RES_APPEAL_REFUTED;
+    while (appeal == RES_APPEAL_REFUTED) {
+        if (!res_grader_accept(grader, beam, depth))
+            return true;
+        appeal = res_grader_trusts(grader) ? res_appeal(beam, grader->depth, &search->loops, limits)
+                                           : RES_APPEAL_FAILED;
+    }
+    if (appeal == RES_APPEAL_SPLICED)
+        grader->depth = beam->best->depth;
     else
-        res_beam_restart(beam, tip);
-    res_node_unref(tip);
-    return spliced;
+        search->guessing = !res_grader_close(grader, beam);
+    return false;
+}
+
+/* A dead end shows that one of the rivals was right, if the models were. */
+static void suspect_all(ResDoubts *doubts) {
+    double least = DEAD_END_BITS;
+    for (uint32_t i = 0; i < doubts->count; i++)
+        least = MIN(least, doubts->items[i].alternative.margin);
+    for (uint32_t i = 0; i < doubts->count && least > 0; i++)
+        doubts->items[i].alternative.margin -= least;
+}
+
+/* A wrong history can put off its dead end by going round a loop, and so outlast the true one.  The
+ * choices that led into such a loop have not been tested. */
+static void suspect_trap(ResBeam *beam) {
+    const ResNode *start = res_loops_find_trap(beam);
+    for (uint32_t i = 0; start && i < beam->doubts.count; i++) {
+        ResAlternative *rival = &beam->doubts.items[i].alternative;
+        if (rival->newest + TRAP_STEPS > start->steps && rival->newest <= start->steps)
+            rival->margin = MIN(rival->margin, 0);
+    }
 }
 
 void res_search_advance(ResSearch *search, ResBudget *budget, uint64_t most) {
@@ -114,17 +140,17 @@ void res_search_advance(ResSearch *search, ResBudget *budget, uint64_t most) {
     uint64_t unsure = status == RES_BEAM_GOING  ? LOOKAHEAD_STEPS
                       : status == RES_BEAM_LOST ? DISTRUSTED_STEPS
                                                 : 0;
+    suspect_trap(beam);
     uint32_t depth = depth_short_of(search, unsure, kept_depth(search));
-    if (res_grader_accept(&search->grader, beam, depth, status == RES_BEAM_LOST)) {
-        search->guessing =
-            !splice_over_doubt(search, budget, most) && !res_grader_close(&search->grader, beam);
+    if (status == RES_BEAM_LOST)
+        suspect_all(&beam->doubts);
+    if (!grade(search, depth, splice_limits(budget, most))) {
         search->stage = LEAST_STAGE_STEPS;
         return;
     }
     search->stage = MIN(2 * search->stage + LEAST_STAGE_STEPS, STAGE_STEPS);
     res_beam_rewind(beam, depth);
     if (status != RES_BEAM_GOING &&
-        (res_loops_force(&search->loops, beam, splice_limits(search, budget, most)) ||
-         climb(search)))
+        (res_loops_force(&search->loops, beam, splice_limits(budget, most)) || climb(search)))
         search->grader.depth = beam->best->depth;
 }

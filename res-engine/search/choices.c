@@ -221,3 +221,14 @@ bool res_choice_of_foothold(ResScene *scene, ResPlace place, ResMove *move, ResS
     default: *stop = place.block ? RES_STOP_UNKNOWN_CALLER : RES_STOP_MISSING_CODE; return false;
     }
 }
+
+bool res_choice_of_sure_move(ResScene *scene, ResPlace place, ResBits r11, ResMove *move) {
+    ResMoves moves = {0};
+    ResStop stop;
+    res_choices_before(scene, place, r11, false, &moves);
+    bool single = moves.count == 1;
+    if (single)
+        *move = moves.items[0];
+    g_free(moves.items);
+    return (single || res_choice_of_foothold(scene, place, move, &stop)) && move->steps;
+}

@@ -22,6 +22,8 @@ bool res_choice_from(ResScene *scene, ResPlace place, uint64_t from, ResMove *mo
 /* A summary back to the nearest instruction that is sure to have run before @place.  If there is
  * none, says why in @stop. */
 bool res_choice_of_foothold(ResScene *scene, ResPlace place, ResMove *move, ResStop *stop);
+/* The only move that the code shows, or else the foothold.  False unless that takes a step. */
+bool res_choice_of_sure_move(ResScene *scene, ResPlace place, ResBits r11, ResMove *move);
 /* The block that every way to @place in its activation passes through whole, or NULL. */
 const ResBlock *res_choices_dominator(ResScene *scene, ResPlace place);
 /* Whether code outside the routine of @activation may have jumped to the start of @block. */

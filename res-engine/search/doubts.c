@@ -128,6 +128,7 @@ void res_doubts_add(ResDoubts *doubts, const ResTree *tree, ResNode *loser, cons
     ResDoubt doubt = {.alternative = {.newest = fork->steps + 1,
                                       .pc = res_move_last(&rival[0]->move)->address,
                                       .margin = margin},
+                      .move = rival[0]->move,
                       .fork = fork->depth,
                       .calls = true};
     describe_rejoin(&doubt, tree, rival, count);

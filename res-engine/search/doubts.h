@@ -5,6 +5,7 @@
 
 typedef struct {
     ResAlternative alternative; /* its oldest step is 0 if it was not seen to rejoin */
+    ResMove move;               /* its first; with no steps if there is no one rival */
     uint32_t fork;              /* the depth of the last node that the two share */
     bool calls;                 /* it may write below the stack pointer */
     ResRegisterSet registers;   /* that it writes and does not restore */

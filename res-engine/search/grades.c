@@ -13,9 +13,6 @@ static const double LARGEST_SHARE = 0.125;
 /* The odds against a rival, in bits, for each bit of its margin. */
 static const double BITS_PER_MARGIN = 1.3, BITS_PER_MARGIN_PAST_GUESSES = 0.9;
 
-/* The most bits that a dead end takes off every margin. */
-static const double DEAD_END_BITS = 6;
-
 /* A region also covers rivals that have this share of a real doubt's risk. */
 static const double COVERED_SHARE = 0.5;
 
@@ -99,15 +96,6 @@ static void retire(ResGrader *grader, ResDoubts *doubts, uint32_t depth) {
         memmove(doubts->items, doubts->items + count, RES_BYTES(*doubts));
 }
 
-/* A dead end shows that one of the rivals was right, if the models were. */
-static void raise_least(ResDoubts *doubts) {
-    double least = INFINITY;
-    for (uint32_t i = 0; i < doubts->count; i++)
-        least = MIN(least, doubts->items[i].alternative.margin);
-    for (uint32_t i = 0; i < doubts->count && least > 0; i++)
-        doubts->items[i].alternative.margin -= MIN(least, DEAD_END_BITS);
-}
-
 bool res_grader_trusts(const ResGrader *grader) {
     return grader->trusted < TRUSTED_STEPS;
 }
@@ -139,10 +127,9 @@ static void distrust(ResGrader *grader, ResBeam *beam, uint32_t depth) {
     }
 }
 
-bool res_grader_accept(ResGrader *grader, ResBeam *beam, uint32_t depth, bool lost) {
+bool res_grader_accept(ResGrader *grader, ResBeam *beam, uint32_t depth) {
     ResDoubts *doubts = &beam->doubts;
-    if (lost)
-        raise_least(doubts);
+
     distrust(grader, beam, depth);
     sort(doubts);
     bool doubted = false;

@@ -20,8 +20,8 @@ bool res_grader_trusts(const ResGrader *grader);
 /* All of these need a committed beam. */
 
 /* Takes the moves up to @depth as likely, or up to the first that is in real doubt.  Returns
- * whether there is such a one.  If the beam is @lost, the least doubt is real. */
-bool res_grader_accept(ResGrader *grader, ResBeam *beam, uint32_t depth, bool lost);
+ * whether there is such a one.   */
+bool res_grader_accept(ResGrader *grader, ResBeam *beam, uint32_t depth);
 
 /* Once every rival of the move in doubt has rejoined the history, makes a region of the moves up to
  * there, and drops those beyond, which rest on them.  False if the history is too short for that.

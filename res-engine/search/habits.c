@@ -26,9 +26,9 @@ static const double NOVELTY = 1.0 / 512;
 /* And this many sightings more, which counts where the run passed only a few times. */
 static const double UNSEEN_OUTCOMES = 0.5;
 
-/* The surprise of a store hitting a word: one that the run never made, on the stack and elsewhere;
+/* The surprise of a store hitting a word: one that the run never made, in a variable and elsewhere;
  * one that the run made to that word, to its area, and only to other areas. */
-static const double STACK_ALIAS_BITS = 14, OTHER_ALIAS_BITS = 7;
+static const double VARIABLE_ALIAS_BITS = 14, OTHER_ALIAS_BITS = 7;
 static const double SEEN_ALIAS_BITS = 1, NEAR_ALIAS_BITS = 8, FAR_ALIAS_BITS = 16;
 
 /* The surprise of a branch, and of an indirect transfer, that the run did not reach. */
@@ -55,6 +55,7 @@ struct ResHabits {
     RES_VECTOR(uint32_t) calls;
     GHashTable *sites;
     ResContext *future;
+    const ResCore *core;
     ResRange stack;
     ResMemory *memory; /* during the run */
     uint64_t *stores;  /* a bit for each hash of a store and a place that it wrote */
@@ -117,8 +118,9 @@ bool res_habits_recurs(const void *context, uint64_t address, uint64_t value) {
 
 double res_habits_alias_cost(const void *context, uint64_t pc, uint64_t address) {
     const ResHabits *habits = context;
-    double unfamiliar =
-        res_range_contains(habits->stack, address) ? STACK_ALIAS_BITS : OTHER_ALIAS_BITS;
+    const ResMapping *mapping = res_core_mapping_at(habits->core, address);
+    bool named = res_range_contains(habits->stack, address) || (pc && mapping && mapping->module);
+    double unfamiliar = named ? VARIABLE_ALIAS_BITS : OTHER_ALIAS_BITS;
     if (!pc)
         return has_store_fact(habits, ANY_STORE_WORD, 0, address / 8) ? unfamiliar / 3
                                                                       : unfamiliar / 1.5;
@@ -211,6 +213,7 @@ static void spell_out_future(ResHabits *habits) {
 ResHabits *res_habits_new(ResScene *scene, uint64_t steps) {
     ResHabits *habits = g_new0(ResHabits, 1);
     habits->sites = g_hash_table_new_full(NULL, NULL, NULL, free_site);
+    habits->core = scene->core;
     habits->stack = scene->stack;
     habits->stores = g_malloc0((1U << STORE_HASH_BITS) / 8);
     RES_PUSH(habits->transfers) = (Transfer){0};

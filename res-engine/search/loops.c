@@ -80,3 +80,13 @@ bool res_loops_try(ResLoops *loops, ResBeam *beam, ResSpliceLimits limits) {
 bool res_loops_force(ResLoops *loops, ResBeam *beam, ResSpliceLimits limits) {
     return can_afford(loops, beam) && splice_at_best(loops, beam, limits, beam->best->depth);
 }
+
+const ResNode *res_loops_find_trap(const ResBeam *beam) {
+    const ResNode *start = NULL;
+    for (const ResNode *node = beam->best, *later;
+         (later = rounds_ago(node)) && later->score >= node->score &&
+         node->depth > beam->tree.settled - MIN(beam->tree.settled, WINDOW);
+         node = later)
+        start = later;
+    return start;
+}

@@ -18,3 +18,6 @@ void res_loops_deinit(ResLoops *loops);
 bool res_loops_try(ResLoops *loops, ResBeam *beam, ResSpliceLimits limits);
 /* The same for a committed beam, in a loop or not. */
 bool res_loops_force(ResLoops *loops, ResBeam *beam, ResSpliceLimits limits);
+
+/* If the best history ends in rounds of a loop that earn it nothing, the node where they begin. */
+const ResNode *res_loops_find_trap(const ResBeam *beam);

@@ -41,6 +41,7 @@ typedef struct {
 
 ResLanding res_landing_here(const ResWalker *walker) {
     ResLanding landing = {.registers.pc = walker->at.place.pc,
+                          .position = walker->at.steps,
                           .depth = walker->at.place.activation->depth,
                           .access = walker->snapshot.accesses.count - 1};
     for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++)
@@ -271,12 +272,9 @@ static bool may_land_again(Run *run, ResSpliceLimits *limits) {
 }
 
 static bool covers(const ResRanges *set, const ResRanges *part) {
-    for (const ResRange *range = part->items; range < part->items + part->count; range++) {
-        size_t index = res_ranges_search(set, range->start);
-        if (index == set->count || set->items[index].start > range->start ||
-            set->items[index].end < range->end)
+    for (size_t i = 0; i < part->count; i++)
+        if (!res_ranges_cover(set, part->items[i]))
             return false;
-    }
     return true;
 }
 
@@ -296,7 +294,7 @@ static ResSplice *run_once(const ResWalker *walker, const ResLanding *landing, R
     begin_leg(&run, run.splice->start.pc);
 
     ResSplice *splice = NULL;
-    bool landed = run_to_landing(&run, limits->most, limits);
+    bool landed = run_to_landing(&run, limits->most - MIN(limits->most, landing->position), limits);
     g_auto(ResRanges) overwritten = {0};
     res_footprint_collect(&run.footprint, RES_USE_INPUT | RES_USE_WRITTEN, &overwritten);
     *again = !covers(lost, &overwritten);

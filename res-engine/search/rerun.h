@@ -11,6 +11,7 @@ typedef struct {
 
 typedef struct {
     ResRegisters registers;
+    ResPosition position;
     int32_t depth;   /* of its activation */
     uint32_t access; /* the snapshot's earliest at that time */
     ResCycle cycle;  /* the outermost */

@@ -41,8 +41,7 @@ static bool retrace_splice(const Retracing *retracing, const ResSegment *segment
     while (end < res_suffix_steps(retracing->suffix) &&
            res_suffix_segment_at(retracing->suffix, end + 1)->spliced)
         end = res_suffix_segment_at(retracing->suffix, end + 1)->position;
-    ResSpliceLimits limits = {
-        .least = segment->position - after, .most = end - after, .may_go_on = always};
+    ResSpliceLimits limits = {.least = segment->position - after, .most = end, .may_go_on = always};
     retracing->loops->wasted = 0;
     return res_loops_force(retracing->loops, retracing->beam, limits);
 }

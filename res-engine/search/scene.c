@@ -74,7 +74,9 @@ void res_scene_init(ResScene *scene, ResCode *code) {
     scene->purity = g_hash_table_new(NULL, NULL);
     scene->frames = res_frames_new(code, scene->flow, &scene->thread->registers);
     scene->stack = find_stack(scene->core, scene->thread->registers.slots[RES_RSP].value);
-    if (!res_core_always_single_threaded(scene->core))
+    if (res_core_always_single_threaded(scene->core))
+        res_core_add_thread_flags(scene->core, &scene->steady);
+    else
         share_with_threads(scene);
     size_t count;
     const ResMapping *mappings = res_core_mappings(scene->core, &count);
@@ -95,6 +97,7 @@ void res_scene_deinit(ResScene *scene) {
     res_frames_free(scene->frames);
     res_flow_free(scene->flow);
     res_ranges_deinit(&scene->shared);
+    res_ranges_deinit(&scene->steady);
     res_ranges_deinit(&scene->runtime_data);
     res_ranges_deinit(&scene->loader_data);
 }

@@ -11,6 +11,7 @@ typedef struct {
     const ResThread *thread;
     ResRange stack;
     ResRanges shared;       /* what another thread or process, or the kernel, may write */
+    ResRanges steady;       /* writable, but not written since start-up */
     ResRanges runtime_data; /* the variables of libc, the loader and their like */
     ResRanges loader_data;
     GHashTable *purity; /* by routine, for those that have been asked about */

@@ -51,16 +51,8 @@ static bool study(const ResWalker *walker, const ResMove *move, ResLanding *land
 }
 
 static bool probe(ResWalker *walker, bool wary, ResLanding *landing, ResMove *move) {
-    ResMoves moves = {0};
-    ResStop stop;
-    res_choices_before(walker->scene, walker->at.place, res_walker_register(walker, RES_R11), false,
-                       &moves);
-    bool single = moves.count == 1;
-    if (single)
-        *move = moves.items[0];
-    g_free(moves.items);
-    if (!(single || res_choice_of_foothold(walker->scene, walker->at.place, move, &stop)) ||
-        !move->steps)
+    if (!res_choice_of_sure_move(walker->scene, walker->at.place,
+                                 res_walker_register(walker, RES_R11), move))
         return false;
     if (!study(walker, move, landing) && wary)
         res_walker_clobber_all_but_stack(walker);

@@ -35,7 +35,7 @@ struct ResSplice {
 void res_splice_free(ResSplice *splice);
 
 typedef struct {
-    uint64_t least, most; /* steps */
+    uint64_t least, most; /* its steps; those of the whole history with it */
     /* Use no input that some other way might have written.  Otherwise a run can vouch for itself:
      * it finds a cache filled, and skips the code that really filled it. */
     bool wary;

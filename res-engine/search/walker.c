@@ -11,6 +11,7 @@ void res_walker_init(ResWalker *walker, ResScene *scene, const ResHabits *habits
     const ResRegisters *registers = &scene->thread->registers;
     ResSnapshotSetup setup = {.core = scene->core,
                               .shared = &scene->shared,
+                              .steady = &scene->steady,
                               .stack = scene->stack,
                               .dead_stack = {scene->stack.start, registers->slots[RES_RSP].value},
                               .assuming = layer != RES_PROVEN,
