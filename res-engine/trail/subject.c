@@ -179,16 +179,6 @@ static void follow_access(ResSubject *subject, ResTrail *trail, const ResFailure
     }
 }
 
-/* Where malloc wrote a damaged word, it only passed on what it had found. */
-static void acquit_allocator(ResLineage *lineage, ResTrail *trail) {
-    const ResHop *cause =
-        lineage->cause == RES_NO_CAUSE ? NULL : res_lineage_hop(lineage, (unsigned)lineage->cause);
-    ResCall call;
-    if (cause && cause->kind != RES_HOP_FREE && res_source_call(trail, &cause->source, &call) &&
-        (res_call_allocates(call.model) || res_call_frees(call.model)))
-        lineage->cause = RES_NO_CAUSE;
-}
-
 static void follow_heap_error(ResSubject *subject, ResTrail *trail, const ResFailure *failure) {
     bool frees = subject->in_call && res_call_frees(subject->call.model);
     ResDatum block = argument_of(&subject->call, 0);
@@ -212,7 +202,6 @@ static void follow_heap_error(ResSubject *subject, ResTrail *trail, const ResFai
         if (res_core_read_word(trail->core, damage.address, &word.bits.value))
             word.bits.known = UINT64_MAX;
         follow(subject, trail, RES_SUBJECT_HEAP, word, RES_ROLE_ADDRESS);
-        acquit_allocator(&subject->lineage, trail);
     } else if (frees) {
         follow(subject, trail, RES_SUBJECT_BLOCK, block, RES_ROLE_VALUE);
     }

@@ -51,19 +51,22 @@ Words chain_find_words(Chain *chain, const Handing *handing, ResGrade grade) {
     return words;
 }
 
+static bool says_nothing(const char *what) {
+    return g_str_has_prefix(what, "computed the value") || g_str_has_prefix(what, "branched") ||
+           g_str_has_prefix(what, "used the constant");
+}
+
 void chain_add_link(Chain *chain, const Site *site, const Words *words, char *what, bool is_cause) {
     Explanation *why = chain->why;
     int last = (int)why->links->len - 1;
     Link *previous = why_link(why, last);
     bool repeats = why_sites_share_line(site, &previous->site);
-    bool says_nothing =
-        g_str_has_prefix(what, "computed the value") || g_str_has_prefix(what, "branched");
     bool shares_call = previous->site.is_call && ((site->is_call && chain->is_in_library) ||
                                                   site->position == previous->site.position);
     if (repeats && last > 0 && shares_call) {
         g_free(what);
         previous->grade = MAX(previous->grade, is_cause ? words->grade : RES_PROVEN);
-    } else if (!is_cause && (repeats || (why->cause != NO_LINK && says_nothing))) {
+    } else if (!is_cause && (repeats || (why->cause != NO_LINK && says_nothing(what)))) {
         g_free(what);
     } else {
         why_add_link(why, *site, words->grade, what)->value = g_strdup(words->value);

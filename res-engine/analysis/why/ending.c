@@ -1,6 +1,7 @@
 /* The links where a trail ends: in input, in a summary, or outside the history. */
 #include "analysis/place.h"
 #include "analysis/why/chain.h"
+#include "corefile/image.h"
 #include "x86/abi.h"
 
 static char *summary_text(Chain *chain, const Handing *handing, const Words *words) {
@@ -93,12 +94,29 @@ static bool may_write_unseen(ResTrail *trail, uint64_t address) {
     return false;
 }
 
+/* Whether @datum is as the file of @module sets it. */
+static bool has_initial_value(const ResModule *module, const ResDatum *datum) {
+    g_autoptr(ResImage) image = module->path ? res_image_open(module->path, NULL) : NULL;
+    for (size_t i = 0; image && i < image->headers.count; i++) {
+        const Elf64_Phdr *segment = &image->headers.segments[i];
+        uint64_t offset = datum->where - module->bias - segment->p_vaddr;
+        if (segment->p_type != PT_LOAD || offset >= segment->p_memsz)
+            continue;
+        unsigned size = res_datum_width(datum) / 8;
+        ResReader bytes = res_reader_slice(image->bytes, segment->p_offset + offset, size);
+        uint64_t initial = offset < segment->p_filesz ? res_read_unsigned(&bytes, size) : 0;
+        return res_bits_is_exact(datum->bits) && datum->bits.value == initial;
+    }
+    return false;
+}
+
 /* Whether the history shows that nothing has written a global since main began. */
 static bool was_never_written(Chain *chain, int index) {
     const ResSource *source = &why_hop(chain->why, index)->source;
     ResTrail *trail = chain->trail;
     const ResMapping *mapping = res_core_mapping_at(trail->core, source->datum.where);
     return source->kind == RES_SOURCE_EARLIER && mapping && mapping->module &&
+           has_initial_value(mapping->module, &source->datum) &&
            why_hop_grade(chain->why, index) != RES_GUESSED &&
            res_suffix_stop(trail->suffix) == RES_STOP_OUTERMOST &&
            res_core_always_single_threaded(trail->core) &&

@@ -2,6 +2,7 @@
 #include "analysis/place.h"
 #include "analysis/why/explanation.h"
 #include "corefile/text.h"
+#include "trail/heap.h"
 #include "x86/abi.h"
 
 #include <inttypes.h>
@@ -106,6 +107,7 @@ static void add_truncation(Explanation *why) {
 
 /* The history may begin inside the free, whose writes to the block are then on the trail. */
 static void blame_unfinished_free(Explanation *why) {
+    why->cause = NO_LINK;
     for (int i = 1; i < (int)why->links->len && why->cause == NO_LINK; i++) {
         Link *link = why_link(why, i);
         if (!res_call_frees(res_call_model(link->site.callee)))
@@ -117,6 +119,22 @@ static void blame_unfinished_free(Explanation *why) {
         why->cause = i;
         g_array_set_size(why->links, (unsigned)i + 1);
     }
+}
+
+/* Where malloc wrote a damaged word, it only passed on what it had found. */
+static void acquit_allocator(Explanation *why) {
+    const ResCallModel *model =
+        res_call_model(why->cause == NO_LINK ? NULL : why_link(why, why->cause)->site.callee);
+    if (res_call_allocates(model) || res_call_frees(model))
+        why->cause = NO_LINK;
+}
+
+/* Whether the core by itself shows that the block in question is free. */
+static bool is_still_free(const Explanation *why) {
+    ResHeapBlock block;
+    return why->subject.lineage.is_stale &&
+           res_heap_block_at(why->trail.core, why->subject.lineage.freed.block.start, &block) &&
+           block.is_free;
 }
 
 static bool is_caused_by(const Explanation *why, ResHopKind kind) {
@@ -161,11 +179,10 @@ static void diagnose(Explanation *why) {
     }
     bool is_guess = why->cause != NO_LINK && why_link(why, why->cause)->grade == RES_GUESSED &&
                     why_link(why, why->cause)->site.has_position;
-    is_guess &= !lineage->is_stale || lineage->freed.in_history;
     /* A link may be proven, but which object or pointer the program meant never is. */
     if (why->cause != NO_LINK && why->diagnosis && !lineage->whole_pointer)
         why_link(why, why->cause)->grade = MAX(why_link(why, why->cause)->grade, RES_LIKELY);
-    if (why->kind != KIND_VALUE && !is_guess)
+    if (why->kind != KIND_VALUE && (!is_guess || is_still_free(why)))
         why->kind = kind;
 }
 
@@ -202,8 +219,10 @@ static void shorten(Explanation *why) {
 static void finish(Explanation *why) {
     why_add_chain(why);
     why_find_input(why);
-    if (why->cause == NO_LINK && why->subject.lineage.is_stale)
+    if (why->subject.lineage.is_stale && !why->subject.lineage.freed.in_history)
         blame_unfinished_free(why);
+    else if (why->subject.kind == RES_SUBJECT_HEAP && !why->subject.lineage.is_stale)
+        acquit_allocator(why);
     if (!why->diagnosis)
         diagnose(why);
     if ((why->cause == NO_LINK || why_link(why, why->cause)->grade == RES_GUESSED) &&

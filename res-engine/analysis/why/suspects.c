@@ -13,7 +13,7 @@
 enum { MOST_CODE_BYTES = 128 << 10, MOST_SUSPECTS = 256, MOST_LISTED = 3 };
 
 /* What speaks for a suspect; a higher bit says more. */
-enum { FITS_KIND = 1, STORES_VALUE = 2, MENTIONS_NAME = 4, RULED_OUT = -1 };
+enum { PLAUSIBLE = 1, STORES_VALUE = 2, MENTIONS_NAME = 4, RULED_OUT = -1 /* all bits */ };
 
 typedef struct {
     Site site;
@@ -117,6 +117,14 @@ static void list_suspects(Search *search, const char *deed) {
 
 /* Stores */
 
+/* Whether @instruction is in the function that read the value.  If that had written it too, the
+ * history would more often show it. */
+static bool is_in_reader(Search *search, const ResInstruction *instruction) {
+    ResTrail *trail = &search->why->trail;
+    return res_core_fde_at(trail->core, instruction->address) ==
+           res_core_fde_at(trail->core, res_trail_pc(trail, search->load->position));
+}
+
 static bool reaches(Search *search, const ResInstruction *instruction, const ResIrOp *store) {
     ResTrail *trail = &search->why->trail;
     const ResOpValues *load = &search->load->values;
@@ -127,9 +135,7 @@ static bool reaches(Search *search, const ResInstruction *instruction, const Res
     bool is_local = res_source_uses_frame(trail, search->load);
     if (res_trail_is_frame_base(trail, instruction->address, store->args[0]))
         return is_local && store->args[0] == load->op->args[0] &&
-               store->immediate == load->op->immediate &&
-               res_core_fde_at(trail->core, instruction->address) ==
-                   res_core_fde_at(trail->core, res_trail_pc(trail, search->load->position));
+               store->immediate == load->op->immediate && is_in_reader(search, instruction);
     return store->immediate == search->field_offset ||
            (!is_local && load->op->args[0] != RES_SLOT_NONE &&
             store->immediate == load->op->immediate);
@@ -152,7 +158,8 @@ static int judge_store(Search *search, const ResInstruction *instruction) {
     for (const ResIrOp *op = instruction->ops; op < instruction->ops + instruction->op_count; op++)
         if (op->code == RES_IR_STORE && instruction->control == RES_CONTROL_NEXT &&
             reaches(search, instruction, op))
-            return judge_value(instruction, op, search->load->datum.bits);
+            return judge_value(instruction, op, search->load->datum.bits) |
+                   (is_in_reader(search, instruction) ? 0 : PLAUSIBLE);
     return RULED_OUT;
 }
 
@@ -180,7 +187,7 @@ static int judge_smasher(Search *search, const ResInstruction *instruction) {
         const ResFde *callee = res_core_fde_at(trail->core, instruction->target);
         const char *name = res_trail_callee_name(trail, instruction);
         if (res_call_model(name)->destination != RES_NO_ARGUMENT)
-            return knows_limit(name) ? 0 : FITS_KIND;
+            return knows_limit(name) ? 0 : PLAUSIBLE;
         if (callee && search->enters_callees && !res_trail_is_library(trail, instruction->target)) {
             search->enters_callees = false;
             search_code(search, callee->range);
@@ -190,7 +197,7 @@ static int judge_smasher(Search *search, const ResInstruction *instruction) {
     for (const ResIrOp *op = instruction->ops; op < instruction->ops + instruction->op_count; op++)
         if ((op->code == RES_IR_STORE || op->code == RES_IR_MOVE) && op->args[0] != RES_SLOT_NONE &&
             !res_trail_is_frame_base(trail, instruction->address, op->args[0]))
-            return op->code == RES_IR_MOVE || is_in_loop(trail, instruction->address) ? FITS_KIND
+            return op->code == RES_IR_MOVE || is_in_loop(trail, instruction->address) ? PLAUSIBLE
                                                                                       : 0;
     return RULED_OUT;
 }
@@ -267,7 +274,7 @@ static int judge_free(Search *search, const ResInstruction *instruction) {
     bool frees =
         (instruction->control == RES_CONTROL_CALL || instruction->control == RES_CONTROL_JUMP) &&
         res_call_frees(res_call_model(res_trail_callee_name(&why->trail, instruction)));
-    return !frees ? RULED_OUT : instruction->address != why_link(why, 0)->site.pc ? FITS_KIND : 0;
+    return !frees ? RULED_OUT : instruction->address != why_link(why, 0)->site.pc ? PLAUSIBLE : 0;
 }
 
 void why_suspect_frees(Explanation *why) {
