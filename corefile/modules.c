@@ -174,13 +174,11 @@ static bool adopt_program(ResCore *core, ResImage *image, GError **error) {
     g_autoptr(ResImage) program = image;
     ResLoadedModule *module = find_program(core, program);
     unsigned index;
-    if (!module || !g_ptr_array_find(core->modules, module, &index)) {
-        res_fail(error, RES_ERROR_MISMATCH,
-                 "%s shows no program laid out like %s; "
-                 "give the executable that dumped the core",
-                 core->image->path, program->path);
-        return false;
-    }
+    if (!module || !g_ptr_array_find(core->modules, module, &index))
+        return res_fail(error, RES_ERROR_MISMATCH,
+                        "%s shows no program laid out like %s; "
+                        "give the executable that dumped the core",
+                        core->image->path, program->path);
     g_autofree char *mismatch = res_module_mismatch(core, module, program);
     if (mismatch)
         return res_fail(error, RES_ERROR_MISMATCH, "%s; give the build of %s that dumped the core",
@@ -214,7 +212,8 @@ bool res_core_find_modules(ResCore *core, ResImage *program, const char *const *
     for (size_t i = 0; i < core->modules->len; i++) {
         ResLoadedModule *module = core->modules->pdata[i];
         ResModule *facts = &module->public;
-        facts->is_loader = i > 0 && (module == interpreter || is_named(facts, loader_names));
+        bool is_interpreter = interpreter && module == interpreter;
+        facts->is_loader = i > 0 && (is_interpreter || is_named(facts, loader_names));
         facts->is_runtime = facts->is_loader || (i > 0 && is_named(facts, runtime_names));
         attach_file(core, module, libraries);
     }
