@@ -101,6 +101,13 @@ def test_a_short_history_lists_suspects_as_guesses(fault, replay):
     assert all(link["grade"] == "guessed" and "position" not in link for link in suspects)
 
 
+def test_memory_without_a_name_is_known_by_its_pointer(fault, replay):
+    chain = ask(replay(fault("null", "-g0"), "-steps 8"))["chain"]
+    assert any("car+0x8" in link["what"] for link in chain)
+    chain = ask(replay(fault("null", "-s"), "-steps 8"))["chain"]
+    assert any("the value was read at offset 8 from it" in link["what"] for link in chain)
+
+
 def test_an_assertion_shows_its_operands(fault, replay):
     said = replay(fault("assertion"))("res-why")
     assert "failed the assertion `wheels > 2`" in said

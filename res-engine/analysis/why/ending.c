@@ -4,6 +4,8 @@
 #include "corefile/image.h"
 #include "x86/abi.h"
 
+#include <inttypes.h>
+
 static char *summary_text(Chain *chain, const Handing *handing, const Words *words) {
     ResSummaryKind kind =
         res_trail_summary(chain->trail, why_hop(chain->why, handing->hop)->position);
@@ -123,6 +125,33 @@ static bool was_never_written(Chain *chain, int index) {
            !may_write_unseen(trail, source->datum.where);
 }
 
+/* Memory without a name is known by where the pointer to it came from. */
+static void add_pointer(Chain *chain, const ResSource *load, ResGrade grade) {
+    enum { MOST_HOPS = 16 };
+    ResTrail *trail = chain->trail;
+    ResDatum pointer = res_source_operand(load, 0);
+    if (pointer.slot == RES_SLOT_NONE || res_source_uses_frame(trail, load))
+        return;
+    uint64_t offset = load->values.op->immediate, value = pointer.bits.value;
+    for (unsigned hops = 0; hops < MOST_HOPS; hops++) {
+        ResSource source = res_trail_source(trail, pointer);
+        if ((grade = MAX(grade, res_trail_grade(trail, &source))) == RES_GUESSED)
+            return;
+        if (source.passed_at) {
+            Handing handing = chain_handing_at(chain, BY_CALL, 0, source.passed_at);
+            g_autofree char *callee = chain_callee_text(chain, &handing);
+            why_add_link(chain->why, handing.site,
+                         MAX(grade, res_trail_step_grade(trail, handing.site.position)),
+                         g_strdup_printf("passed 0x%" PRIx64
+                                         " to %s; the value was read at offset %" PRId64 " from it",
+                                         value, callee, (int64_t)offset));
+            return;
+        }
+        if (!res_source_copies(&source, &pointer))
+            return;
+    }
+}
+
 void chain_add_end(Chain *chain, int index) {
     Explanation *why = chain->why;
     const ResSource *source = &why_hop(why, index)->source, *load = chain_load_before(chain, index);
@@ -157,6 +186,8 @@ void chain_add_end(Chain *chain, int index) {
     if (index == chain->cause || ((is_input || is_initial) && chain->cause == RES_NO_CAUSE))
         why->cause = (int)why->links->len;
     why_add_link(why, handing.site, words.grade, what)->value = g_strdup(words.value);
+    if (is_unwritten && !is_input && g_str_has_prefix(words.name, "*0x"))
+        add_pointer(chain, load, words.grade);
     if (is_unwritten && !is_input && !is_initial && !why->subject.lineage.is_stale)
         why_suspect_stores(why, load, words.name);
 }
