@@ -6,7 +6,7 @@
 
 /* Bounds on the time that the search takes. */
 enum { MOST_SOURCES = 2048 };
-static const uint64_t MOST_WORK = 12 << 20;
+static const uint64_t MOST_WORK = 6 << 20;
 
 void why_input_deinit(Input *input) {
     g_free(input->source);
