@@ -2,6 +2,7 @@ pkglibexec_PROGRAMS = %D%/res-replay
 %C%_res_replay_SOURCES = \
 	%D%/replay/control.c \
 	%D%/replay/control.h \
+	%D%/replay/could.c \
 	%D%/replay/entries.c \
 	%D%/replay/entries.h \
 	%D%/replay/history.c \
@@ -36,6 +37,7 @@ dist_plugin_DATA = \
 	%D%/res_gdb/__init__.py \
 	%D%/res_gdb/command.py \
 	%D%/res_gdb/commands.py \
+	%D%/res_gdb/could.py \
 	%D%/res_gdb/expressions.py \
 	%D%/res_gdb/mi.py \
 	%D%/res_gdb/partial.py \

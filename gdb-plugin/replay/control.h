@@ -27,6 +27,8 @@ Handler call_values, call_resume, call_where;
 Handler call_suffix, call_alternatives, call_rwset;
 /* questions.c */
 Handler call_goto, call_probe, call_last;
+/* could.c */
+Handler call_could;
 /* why.c */
 Handler call_why;
 

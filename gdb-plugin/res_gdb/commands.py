@@ -4,6 +4,7 @@ import gdb
 
 from . import expressions, target
 from .command import Command, Options, count, expression, path, position, seconds
+from .could import Could
 from .questions import Goto, Last, Print, Rwset
 from .server import encode_path
 from .why import Why
@@ -122,4 +123,4 @@ class Close(Command):
         gdb.execute("frame")
 
 
-ALL = (Synth, Why, Suffix, Rwset, Last, Goto, Print, Save, Load, Close)
+ALL = (Synth, Why, Suffix, Rwset, Last, Goto, Print, Could, Save, Load, Close)

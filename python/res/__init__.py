@@ -8,9 +8,9 @@ This runs the `res` command, which must be on the PATH or be named by $RES.
 
 from .command import Error
 from .history import History, Position, load, synthesize
-from .records import (Access, Argument, Change, Explanation, Exploitability, Grade, Input, Link,
-                      Node, Overview, Place, Step, Value)
+from .records import (Access, Answer, Argument, Change, Code, Exclusion, Explanation,
+                      Exploitability, Grade, Input, Link, Node, Overview, Place, Step, Value)
 
-__all__ = ["Access", "Argument", "Change", "Error", "Explanation", "Exploitability", "Grade",
-           "History", "Input", "Link", "Node", "Overview", "Place", "Position", "Step", "Value",
-           "load", "synthesize"]
+__all__ = ["Access", "Answer", "Argument", "Change", "Code", "Error", "Exclusion", "Explanation",
+           "Exploitability", "Grade", "History", "Input", "Link", "Node", "Overview", "Place",
+           "Position", "Step", "Value", "load", "synthesize"]

@@ -56,10 +56,14 @@ def rows(*arguments: str) -> Iterator[Row]:
             warnings.warn(line.removeprefix(WARNING))
 
 
+def quoted(file: str) -> str:
+    """As an argument of a command in gdb."""
+    return '"' + re.sub(r'(["\\])', r"\\\1", file) + '"'
+
+
 def ask_gdb(suffix: str, *commands: str) -> Row:
     """The last object that the commands print about a saved suffix.  gdb reads the expressions."""
-    quoted = re.sub(r'(["\\])', r"\\\1", suffix)
-    lines = [f'res-load -json "{quoted}"', *commands]
+    lines = [f"res-load -json {quoted(suffix)}", *commands]
     for line in lines:
         if not line.isprintable() or line.endswith("\\"):
             raise Error(f"gdb cannot take {line!a} as one line")

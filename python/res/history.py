@@ -6,11 +6,12 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from typing import Literal, Union
 
-from .command import Row, ask_gdb, options, rows
-from .records import Access, Change, Explanation, Node, Overview, Place, Step, Value, build
+from .command import Row, ask_gdb, options, quoted, rows
+from .records import Access, Answer, Change, Explanation, Node, Overview, Place, Step, Value, build
 
 Path = Union[str, "os.PathLike[str]"]
 # Steps back from the core, which is 0; or a name.
@@ -61,6 +62,18 @@ class History:
     def value(self, expression: str, at: Position = 0, frame: int = 0) -> Value:
         return build(Value, self._ask("res-print", expression, at, frame))
 
+    def could(self, hypothesis: str, timeout: float = 1) -> Answer:
+        """Tests "LOCATION" or "LOCATION if CONDITION" against the core."""
+        return build(Answer, ask_gdb(self._file, _could(hypothesis, timeout)))
+
+    def assume(self, hypothesis: str, timeout: float = 1) -> History | None:
+        """A history in which the hypothesis holds, if could() finds one."""
+        def write(file: str) -> Row | None:
+            row = ask_gdb(self._file, _could(hypothesis, timeout, "-assume"),
+                          f"res-save {quoted(file)}")
+            return ask_gdb(file) if row["answer"] == "yes" else None
+        return _temporary(write)
+
     def place(self, position: Position) -> Place:
         return build(Place, ask_gdb(self._file, f"res-goto -json {position}"))
 
@@ -73,22 +86,35 @@ class History:
                        f"{command} -json -- {expression}")
 
 
+def _could(hypothesis: str, timeout: float, option: str = "") -> str:
+    return f"res-could -json -timeout {timeout:f} {option} -- {hypothesis}"
+
+
+def _temporary(write: Callable[[str], Row | None]) -> History | None:
+    """A history whose file lasts as long as it does.  `write` makes it, and gives the overview."""
+    with ExitStack() as cleanup:
+        folder = tempfile.mkdtemp(prefix="res-")
+        cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+        file = os.path.join(folder, "suffix")
+        if (row := write(file)) is None:
+            return None
+        history = History(file, build(Overview, row))
+        weakref.finalize(history, cleanup.pop_all().close)
+        return history
+
+
 def synthesize(program: Path, core: Path, *, timeout: float | None = None, steps: int | None = None,
                sysroot: Path | None = None) -> History:
     """Works out the steps that led to a core.
 
     Without `timeout`, in seconds, or `steps`, it stops soon after the origin of the failing value.
     """
-    folder = tempfile.mkdtemp(prefix="res-")
-    file = os.path.join(folder, "suffix")
-    try:
+    def write(file: str) -> Row:
         [row] = rows("synth", os.path.abspath(program), os.path.abspath(core), "--json",
                      *options(output=file, timeout=timeout, steps=steps, sysroot=sysroot))
-    except BaseException:
-        shutil.rmtree(folder)
-        raise
-    history = History(file, build(Overview, row))
-    weakref.finalize(history, shutil.rmtree, folder, ignore_errors=True)
+        return row
+    history = _temporary(write)
+    assert history
     return history
 
 

@@ -178,3 +178,35 @@ class Explanation:
     chain: list[Link]
     input: Input | None
     exploitability: Exploitability | None
+
+
+@dataclass(frozen=True)
+class Code:
+    """An instruction, at no particular time."""
+
+    function: str
+    file: str | None
+    line: int | None
+    pc: Hex
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    """The stretch before the failure in which a hypothesis is proven not to have held."""
+
+    steps: int
+    since: Code
+    whole: bool
+    contradiction: Code | None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Whether a hypothesis fits the core.  A yes has a position, a grade and a place."""
+
+    answer: Literal["yes", "no", "undecided"]
+    position: int | None
+    grade: Grade | None
+    place: Code | None
+    in_history: bool | None
+    excluded: Exclusion | None

@@ -2,6 +2,8 @@ libengine_la_SOURCES += \
 	%D%/alternatives.c \
 	%D%/change.c \
 	%D%/change.h \
+	%D%/hypothesis.c \
+	%D%/hypothesis.h \
 	%D%/layers.c \
 	%D%/layers.h \
 	%D%/overview.c \

@@ -10,6 +10,8 @@ libengine_la_SOURCES += \
 	%D%/budget.h \
 	%D%/choices.c \
 	%D%/choices.h \
+	%D%/condition.c \
+	%D%/condition.h \
 	%D%/doubts.c \
 	%D%/doubts.h \
 	%D%/effects.c \
@@ -35,6 +37,8 @@ libengine_la_SOURCES += \
 	%D%/prover.h \
 	%D%/purity.c \
 	%D%/purity.h \
+	%D%/refuter.c \
+	%D%/refuter.h \
 	%D%/rerun.c \
 	%D%/rerun.h \
 	%D%/retrace.c \

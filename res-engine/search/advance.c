@@ -78,17 +78,19 @@ static bool climb(ResSearch *search) {
     return true;
 }
 
+static bool stops_guessing(ResSearch *search) {
+    search->guessing = search->assumed || !res_grader_close(&search->grader, &search->beam);
+    return !search->guessing;
+}
+
 static void guess_on(ResSearch *search, ResBudget *budget, uint64_t most) {
     ResBeam *beam = &search->beam;
-    if (res_grader_close(&search->grader, beam)) {
-        search->guessing = false;
+    if (stops_guessing(search))
         return;
-    }
     uint64_t guessed = beam->best->walked - res_tree_at(&beam->tree, search->grader.depth)->walked;
     bool stuck =
         guessed >= GUESSED_STEPS || run_beam(search, budget, STAGE_STEPS, most) != RES_BEAM_GOING;
-    while ((search->guessing = !res_grader_close(&search->grader, beam)) && stuck &&
-           climb(search) && res_budget_remains(budget))
+    while (!stops_guessing(search) && stuck && climb(search) && res_budget_remains(budget))
         continue;
 }
 
@@ -106,7 +108,7 @@ static bool grade(ResSearch *search, uint32_t depth, ResSpliceLimits limits) {
     if (appeal == RES_APPEAL_SPLICED)
         grader->depth = beam->best->depth;
     else
-        search->guessing = !res_grader_close(grader, beam);
+        stops_guessing(search);
     return false;
 }
 

@@ -33,14 +33,17 @@ bool res_budget_remains(void *context) {
     const ResSearchLimits *limits = budget->limits;
     if (budget->spent)
         return false;
-    uint64_t steps = budget->beam->best->steps, spliced = MIN(steps, budget->loops->spliced);
+    uint64_t steps = budget->beam ? budget->beam->best->steps : 0;
+    uint64_t spliced = budget->beam ? MIN(steps, budget->loops->spliced) : 0;
     int64_t now = g_get_monotonic_time();
     if (now + (int64_t)(WALKED_MICROSECONDS * (double)(steps - spliced) +
                         SPLICED_MICROSECONDS * (double)spliced) >=
         budget->deadline)
         return spend(budget, RES_STOP_TIMEOUT);
     uint64_t bytes =
-        MEMORY_FACTOR * res_snapshot_bytes(&budget->beam->tree.walker.snapshot) + spliced;
+        budget->beam
+            ? MEMORY_FACTOR * res_snapshot_bytes(&budget->beam->tree.walker.snapshot) + spliced
+            : 0;
     if (bytes >> 20 >= (limits->memory_mib ? limits->memory_mib : RES_DEFAULT_MEMORY_MIB))
         return spend(budget, RES_STOP_MEMORY);
     if (!limits->progress || now < budget->next_report)

@@ -13,6 +13,7 @@ typedef struct {
     ResStop stop; /* if spent, on what */
 } ResBudget;
 
+/* Without a @beam and @loops, only time and interrupts count. */
 ResBudget res_budget_new(const ResSearchLimits *limits, const ResBeam *beam, const ResLoops *loops);
 /* Takes a ResBudget.  Leaves enough to turn the history into a suffix. */
 bool res_budget_remains(void *context);

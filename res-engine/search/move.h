@@ -1,6 +1,7 @@
 /* A move: one way to go back from a place to an earlier one.  A history is a list of them. */
 #pragma once
 
+#include "search/condition.h"
 #include "search/frames.h"
 #include "snapshot/vector.h"
 #include "suffix/suffix.h"
@@ -14,6 +15,7 @@ typedef enum {
     /* The rest take no step. */
     RES_MOVE_PARTIAL, /* undoes as much as had run of the instruction that was stopped */
     RES_MOVE_SIGNAL,  /* undoes a signal's delivery, and what its handler did up to the place */
+    RES_MOVE_ASSUME,  /* in the guessed layer, takes a condition to hold at the place */
 } ResMoveKind;
 
 typedef struct {
@@ -21,7 +23,11 @@ typedef struct {
     uint64_t steps;
     uint8_t kind;    /* ResMoveKind */
     uint8_t summary; /* ResSummaryKind */
-    const ResSplice *splice;
+    uint16_t way;    /* of the condition */
+    union {
+        const ResSplice *splice;
+        const ResCondition *condition;
+    };
 } ResMove;
 
 typedef RES_VECTOR(ResMove) ResMoves;

@@ -142,6 +142,8 @@ bool res_retrace_switch(ResSearch *search, const ResAlternative *alternative) {
         beam->doubts.count = 0;
         res_grader_rewind(&search->grader, tree, fork);
         search->grader.depth = start;
+        if (fork < search->assumed)
+            search->assumed = 0;
         search->ended = false;
         doubt_up_to(search, 0);
         RES_PUSH(beam->doubts) = (ResDoubt){.alternative = {.newest = left.newest}, .fork = fork};
@@ -151,4 +153,14 @@ bool res_retrace_switch(ResSearch *search, const ResAlternative *alternative) {
     }
     res_node_unref(tip);
     return fits;
+}
+
+void res_retrace_assume(ResSearch *search, uint32_t fork) {
+    const ResTree *tree = &search->beam.tree;
+    search->beam.doubts.count = 0;
+    res_grader_rewind(&search->grader, tree, fork);
+    search->assumed = search->assumed ? MIN(search->assumed, fork + 1) : fork + 1;
+    search->guessing = true;
+    search->ended = false;
+    search->handed = search->beam.best->steps;
 }

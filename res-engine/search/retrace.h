@@ -9,3 +9,6 @@ void res_retrace(ResSearch *search, ResSuffix *suffix);
 /* Cuts the history back to where @alternative leaves it, and adds that one's first move, as a
  * guess.  False, with the history as it was, if there is no such move or it does not fit. */
 bool res_retrace_switch(ResSearch *search, const ResAlternative *alternative);
+
+/* The moves of the beam after depth @fork have been chosen by the user. */
+void res_retrace_assume(ResSearch *search, uint32_t fork);

@@ -20,6 +20,7 @@ ResSearch *res_search_new(ResCode *code) {
     search->habits = res_habits_new(&search->scene, HABIT_STEPS);
     res_beam_init(&search->beam, &search->scene, search->habits);
     res_loops_init(&search->loops);
+    search->conditions = g_ptr_array_new_with_free_func((GDestroyNotify)res_condition_free);
     res_grader_init(&search->grader);
     search->stage = FIRST_STEPS;
     ResMoves moves = {0};
@@ -35,6 +36,7 @@ void res_search_free(ResSearch *search) {
     res_beam_deinit(&search->beam);
     res_grader_deinit(&search->grader);
     res_loops_deinit(&search->loops);
+    g_ptr_array_unref(search->conditions);
     res_habits_free(search->habits);
     res_scene_deinit(&search->scene);
     g_free(search);

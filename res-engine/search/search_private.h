@@ -10,10 +10,13 @@ struct ResSearch {
     ResBeam beam; /* committed between calls */
     ResLoops loops;
     ResGrader grader;
-    uint32_t given;  /* moves that the core itself shows */
-    uint64_t handed; /* steps that the caller has seen, which must stay */
-    uint64_t stage;  /* the steps that the next stage is to grade */
-    bool guessing;   /* the moves after the graded ones are in a region that is still open */
+    GPtrArray *conditions; /* that moves refer to */
+    uint32_t assumed; /* the depth of the newest move that the user chose, or 0; all older ones rest
+                         on it */
+    uint32_t given;   /* moves that the core itself shows */
+    uint64_t handed;  /* steps that the caller has seen, which must stay */
+    uint64_t stage;   /* the steps that the next stage is to grade */
+    bool guessing;    /* the moves after the graded ones are in a region that is still open */
     bool ended;
     ResStop end; /* why, if so */
 };

@@ -9,7 +9,8 @@ static uint64_t mix(uint64_t hash, uint64_t value) {
 }
 
 static uint64_t hash_move(const ResMove *move) {
-    return mix(mix((uintptr_t)move->to.activation, move->to.pc), move->steps << 8 | move->kind);
+    return mix(mix((uintptr_t)move->to.activation, move->to.pc),
+               (move->steps + move->way) << 8 | move->kind);
 }
 
 void res_tree_init(ResTree *tree, ResScene *scene, const ResHabits *habits) {

@@ -175,12 +175,37 @@ static void undo_run(ResWalker *walker, const ResMove *move) {
     }
 }
 
+static ResTerm read_register(void *snapshot, ResRegister slot) {
+    return res_snapshot_register(snapshot, slot);
+}
+
+static ResTerm load(void *context, ResTerm address, unsigned size) {
+    ResSnapshot *snapshot = context;
+    ResTerm value =
+        res_solver_term(&snapshot->solver, res_bits_truncate(RES_BITS_UNKNOWN, 8 * size));
+    res_snapshot_access(
+        snapshot,
+        &(ResAccess){.kind = RES_ACCESS_LOAD, .base = address, .size = size, .value = value});
+    return value;
+}
+
+void res_walker_assume(ResWalker *walker, const ResCondition *condition, unsigned way) {
+    res_walker_begin(walker, 0, false);
+    const ResConditionState state = {&walker->snapshot.solver, walker->at.place.pc, read_register,
+                                     load, &walker->snapshot};
+    res_condition_require(condition, way, true, &state);
+}
+
 void res_walker_move(ResWalker *walker, const ResMove *move) {
     switch (move->kind) {
     case RES_MOVE_RUN: undo_run(walker, move); break;
     case RES_MOVE_SUMMARY: res_walker_undo_summary(walker, move); break;
     case RES_MOVE_SPLICE: res_walker_undo_splice(walker, move); break;
     case RES_MOVE_PARTIAL: res_walker_undo_partial(walker); break;
+    case RES_MOVE_ASSUME:
+        if (walker->layer == RES_GUESSED)
+            res_walker_assume(walker, move->condition, move->way);
+        break;
     default: res_walker_undo_signal(walker, move);
     }
     walker->at.place = move->to;

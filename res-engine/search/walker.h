@@ -71,6 +71,8 @@ ResBits res_walker_register(const ResWalker *walker, ResRegister slot);
 /* After any of these, the caller settles the snapshot. */
 
 void res_walker_move(ResWalker *walker, const ResMove *move);
+/* Takes @condition to hold here, by that @way. */
+void res_walker_assume(ResWalker *walker, const ResCondition *condition, unsigned way);
 /* Goes back over @steps steps to the final instruction of the place's dominator, or to its call,
  * knowing only what any way between them may do. */
 void res_walker_leap(ResWalker *walker, ResPlace to, uint64_t steps);

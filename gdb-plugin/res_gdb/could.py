@@ -1,0 +1,95 @@
+"""res-could, and how a location and a condition are put in the machine's terms."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import gdb
+
+from . import target
+from .command import COMPLETERS, Command, Options, seconds
+from .server import encode_range
+
+
+def hypothesis(text: str) -> tuple[str, str | None]:
+    location, *condition = re.split(r"(?:^|\s+)if(?=[\s(]|$)", text, maxsplit=1)
+    if not location or (condition and not condition[0].strip()):
+        raise ValueError("a location, as for break, and perhaps `if` and a condition")
+    return location, condition[0].strip() if condition else None
+
+
+COMPLETERS[hypothesis] = gdb.COMPLETE_LOCATION
+
+
+def _addresses(location: str) -> list[int]:
+    """Where a breakpoint would go."""
+    # A breakpoint would be left pending where this raises the error that names the cause.
+    rest, _ = gdb.decode_line(location)
+    if rest:
+        raise gdb.GdbError(f"{rest.strip()} is no location; put `if` before a condition.")
+    breakpoint = gdb.Breakpoint(location, internal=True)
+    try:
+        addresses = [place.address for place in getattr(breakpoint, "locations")]
+    finally:
+        breakpoint.delete()
+    if not any(addresses):
+        raise gdb.GdbError(f"There is no code at {location}.")
+    return addresses
+
+
+def _refuse_locals(condition: str, address: int) -> None:
+    blocks = [gdb.block_for_pc(pc) for pc in (address, gdb.selected_frame().pc())]
+    for name in re.findall(r"(?<![\w$.])(?<!->)[A-Za-z_]\w*", condition):
+        for block in filter(None, blocks):
+            symbol = gdb.lookup_symbol(name, block)[0]
+            if symbol and symbol.needs_frame:
+                raise gdb.GdbError(f"A condition at an address cannot use a local such as {name}; "
+                                   "give a line, or use registers.")
+
+
+def _compile(location: str, condition: str, addresses: list[int]) -> list[tuple[int, str]]:
+    """gdb's bytecode for remote agents is the one form that has the variables' locations."""
+    try:
+        if not location.startswith("*"):
+            listing = target.run(f"maint agent-eval -at {location}, {condition}")
+            scopes = re.findall(r"^Scope: (\w+)$(.*?end)$", listing, re.MULTILINE | re.DOTALL)
+            return [(int(address, 16), code) for address, code in scopes]
+        # -at takes no address, and without it the scope is the present one.
+        _refuse_locals(condition, addresses[0])
+        return [(addresses[0], target.run(f"maint agent-eval {condition}"))]
+    except gdb.error as error:
+        raise gdb.GdbError(f"Cannot ask about {condition} there: {error}") from None
+
+
+class Could(Command):
+    """Test a hypothesis against the core.
+    Usage: res-could [-assume] [-timeout S] [-json] LOCATION [if CONDITION]
+
+    Could LOCATION have run before the failure, with CONDITION true just before it?
+    The answer is yes, with a history in which it did; no, with the contradiction
+    and how far back that holds; or undecided.  LOCATION is as for break.
+    CONDITION is an expression on integers and pointers, in the scope of LOCATION.
+
+      -assume     If it could, switch to that history and go there.  What rests on
+                  the assumption is guessed.
+      -timeout S  Try for S seconds, not one.
+      -json       Report as JSON.
+    """
+
+    name = "res-could"
+    options = {"assume": None, "timeout": seconds, "json": None}
+    operand = hypothesis
+
+    def run(self, options: Options) -> None:
+        self.session.require_history()
+        location, condition = options.pop("operand")
+        addresses = _addresses(location)
+        places: Sequence[tuple[int, str | None]] = [(address, None) for address in addresses]
+        if condition:
+            places = _compile(location, condition, addresses)
+        goals = [{"range": encode_range(pc, pc), "condition": code} for pc, code in places]
+        if "assume" in options:
+            self.session.make_history("could", goals=goals, **options)
+        else:
+            self.session.report("could", goals=goals, **options)

@@ -1,0 +1,9 @@
+libengine_la_SOURCES += \
+	%D%/could.c \
+	%D%/could.h \
+	%D%/exclude.c \
+	%D%/observe.c \
+	%D%/private.h \
+	%D%/reach.c \
+	%D%/reach.h \
+	%D%/steer.c
