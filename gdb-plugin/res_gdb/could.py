@@ -39,7 +39,7 @@ def _addresses(location: str) -> list[int]:
 
 
 def _refuse_locals(condition: str, address: int) -> None:
-    blocks = [gdb.block_for_pc(pc) for pc in (address, gdb.selected_frame().pc())]
+    blocks = [gdb.block_for_pc(pc) for pc in (address, int(gdb.selected_frame().pc()))]
     for name in re.findall(r"(?<![\w$.])(?<!->)[A-Za-z_]\w*", condition):
         for block in filter(None, blocks):
             symbol = gdb.lookup_symbol(name, block)[0]

@@ -100,7 +100,7 @@ def _temporary(write: Callable[[str], Row | None]) -> History | None:
             return None
         history = History(file, build(Overview, row))
         weakref.finalize(history, cleanup.pop_all().close)
-        return history
+    return history
 
 
 def synthesize(program: Path, core: Path, *, timeout: float | None = None, steps: int | None = None,
