@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Bounds on the time that the search takes. */
-enum { MOST_SOURCES = 2048 };
+enum { MOST_SOURCES = 1024, MOST_ROUNDS = 16 };
 static const uint64_t MOST_WORK = 6 << 20;
 
 void why_input_deinit(Input *input) {
@@ -117,11 +117,21 @@ static bool find_on_lineage(Explanation *why) {
     return !why->input.is_count;
 }
 
+/* How often the search has now met the operation of @source.  A loop soon shows all its inputs. */
+static unsigned count_round(GHashTable *rounds, const ResSource *source) {
+    if (source->kind != RES_SOURCE_OPERATION)
+        return 1;
+    unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(rounds, source->values.op)) + 1;
+    g_hash_table_insert(rounds, (void *)source->values.op, GUINT_TO_POINTER(count));
+    return count;
+}
+
 /* Goes breadth first through every operand, where a lineage takes only one. */
 static void search_operands(Explanation *why) {
     ResTrail *trail = &why->trail;
     g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(Node));
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) rounds = g_hash_table_new(NULL, NULL);
     uint64_t enough = trail->work + MOST_WORK;
     add_node(nodes, why->subject.datum, -1);
     for (int i = 0; i < (int)MIN(nodes->len, MOST_SOURCES) && trail->work < enough; i++) {
@@ -137,7 +147,8 @@ static void search_operands(Explanation *why) {
                 return;
         }
         if (g_hash_table_add(seen,
-                             GSIZE_TO_POINTER(source->position * RES_SLOT_COUNT + source->op)))
+                             GSIZE_TO_POINTER(source->position * RES_SLOT_COUNT + source->op)) &&
+            count_round(rounds, source) <= MOST_ROUNDS)
             add_inputs_of(trail, nodes, i);
     }
 }
