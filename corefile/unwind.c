@@ -67,6 +67,20 @@ bool res_core_cfa_rule(ResCore *core, uint64_t pc, ResRegister *base, int64_t *o
     return is_rsp_rule(core, pc, ops, count, offset);
 }
 
+bool res_core_save_rule(ResCore *core, uint64_t pc, ResRegister slot, int64_t *offset) {
+    int number = 0;
+    while (number < RES_GENERAL_COUNT && res_dwarf_registers[number] != slot)
+        number++;
+    Dwarf_Frame *rules = rules_at(core, pc);
+    Dwarf_Op storage[3], *ops;
+    size_t count;
+    if (!rules || dwarf_frame_register(rules, number, storage, &ops, &count) != 0 || count != 2 ||
+        ops[0].atom != DW_OP_call_frame_cfa || ops[1].atom != DW_OP_plus_uconst)
+        return false;
+    *offset = (int64_t)ops[1].number;
+    return true;
+}
+
 static bool is_callee_saved(ResRegister slot) {
     return slot == RES_RBX || slot == RES_RBP || (slot >= RES_R12 && slot <= RES_R15);
 }

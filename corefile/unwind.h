@@ -16,6 +16,8 @@ const ResFde *res_core_fde_at(ResCore *core, uint64_t pc);
 
 /* Just before @pc the CFA is @base + @offset.  False where there is no rule that simple. */
 bool res_core_cfa_rule(ResCore *core, uint64_t pc, ResRegister *base, int64_t *offset);
+/* Just before @pc the caller's @slot is saved at the CFA + @offset.  False if it is not. */
+bool res_core_save_rule(ResCore *core, uint64_t pc, ResRegister slot, int64_t *offset);
 
 typedef struct {
     uint64_t pc;      /* a return address, unless it is frame 0 or @interrupted */

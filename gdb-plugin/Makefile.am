@@ -6,6 +6,8 @@ pkglibexec_PROGRAMS = %D%/res-replay
 	%D%/replay/entries.c \
 	%D%/replay/entries.h \
 	%D%/replay/history.c \
+	%D%/replay/links.c \
+	%D%/replay/links.h \
 	%D%/replay/loader.c \
 	%D%/replay/main.c \
 	%D%/replay/objects.c \

@@ -1,18 +1,13 @@
 #include "view.h"
-#include "entries.h"
+#include "links.h"
 
-#include "corefile/unwind.h"
 #include "x86/abi.h"
-
-/* Frames whose links may come from the guessed layer.  Outer ones are older than most guesses. */
-enum { LINKED_FRAMES = 64 };
 
 struct View {
     ResSuffix *suffix;
     ResCore *core;
     ResGrade layer;
-    ResFlow *flow;
-    GHashTable *entries; /* by position */
+    Entries *entries;
     Moment moment;
     ResCursor *shown;
     ResCursor *guessed, *after_summary; /* made and moved only when they are asked something */
@@ -20,7 +15,7 @@ struct View {
     /* Worked out on demand, once for each moment. */
     bool has_registers, has_links;
     ResRegisters registers;
-    ResRanges links; /* where return addresses and frame pointers are saved */
+    GArray *links; /* of Link */
 };
 
 View *view_new(ResSuffix *suffix, ResGrade layer) {
@@ -28,34 +23,23 @@ View *view_new(ResSuffix *suffix, ResGrade layer) {
     view->suffix = suffix;
     view->core = res_code_core(res_suffix_code(suffix));
     view->layer = layer;
-    view->flow = res_flow_new(res_suffix_code(suffix));
-    view->entries = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    view->links = g_array_new(FALSE, FALSE, sizeof(Link));
+    view->entries = entries_new(suffix);
     view->shown = res_cursor_new(suffix, layer);
     return view;
 }
 
 void view_free(View *view) {
-    res_ranges_deinit(&view->links);
+    g_array_unref(view->links);
     g_clear_pointer(&view->after_summary, res_cursor_free);
     g_clear_pointer(&view->guessed, res_cursor_free);
     res_cursor_free(view->shown);
-    g_hash_table_unref(view->entries);
-    res_flow_free(view->flow);
+    entries_free(view->entries);
     g_free(view);
 }
 
 const ResHiddenEntry *view_entries(View *view, ResPosition position, size_t *count) {
-    const ResSegment *segment = res_suffix_segment_at(view->suffix, position);
-    *count = 0;
-    if (!segment || !segment->entry_count)
-        return NULL;
-    GArray *entries = g_hash_table_lookup(view->entries, GSIZE_TO_POINTER(position));
-    if (!entries) {
-        entries = entries_of(view->flow, view->suffix, segment);
-        g_hash_table_insert(view->entries, GSIZE_TO_POINTER(position), entries);
-    }
-    *count = entries->len;
-    return (const ResHiddenEntry *)entries->data;
+    return entries_at(view->entries, position, count);
 }
 
 Moment view_moment(const View *view) {
@@ -101,39 +85,11 @@ static bool skips_step(const View *view) {
     return view->moment.position > 0 && current_segment(view)->grade > view->layer;
 }
 
-/* Frames.  Without them gdb cannot do bt, next or finish, so they are shown whatever their grade.
- */
-
-static void find_links(View *view) {
-    ResCursor *cursor = guessed_cursor(view);
-    const ResRegisters *registers = res_cursor_registers(cursor);
-    ResBits sp = registers->slots[RES_RSP], bp = registers->slots[RES_RBP];
-    uint64_t pc = registers->pc;
-    res_ranges_remove(&view->links, RES_RANGE_ALL);
-    view->has_links = true;
-
-    ResRegister base;
-    int64_t offset;
-    for (int i = 0; i < LINKED_FRAMES && res_core_cfa_rule(view->core, pc, &base, &offset); i++) {
-        ResBits from = base == RES_RSP ? sp : base == RES_RBP ? bp : RES_BITS_UNKNOWN;
-        uint64_t cfa = from.value + (uint64_t)offset;
-        ResBits return_address = res_cursor_load(cursor, cfa - RES_ABI_WORD, RES_ABI_WORD);
-        if (!res_bits_is_exact(from) || cfa <= sp.value || !res_bits_is_exact(return_address))
-            return;
-        res_ranges_add(&view->links, res_range(cfa - RES_ABI_WORD, RES_ABI_WORD));
-        if (base == RES_RBP) {
-            res_ranges_add(&view->links, res_range(bp.value, RES_ABI_WORD));
-            bp = res_cursor_load(cursor, bp.value, RES_ABI_WORD);
-        }
-        sp = res_bits_exact(cfa);
-        pc = return_address.value - 1;
-    }
-}
-
-static bool holds_link(View *view, uint64_t address) {
+static const Link *link_holding(View *view, uint64_t address) {
     if (!view->has_links)
-        find_links(view);
-    return res_ranges_overlap(&view->links, res_range(address, 1));
+        links_find(view->links, view->core, guessed_cursor(view), view->entries);
+    view->has_links = true;
+    return links_at(view->links, address);
 }
 
 /* rbp counts if it holds a frame pointer, be it a caller's. */
@@ -142,7 +98,7 @@ static void add_frame_registers(View *view, ResBits *slots) {
         slots[RES_RSP] = res_cursor_registers(guessed_cursor(view))->slots[RES_RSP];
     if (!res_bits_is_exact(slots[RES_RBP])) {
         ResBits bp = res_cursor_registers(guessed_cursor(view))->slots[RES_RBP];
-        if (res_bits_is_exact(bp) && holds_link(view, bp.value))
+        if (res_bits_is_exact(bp) && link_holding(view, bp.value))
             slots[RES_RBP] = bp;
     }
 }
@@ -163,8 +119,10 @@ static ResBits position_byte(View *view, uint64_t address) {
     ResBits byte = res_cursor_load(view->shown, address, 1);
     if (skips_step(view))
         byte = agreed_bits(byte, res_cursor_load(guessed_cursor(view), address, 1));
-    if (!res_bits_is_exact(byte) && view->moment.position > 0 && holds_link(view, address))
-        byte = res_cursor_load(guessed_cursor(view), address, 1);
+    const Link *link =
+        !res_bits_is_exact(byte) && view->moment.position > 0 ? link_holding(view, address) : NULL;
+    if (link && res_bits_is_exact(link->word))
+        byte = res_bits_exact(link->word.value >> 8 * (address - link->slot) & 0xff);
     return byte;
 }
 
