@@ -79,7 +79,9 @@ def core_path() -> str:
     if current.type != "core":
         raise gdb.GdbError("RES needs a core, not a live process; make one with gcore, "
                            "and open it with core-file.")
-    named = re.search(r"^\t`(.*?)',\s+file type \S+\.\n\t0x", run("info target"), re.M | re.S)
+    # Under MI, newer versions would wrap what is captured in MI's records.
+    described = run('interpreter-exec console "info target"')
+    named = re.search(r"^\t`(.*?)',\s+file type \S+\.\n\t0x", described, re.M | re.S)
     if not named:
         raise gdb.GdbError("gdb does not say which core is open; reopen it with core-file.")
     return _checked(named[1])
