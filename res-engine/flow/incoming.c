@@ -110,7 +110,8 @@ static uint64_t instruction_start_in_gap(ResFlow *flow, uint64_t address) {
         at--;
     if (address - at == GAP_BYTES)
         return address;
-    for (const ResFde *next; !(next = res_core_fde_at(flow->core, at)) || next->range.start != at;) {
+    for (const ResFde *next;
+         !(next = res_core_fde_at(flow->core, at)) || next->range.start != at;) {
         const ResInstruction *instruction = res_code_at(flow->code, at);
         if (next || !instruction || at > address + GAP_BYTES)
             return address;
