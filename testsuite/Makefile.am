@@ -10,3 +10,14 @@ installcheck-local:
 .PHONY: bench
 bench: all
 	PYTHONPATH=$(srcdir)/%D% $(PYTHON) -B -m bench ./res $(PARTS)
+
+# The recorder serves the tests too.  `make calibrate OPTIONS=--help` lists the options.
+noinst_PROGRAMS = %D%/calibration/record
+testsuite_calibration_record_SOURCES = %D%/calibration/record.c %D%/calibration/dump.c \
+	%D%/calibration/dump.h %D%/calibration/tracee.c %D%/calibration/tracee.h
+testsuite_calibration_record_LDADD = $(DEPS_LIBS)
+EXTRA_DIST += $(srcdir)/%D%/calibration/*.py
+
+.PHONY: calibrate
+calibrate: all
+	PYTHONPATH=$(srcdir)/%D% $(PYTHON) -B -m calibration ./res $(OPTIONS)
