@@ -79,12 +79,11 @@ def core_path() -> str:
     if current.type != "core":
         raise gdb.GdbError("RES needs a core, not a live process; make one with gcore, "
                            "and open it with core-file.")
-    # Under MI, newer versions would wrap what is captured in MI's records.
-    described = run('interpreter-exec console "info target"')
-    named = re.search(r"^\t`(.*?)',\s+file type \S+\.\n\t0x", described, re.M | re.S)
-    if not named:
-        raise gdb.GdbError("gdb does not say which core is open; reopen it with core-file.")
-    return _checked(named[1])
+    # Under MI, gdb 18 wraps the first one's output in MI's records; the TUI swallows the second's.
+    for command in ("info target", 'interpreter-exec console "info target"'):
+        if named := re.search(r"^\t`(.*?)',\s+file type \S+\.\n\t0x", run(command), re.M | re.S):
+            return _checked(named[1])
+    raise gdb.GdbError("gdb does not say which core is open; reopen it with core-file.")
 
 
 def open_program(path: str) -> None:
