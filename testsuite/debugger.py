@@ -13,6 +13,8 @@ PROMPT = "<ready>"
 GIVE_UP_SECONDS = 120
 SIGINT_BIT = 1 << signal.SIGINT - 1
 FAULTS = ("Python Exception", "Traceback", "internal-error", "Fatal signal")
+# readline switches the terminal's bracketed paste on and off around each prompt.
+PASTE_MODE = re.compile(r"\x1b\[\?2004[hl]\r?")
 
 
 class Debugger:
@@ -45,7 +47,7 @@ class Debugger:
             self._unread += os.read(self._terminal, 1 << 16).decode(errors="replace")
         said, _, self._unread = self._unread.partition(text)
         assert not any(fault in said for fault in FAULTS), said
-        return said.replace("\r\n", "\n")
+        return PASTE_MODE.sub("", said).replace("\r\n", "\n")
 
     def __call__(self, command):
         """Runs a command, and returns what it printed."""
