@@ -42,6 +42,7 @@ def lines(answer):
     ("escaped", "use-after-return", "escaped: cause", "the address of loan"),
     ("double_free", "double-free", "freed: cause", "freed"),
     ("invalid_free", "invalid-free", "invalid_free: cause", "+ 3"),
+    ("free_faults", "invalid-free", "free_faults: cause", "returned"),
     ("heap_damage", "heap-buffer-overflow", "heap_damage: cause", "overwrote malloc's own data"),
     ("field_overflow", "global-buffer-overflow", "copied: cause", "overran car.plate"),
     ("local_overflow", "stack-buffer-overflow", "local_overflow: cause", "overran sheet.rows"),
@@ -118,6 +119,21 @@ def test_an_abort_shows_what_glibc_said(fault, replay):
     assert "aborted: free(): double free detected" in replay(fault("double_free"))("res-why")
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_an_invalid_free_shows_the_flag_that_allowed_it(fault, replay, level):
+    crash = fault("not_owned", level)
+    answer = ask(replay(crash))
+    [test] = [link for link in answer["chain"] if link["line"] == crash.line("not_owned: test")]
+    assert answer["kind"] == "invalid-free"
+    assert test["what"].startswith("found the flag 0x200 clear in contract.terms")
+
+
+def test_a_stripped_program_shows_the_text_that_it_worked_on(fault, replay):
+    said = replay(fault("bad_order", "-O2", "-s"), "-steps 2")("res-why")
+    assert 'registers that lead to "start the spare engine"' in said
+    assert TEXT not in said
+
+
 def test_a_write_to_a_literal(fault, replay):
     assert ask(replay(fault("read_only")))["kind"] == "read-only-memory"
 
@@ -136,6 +152,11 @@ def test_a_recursion_shows_its_cycle_once(fault, replay):
     answer = ask(replay(crash, "-steps 10"))
     assert answer["kind"] == "runaway-recursion"
     assert sorted(lines(answer)[1:]) == [crash.line("ping"), crash.line("pong")]
+
+
+def test_a_recursion_shows_the_text_that_comes_round(fault, replay):
+    cause = replay(fault("cross_reference", "-O1"), "-steps 10")("res-why").splitlines()[1]
+    assert '"see clutch.txt"' in cause and '"see brake.txt"' in cause
 
 
 def test_a_signal_from_outside_blames_nothing(fault, replay):

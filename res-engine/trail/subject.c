@@ -158,6 +158,19 @@ static void follow_known_null(ResSubject *subject, ResTrail *trail) {
     follow_decision(subject, trail);
 }
 
+/* Given a pointer that malloc never returned, free may fault before it notices. */
+static bool frees_foreign_pointer(ResTrail *trail, const ResCall *call, const ResFailure *failure) {
+    ResBits pointer = res_call_argument(trail, RES_GUESSED, call, 0);
+    const ResMapping *mapping = res_core_mapping_at(trail->core, pointer.value);
+    ResHeapBlock block;
+    if (!res_call_frees(call->model) || !res_bits_is_exact(pointer) || !mapping)
+        return false;
+    if (res_heap_block_at(trail->core, pointer.value, &block))
+        return pointer.value != block.range.start && !block.is_free;
+    return mapping->module ||
+           res_range_contains(mapping->range, failure->registers.slots[RES_RSP].value);
+}
+
 static void follow_access(ResSubject *subject, ResTrail *trail, const ResFailure *failure) {
     bool is_source = failure->values.op->code == RES_IR_MOVE && !failure->writes;
     ResDatum pointer = failed_operand(subject, failure, is_source);
@@ -168,6 +181,8 @@ static void follow_access(ResSubject *subject, ResTrail *trail, const ResFailure
             !res_trail_find_call(trail, subject->position, res_call_truncates, &truncation);
     } else if (pointer.slot == RES_SLOT_NONE) {
         follow_known_null(subject, trail);
+    } else if (subject->in_call && frees_foreign_pointer(trail, &subject->call, failure)) {
+        follow(subject, trail, RES_SUBJECT_BLOCK, argument_of(&subject->call, 0), RES_ROLE_VALUE);
     } else if (subject->in_call && ran_too_far(trail, &subject->call) && !is_mapped) {
         follow(subject, trail, RES_SUBJECT_LENGTH,
                argument_of(&subject->call, subject->call.model->size), RES_ROLE_INDEX);

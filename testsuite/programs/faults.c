@@ -128,6 +128,45 @@ APART long invalid_free(char **argv) {
     return 0;
 }
 
+enum { INSURED = 0x1, LEASED = 0x200 };
+
+struct contract {
+    unsigned terms;
+    struct engine *engine;
+} contract = {INSURED, &engine};
+
+APART void cancel(struct contract *ended) {
+    if (!(ended->terms & LEASED)) /* not_owned: test */
+        scrap(ended->engine);
+    ended->engine = NULL;
+}
+
+APART long not_owned(char **argv) {
+    cancel(&contract);
+    return 0;
+}
+
+/* free takes the word before the pointer for the size of a block in another thread's arena. */
+_Alignas(16) long odometer[4] = {0, 0x1005};
+
+APART long *trip_meter(void) {
+    return &odometer[2]; /* free_faults: cause */
+}
+
+APART long free_faults(char **argv) {
+    free(trip_meter());
+    return 0;
+}
+
+APART long obey(const char *order) {
+    return spare->power + *order;
+}
+
+APART long bad_order(char **argv) {
+    char *order = strdup("start the spare engine");
+    return obey(order) + obey(order + 1);
+}
+
 APART void register_as(char *plate, const char *text) {
     strcpy(plate, text); /* copied: cause */
 }
@@ -273,6 +312,16 @@ APART long pong(long depth) {
 
 APART long recursion(char **argv) {
     return ping(0);
+}
+
+char manuals[2][16] = {"see clutch.txt", "see brake.txt"};
+
+APART long look_up(const char *manual) {
+    return look_up(manuals[manual == manuals[0]]) + *manual;
+}
+
+APART long cross_reference(char **argv) {
+    return look_up(manuals[0]);
 }
 
 APART long shrunken(char **argv) {

@@ -13,10 +13,12 @@ libengine_la_SOURCES += \
 	%D%/kinds.c \
 	%D%/misuse.c \
 	%D%/overflow.c \
+	%D%/ownership.c \
 	%D%/print.c \
 	%D%/recursion.c \
 	%D%/site.c \
 	%D%/suspects.c \
+	%D%/texts.c \
 	%D%/waits.c \
 	%D%/why.h \
 	%D%/words.c

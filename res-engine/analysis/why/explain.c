@@ -42,8 +42,7 @@ Link *why_add_link(Explanation *why, Site site, ResGrade grade, char *what) {
     return why_link(why, (int)why->links->len - 1);
 }
 
-/* The worst grade of the steps older than @newest, back to @position. */
-static ResGrade grade_back_to(ResTrail *trail, ResPosition newest, ResPosition position) {
+ResGrade why_grade_back_to(ResTrail *trail, ResPosition newest, ResPosition position) {
     ResGrade grade = RES_PROVEN;
     for (ResPosition at = newest + 1; at <= position;
          at = res_suffix_segment_at(trail->suffix, at)->position + 1)
@@ -55,7 +54,7 @@ static void grade_hops(Explanation *why) {
     ResTrail *trail = &why->trail;
     const ResSubject *subject = &why->subject;
     ResGrade grade = MAX(res_trail_step_grade(trail, subject->position),
-                         grade_back_to(trail, subject->position, subject->datum.position));
+                         why_grade_back_to(trail, subject->position, subject->datum.position));
     if (subject->is_inferred)
         grade = MAX(grade, RES_LIKELY);
     for (int i = 0; i < why_hop_count(why); i++) {
@@ -63,10 +62,10 @@ static void grade_hops(Explanation *why) {
         if (hop->kind == RES_HOP_FREE)
             grade = MAX(grade, subject->lineage.freed.grade);
         else if (hop->kind == RES_HOP_BRANCH)
-            grade = MAX(grade,
-                        grade_back_to(trail,
-                                      i ? MIN(why_hop(why, i - 1)->position, hop->position - 1) : 0,
-                                      hop->source.position));
+            grade =
+                MAX(grade, why_grade_back_to(
+                               trail, i ? MIN(why_hop(why, i - 1)->position, hop->position - 1) : 0,
+                               hop->source.position));
         else if (grade != RES_GUESSED)
             grade = MAX(grade, res_trail_grade(trail, &hop->source));
         g_array_append_val(why->grades, grade);
@@ -76,7 +75,7 @@ static void grade_hops(Explanation *why) {
 
 static void add_comparison(Explanation *why) {
     const ResSource *comparison = &why->subject.comparison;
-    ResGrade grade = grade_back_to(&why->trail, why->subject.position, comparison->position);
+    ResGrade grade = why_grade_back_to(&why->trail, why->subject.position, comparison->position);
     g_autofree char *test = why_comparison_text(&why->trail, comparison, &grade);
     if (test && why->kind != KIND_SMASHED_CANARY)
         why_add_link(why, why_site_of_step(&why->trail, comparison->position), grade,
@@ -142,6 +141,10 @@ static bool is_caused_by(const Explanation *why, ResHopKind kind) {
     return cause != RES_NO_CAUSE && why_hop(why, cause)->kind == kind;
 }
 
+static bool is_fault_in_free(const Explanation *why) {
+    return why->failure.kind == RES_FAILURE_ACCESS && why->subject.kind == RES_SUBJECT_BLOCK;
+}
+
 /* What the history adds to the kind.  A guess is told, but changes no kind. */
 static void diagnose(Explanation *why) {
     const ResLineage *lineage = &why->subject.lineage;
@@ -176,6 +179,8 @@ static void diagnose(Explanation *why) {
         why->diagnosis = g_strdup("truncated pointer");
     } else {
         why->diagnosis = why_heap_diagnosis(why);
+        if (why->diagnosis && is_fault_in_free(why))
+            kind = KIND_INVALID_FREE;
     }
     bool is_guess = why->cause != NO_LINK && why_link(why, why->cause)->grade == RES_GUESSED &&
                     why_link(why, why->cause)->site.has_position;
@@ -218,6 +223,8 @@ static void shorten(Explanation *why) {
 
 static void finish(Explanation *why) {
     why_add_chain(why);
+    if ((why->kind == KIND_INVALID_FREE || is_fault_in_free(why)) && !why->subject.lineage.is_stale)
+        why_add_ownership(why);
     why_find_input(why);
     if (why->subject.lineage.is_stale && !why->subject.lineage.freed.in_history)
         blame_unfinished_free(why);
@@ -253,6 +260,8 @@ void why_explain_failure(Explanation *why, ResSuffix *suffix) {
         add_comparison(why);
     why_find_overflow(why);
     finish(why);
+    if (why->cause == NO_LINK || why_link(why, why->cause)->grade == RES_GUESSED)
+        why_add_strings(why);
 }
 
 static bool find_datum(ResTrail *trail, const ResWhyValue *value, ResDatum *datum) {

@@ -97,6 +97,8 @@ void why_deinit(Explanation *why);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Explanation, why_deinit)
 /* Takes over @what.  The result is valid until the next call. */
 Link *why_add_link(Explanation *why, Site site, ResGrade grade, char *what);
+/* The worst grade of the steps older than @newest, back to @position. */
+ResGrade why_grade_back_to(ResTrail *trail, ResPosition newest, ResPosition position);
 
 static inline Link *why_link(const Explanation *why, int index) {
     return &g_array_index(why->links, Link, index);
@@ -144,6 +146,8 @@ ResGrade why_value_grade(ResTrail *trail, const ResDatum *datum);
 char *why_operation_text(ResTrail *trail, const ResSource *source, ResGrade *grade);
 /* "compared -3 with 5", or NULL. */
 char *why_comparison_text(ResTrail *trail, const ResSource *comparison, ResGrade *grade);
+/* "found the flag 0x200 clear in mode", or NULL if it is no test of one bit. */
+char *why_flag_text(ResTrail *trail, const ResSource *comparison, ResGrade *grade);
 /* The string at @address in the core, in quotes; NULL if there is none. */
 char *why_quote_string(const ResCore *core, uint64_t address);
 bool why_is_text(const ResDatum *datum);
@@ -165,6 +169,17 @@ void why_add_chain(Explanation *why);
 /* suspects.c: each adds, as guesses, the places that could have done what the history lacks. */
 void why_suspect_stores(Explanation *why, const ResSource *load, const char *name);
 void why_suspect_frees(Explanation *why);
+
+/* ownership.c: for an invalid free, adds the test of a flag that could have prevented it. */
+void why_add_ownership(Explanation *why);
+
+/* texts.c */
+/* Adds to @strings those that the registers of @frame lead to.  The core owns them. */
+void why_collect_strings(const ResCore *core, const ResFrame *frame, GPtrArray *strings);
+/* A few of @strings from index @first on, in quotes.  The caller frees it. */
+char *why_strings_text(const GPtrArray *strings, unsigned first);
+/* Adds links for the innermost frames without debug information that lead to some. */
+void why_add_strings(Explanation *why);
 
 /* halves.c: a valid address whose low half the failing pointer is, unless by chance; else 0. */
 uint64_t why_find_whole_pointer(const ResCore *core, uint64_t pointer);

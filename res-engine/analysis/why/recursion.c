@@ -41,6 +41,19 @@ static uint64_t find_commonest(const GArray *frames) {
     return best;
 }
 
+/* Strings that come round with the cycle are the input that it makes no progress on. */
+static char *recurring_strings(const ResCore *core, const GArray *frames, unsigned first,
+                               unsigned length) {
+    g_autoptr(GPtrArray) strings = g_ptr_array_new();
+    unsigned in_first_half = 0;
+    for (unsigned i = 0; i < FEWEST_ROUNDS * length && first + i < frames->len; i++) {
+        why_collect_strings(core, &g_array_index(frames, ResFrame, first + i), strings);
+        if (i < FEWEST_ROUNDS / 2 * length)
+            in_first_half = strings->len;
+    }
+    return strings->len && strings->len == in_first_half ? why_strings_text(strings, 0) : NULL;
+}
+
 bool why_add_recursion(Explanation *why) {
     ResTrail *trail = &why->trail;
     g_autoptr(GArray) frames =
@@ -59,9 +72,12 @@ bool why_add_recursion(Explanation *why) {
     if (why->links->len > 1)
         why->cause = (int)why->links->len - 1;
     why->kind = KIND_RECURSION;
-    why->diagnosis = g_strdup_printf("runaway recursion, %s%s times round a cycle of %u call%s",
-                                     frames->len == FRAMES_COUNTED ? "over " : "",
-                                     res_count_text(count_frames(frames, repeated)).text,
-                                     again - first, res_plural(again - first));
+    g_autofree char *strings = recurring_strings(trail->core, frames, again, again - first);
+    why->diagnosis =
+        g_strdup_printf("runaway recursion, %s%s times round a cycle of %u call%s%s%s",
+                        frames->len == FRAMES_COUNTED ? "over " : "",
+                        res_count_text(count_frames(frames, repeated)).text, again - first,
+                        res_plural(again - first), strings ? " whose registers lead to " : "",
+                        strings ? strings : "");
     return true;
 }

@@ -52,12 +52,13 @@ static char *named_caller(ResTrail *trail, const ResThread *thread, const Site *
     return NULL;
 }
 
-/* A signal cuts a sleep short with EINTR, or with one of the kernel's codes for a restart. */
+/* A signal cuts a sleep short with EINTR, or with one of the kernel's codes for a restart.  A
+ * thread that polls may be caught just as its time runs out. */
 static bool is_asleep(const ResThread *thread) {
     enum { FIRST_RESTART = 512, LAST_RESTART = 516 };
     uint64_t error = -thread->registers.slots[RES_RAX].value;
-    return thread->syscall >= 0 &&
-           (error == EINTR || (error >= FIRST_RESTART && error <= LAST_RESTART));
+    return thread->syscall >= 0 && (error == EINTR || error == ETIMEDOUT ||
+                                    (error >= FIRST_RESTART && error <= LAST_RESTART));
 }
 
 char *why_activity_text(ResTrail *trail, const ResThread *thread, const Site *site) {

@@ -220,8 +220,68 @@ char *why_operation_text(ResTrail *trail, const ResSource *source, ResGrade *gra
                : NULL;
 }
 
+/* The name of what @flags is a copy of, or NULL.  Sets @offset to that of its bytes there. */
+static char *name_flags(ResTrail *trail, ResGrade layer, ResDatum flags, uint64_t *offset) {
+    for (unsigned hops = 0; hops < MOST_NAMING_HOPS && !res_datum_is_memory(&flags); hops++) {
+        *offset = flags.where;
+        ResSource source = res_trail_source(trail, flags);
+        char *name = flags.slot < RES_GENERAL_COUNT && source.position > flags.position
+                         ? name_register(trail, layer, &flags, NULL)
+                         : NULL;
+        if (name || source.passed_at || source.returned_at ||
+            res_trail_grade(trail, &source) > layer || !res_source_copies(&source, &flags))
+            return name;
+    }
+    g_auto(ResName) name = {0};
+    if (!res_datum_is_memory(&flags) ||
+        !find_name(trail, layer, flags.position, res_range(flags.where, flags.size), &name) ||
+        !fits(name.type, &(ResDatum){.size = name.range.end - name.range.start}))
+        return NULL;
+    *offset = flags.where - name.range.start;
+    return why_plain_name(name.text);
+}
+
+/* The operation that masked what @comparison tests for zero. */
+static bool find_masking(ResTrail *trail, const ResSource *comparison, ResGrade grade,
+                         ResSource *masking) {
+    const ResOpValues *values = &comparison->values;
+    if (values->op->code != RES_OP_EQUAL || values->op->args[1] != RES_SLOT_IMMEDIATE ||
+        values->args[1].value)
+        return false;
+    ResDatum tested = res_source_operand(comparison, 0);
+    for (unsigned hops = 0; hops < MOST_NAMING_HOPS; hops++) {
+        *masking = res_trail_source(trail, tested);
+        if (tested.where || res_trail_grade(trail, masking) > grade)
+            break;
+        if (!res_source_copies(masking, &tested))
+            return res_source_is(masking, RES_OP_AND);
+    }
+    return false;
+}
+
+char *why_flag_text(ResTrail *trail, const ResSource *comparison, ResGrade *grade) {
+    ResSource masking;
+    if (!find_masking(trail, comparison, *grade, &masking))
+        return NULL;
+    ResDatum mask = res_source_operand(&masking, 1), tested = res_source_operand(comparison, 0);
+    ResGrade known = why_value_grade(trail, &tested);
+    if (mask.slot != RES_SLOT_IMMEDIATE || __builtin_popcountll(mask.bits.value) != 1 ||
+        known > MAX(*grade, RES_LIKELY))
+        return NULL;
+    *grade = MAX(*grade, known);
+    uint64_t offset = 0;
+    g_autofree char *name = name_flags(trail, *grade, res_source_operand(&masking, 0), &offset);
+    return g_strdup_printf("found the flag 0x%" PRIx64 " %s%s%s",
+                           mask.bits.value << 8 * (offset % sizeof(uint64_t)),
+                           res_trail_bits(trail, known, &tested).value ? "set" : "clear",
+                           name ? " in " : "", name ? name : "");
+}
+
 char *why_comparison_text(ResTrail *trail, const ResSource *comparison, ResGrade *grade) {
     const ResOpValues *values = &comparison->values;
+    char *flag = why_flag_text(trail, comparison, grade);
+    if (flag)
+        return flag;
     if (values->op->args[1] == RES_SLOT_IMMEDIATE && values->args[1].value == 0) {
         g_auto(Operand) tested = describe_operand(trail, comparison, 0, grade);
         if (tested.value)
