@@ -42,7 +42,7 @@ static bool splice_at_best(ResLoops *loops, ResBeam *beam, ResSpliceLimits limit
                            uint32_t confirmed) {
     ResMove move;
     res_beam_visit_best(beam);
-    ResSplice *splice = res_splice_find(&beam->tree.walker, &limits, &move);
+    ResSplice *splice = res_splice_find(&beam->tree, &limits, &move);
     if (splice)
         g_ptr_array_add(loops->splices, splice);
     if (!splice || !res_beam_confirm(beam, &move, confirmed)) {

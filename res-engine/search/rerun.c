@@ -14,15 +14,23 @@ enum { PATIENCE = 1 << 22 };
 enum { OVERRUN = 4096 };
 
 /* Runs that are made to find the inputs which the run itself overwrites. */
-enum { MAX_RUNS = 3 };
+enum { MAX_RUNS = 4 };
 
 /* The words that a splice tells the snapshot of; the rest are only known to be written. */
 enum { MAX_TOLD_WORDS = 4096 };
 
+/* What earlier runs from the same start have shown. */
+typedef struct {
+    ResRanges lost;  /* inputs that the run overwrites, so that their old values are gone */
+    uint64_t length; /* the steps to the landing, or 0 */
+    bool again;
+} Lessons;
+
 typedef struct {
     const ResWalker *walker;
     const ResLanding *landing;
-    const ResRanges *lost; /* inputs that the run overwrites, so that their old values are gone */
+    const ResRanges *lost;
+    uint64_t length;
     ResMachine *machine;
     ResRunCounts counts;
     ResFootprint footprint;
@@ -35,7 +43,7 @@ typedef struct {
     GHashTable *bound;   /* the PLT jumps that have run */
     bool binds;
     int32_t depth; /* of calls, since it landed */
-    bool landed, left_cycle, stuck;
+    bool landed, seeks_exit, left_cycle, stuck;
     uint64_t mismatch; /* the word that last kept the run from landing */
 } Run;
 
@@ -104,11 +112,8 @@ static bool is_lazy_jump(const Run *run, const ResInstruction *jump) {
 }
 
 static void note_progress(Run *run, const ResInstruction *from, uint64_t to) {
-    const ResCycle *cycle = &run->landing->cycle;
     run->depth += (from->control == RES_CONTROL_CALL) - (from->control == RES_CONTROL_RETURN);
-    run->left_cycle = !cycle->blocks || run->depth < -cycle->calls ||
-                      (run->depth == -cycle->calls && g_hash_table_size(cycle->blocks) &&
-                       !g_hash_table_contains(cycle->blocks, GSIZE_TO_POINTER(to)));
+    run->left_cycle = res_cycle_excludes(&run->landing->cycle, run->depth, to);
 }
 
 static bool note_transfer(void *context, const ResInstruction *from, uint64_t to) {
@@ -208,7 +213,7 @@ static bool run_to_landing(Run *run, uint64_t most, ResSpliceLimits *limits) {
         if (halt == RES_HALT_OBSERVER)
             allow_for_binding(run);
         if (registers->pc == pc) {
-            if (has_landed(run))
+            if (!run->seeks_exit && run->counts.steps >= run->length && has_landed(run))
                 return true;
             seen = run->counts.steps;
         }
@@ -278,13 +283,32 @@ static bool covers(const ResRanges *set, const ResRanges *part) {
     return true;
 }
 
-/* Adds to @lost, and sets @again, if the run read something that it went on to overwrite. */
-static ResSplice *run_once(const ResWalker *walker, const ResLanding *landing, ResRanges *lost,
-                           ResSpliceLimits *limits, bool *again) {
+/* Where several rounds of a loop fit the landing, the loop's end tells which one it is. */
+static uint64_t count_back_from_exit(Run *run, uint64_t most, ResSpliceLimits *limits) {
+    uint64_t left = run->landing->cycle.steps_left;
+    run->landed = run->seeks_exit = true;
+    if (left && !run->stuck && !run->left_cycle)
+        run_to_landing(run, most + MIN(left, UINT64_MAX - most), limits);
+    return left && run->left_cycle && run->counts.steps > left ? run->counts.steps - left : 0;
+}
+
+/* Adds to @lost what the run read and went on to overwrite.  False if there is any that is new. */
+static bool inputs_survive(Run *run, ResRanges *lost) {
+    g_auto(ResRanges) overwritten = {0};
+    res_footprint_collect(&run->footprint, RES_USE_INPUT | RES_USE_WRITTEN, &overwritten);
+    bool survive = covers(lost, &overwritten);
+    res_ranges_add_all(lost, &overwritten);
+    return survive;
+}
+
+/* Sets @lessons->again if the run taught something that another one could use. */
+static ResSplice *run_once(const ResWalker *walker, const ResLanding *landing, Lessons *lessons,
+                           ResSpliceLimits *limits) {
     ResScene *scene = walker->scene;
     Run run = {.walker = walker,
                .landing = landing,
-               .lost = lost,
+               .lost = &lessons->lost,
+               .length = lessons->length,
                .splice = g_new0(ResSplice, 1),
                .bound = g_hash_table_new(NULL, NULL)};
     run.splice->start = res_landing_here(walker).registers;
@@ -294,16 +318,22 @@ static ResSplice *run_once(const ResWalker *walker, const ResLanding *landing, R
     begin_leg(&run, run.splice->start.pc);
 
     ResSplice *splice = NULL;
-    bool landed = run_to_landing(&run, limits->most - MIN(limits->most, landing->position), limits);
-    g_auto(ResRanges) overwritten = {0};
-    res_footprint_collect(&run.footprint, RES_USE_INPUT | RES_USE_WRITTEN, &overwritten);
-    *again = !covers(lost, &overwritten);
-    if (landed && !*again && run.counts.steps >= limits->least) {
+    uint64_t most = limits->most - MIN(limits->most, landing->position);
+    bool landed = run_to_landing(&run, run.length ? MIN(run.length, most) : most, limits);
+    lessons->again = !inputs_survive(&run, &lessons->lost);
+    if (landed && !lessons->again && run.length) {
         splice = take_splice(&run);
-        if (may_land_again(&run, limits))
+    } else if (landed && !lessons->again) {
+        if (run.counts.steps >= limits->least)
+            splice = take_splice(&run);
+        if (!splice || may_land_again(&run, limits)) {
             g_clear_pointer(&splice, res_splice_free);
+            uint64_t length = count_back_from_exit(&run, most, limits);
+            if (length && inputs_survive(&run, &lessons->lost))
+                lessons->length = length;
+            lessons->again = length;
+        }
     }
-    res_ranges_add_all(lost, &overwritten);
     limits->spent += run.counts.steps;
     g_clear_pointer(&run.splice, res_splice_free);
     res_machine_free(run.machine);
@@ -313,10 +343,11 @@ static ResSplice *run_once(const ResWalker *walker, const ResLanding *landing, R
 }
 
 ResSplice *res_rerun(const ResWalker *walker, const ResLanding *landing, ResSpliceLimits *limits) {
-    g_auto(ResRanges) lost = {0};
+    Lessons lessons = {.again = true};
     ResSplice *splice = NULL;
-    bool again = true;
-    for (int runs = 0; runs < MAX_RUNS && again && limits->may_go_on(limits->context); runs++)
-        splice = run_once(walker, landing, &lost, limits, &again);
+    for (int runs = 0; runs < MAX_RUNS && lessons.again && limits->may_go_on(limits->context);
+         runs++)
+        splice = run_once(walker, landing, &lessons, limits);
+    res_ranges_deinit(&lessons.lost);
     return splice;
 }

@@ -7,7 +7,15 @@
 typedef struct {
     int32_t calls;      /* from its frame down to the landing's */
     GHashTable *blocks; /* by their addresses; empty if it may be the whole routine; NULL if none */
+    uint64_t steps_left; /* from the landing to where the history leaves it; 0 if not known */
 } ResCycle;
+
+/* Whether control is out of @cycle at the start of block @pc, @depth calls below the landing. */
+static inline bool res_cycle_excludes(const ResCycle *cycle, int32_t depth, uint64_t pc) {
+    return !cycle->blocks || depth < -cycle->calls ||
+           (depth == -cycle->calls && g_hash_table_size(cycle->blocks) &&
+            !g_hash_table_contains(cycle->blocks, GSIZE_TO_POINTER(pc)));
+}
 
 typedef struct {
     ResRegisters registers;
@@ -19,5 +27,6 @@ typedef struct {
 
 ResLanding res_landing_here(const ResWalker *walker);
 
-/* NULL unless the run reaches @landing, and is seen not to reach it again soon. */
+/* NULL unless the run reaches @landing, and either is seen not to reach it again soon, or leaves
+ * the cycle just when the history does. */
 ResSplice *res_rerun(const ResWalker *walker, const ResLanding *landing, ResSpliceLimits *limits);

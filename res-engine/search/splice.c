@@ -6,6 +6,9 @@
 /* How many moves back the start of a splice may be. */
 enum { MAX_PROBES = 32 };
 
+/* How many moves later the end of its loop is looked for. */
+enum { MAX_MOVES_TO_EXIT = 2048 };
+
 void res_splice_free(ResSplice *splice) {
     for (uint32_t i = 0; i < splice->legs.count; i++)
         if (splice->legs.items[i].path)
@@ -61,7 +64,25 @@ static bool probe(ResWalker *walker, bool wary, ResLanding *landing, ResMove *mo
     return res_snapshot_settle(&walker->snapshot, &suspect) == RES_FEASIBLE;
 }
 
-ResSplice *res_splice_find(ResWalker *walker, ResSpliceLimits *limits, ResMove *move) {
+/* 0 if the history stays in the cycle, or does not spell out the way to its exit. */
+static uint64_t steps_to_exit(const ResNode *tip, const ResLanding *landing) {
+    const ResNode *node = tip;
+    for (int moves = 0; moves < MAX_MOVES_TO_EXIT && node->parent && !node->region &&
+                        node->move.kind == RES_MOVE_RUN;
+         moves++) {
+        node = node->parent;
+        ResPlace place = node->move.to;
+        if (!place.block)
+            break;
+        if (res_cycle_excludes(&landing->cycle, place.activation->depth - landing->depth,
+                               res_block_start(place.block)))
+            return tip->steps - node->steps;
+    }
+    return 0;
+}
+
+ResSplice *res_splice_find(ResTree *tree, ResSpliceLimits *limits, ResMove *move) {
+    ResWalker *walker = &tree->walker;
     ResLanding landing = res_landing_here(walker);
     if (!res_bits_is_exact(landing.registers.slots[RES_RSP]))
         return NULL;
@@ -71,8 +92,11 @@ ResSplice *res_splice_find(ResWalker *walker, ResSpliceLimits *limits, ResMove *
     for (int probes = 0;
          probes < MAX_PROBES && !splice && probe(walker, limits->wary, &landing, move); probes++) {
         leapt |= move->kind != RES_MOVE_RUN;
-        if (leapt && move->kind == RES_MOVE_RUN)
+        if (leapt && move->kind == RES_MOVE_RUN) {
+            landing.cycle.steps_left =
+                landing.cycle.blocks ? steps_to_exit(res_tree_tip(tree), &landing) : 0;
             splice = res_rerun(walker, &landing, limits);
+        }
     }
     if (splice)
         *move = (ResMove){.to = walker->at.place,

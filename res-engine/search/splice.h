@@ -1,7 +1,7 @@
 /* Splices: runs that were found by going forward from an earlier point whose inputs survive. */
 #pragma once
 
-#include "search/walker.h"
+#include "search/tree.h"
 
 typedef struct {
     uint64_t address;
@@ -45,6 +45,6 @@ typedef struct {
     uint64_t spent; /* steps run so far */
 } ResSpliceLimits;
 
-/* Looks for a run that ends in the state of @walker, which is left as it was.  If there is one, the
- * caller owns it, and @move is set to go back over it. */
-ResSplice *res_splice_find(ResWalker *walker, ResSpliceLimits *limits, ResMove *move);
+/* Looks for a run that ends in the state of @tree's walker, which is left as it was.  If there is
+ * one, the caller owns it, and @move is set to go back over it. */
+ResSplice *res_splice_find(ResTree *tree, ResSpliceLimits *limits, ResMove *move);
