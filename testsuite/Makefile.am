@@ -21,3 +21,9 @@ EXTRA_DIST += $(srcdir)/%D%/calibration/*.py
 .PHONY: calibrate
 calibrate: all
 	PYTHONPATH=$(srcdir)/%D% $(PYTHON) -B -m calibration ./res $(OPTIONS)
+
+unit_tests += testsuite/unit/test-solver
+testsuite_unit_test_solver_LDADD = $(unit_ldadd)
+
+unit_tests += testsuite/unit/test-snapshot
+testsuite_unit_test_snapshot_LDADD = $(unit_ldadd)
