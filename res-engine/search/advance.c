@@ -34,6 +34,9 @@ static ResBeamStatus run_beam(ResSearch *search, ResBudget *budget, uint64_t ste
         status = res_beam_advance(beam);
         if (status == RES_BEAM_GOING)
             res_loops_try(&search->loops, beam, splice_limits(budget, most));
+        else if (status == RES_BEAM_LOST &&
+                 res_loops_rescue(&search->loops, beam, splice_limits(budget, most)))
+            status = RES_BEAM_GOING;
     }
     res_beam_commit(beam);
     return status;

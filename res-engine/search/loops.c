@@ -24,15 +24,14 @@ typedef struct {
     uint64_t next_work; /* when it is worth another try */
 } Retry;
 
-/* The node at which the history was at the place of @node ROUNDS times ago, in the same call. */
-static const ResNode *rounds_ago(const ResNode *node) {
+/* The node at which the history was at the place of @node @rounds times ago, in the same call. */
+static const ResNode *rounds_ago(const ResNode *node, unsigned rounds) {
     ResPlace place = node->move.to;
-    unsigned rounds = 0;
     for (unsigned looked = 0; looked < WINDOW && (node = node->parent); looked++) {
         if (node->move.to.activation->depth < place.activation->depth)
             break;
         if (node->move.to.activation == place.activation && node->move.to.pc == place.pc &&
-            ++rounds == ROUNDS)
+            --rounds == 0)
             return node;
     }
     return NULL;
@@ -58,7 +57,7 @@ static bool can_afford(const ResLoops *loops, const ResBeam *beam) {
 }
 
 bool res_loops_try(ResLoops *loops, ResBeam *beam, ResSpliceLimits limits) {
-    const ResNode *first = can_afford(loops, beam) ? rounds_ago(beam->best) : NULL;
+    const ResNode *first = can_afford(loops, beam) ? rounds_ago(beam->best, ROUNDS) : NULL;
     if (!first)
         return false;
     gpointer key = (gpointer)beam->best->move.to.block;
@@ -77,6 +76,10 @@ bool res_loops_try(ResLoops *loops, ResBeam *beam, ResSpliceLimits limits) {
     return false;
 }
 
+bool res_loops_rescue(ResLoops *loops, ResBeam *beam, ResSpliceLimits limits) {
+    return rounds_ago(beam->best, 2) && res_loops_force(loops, beam, limits);
+}
+
 bool res_loops_force(ResLoops *loops, ResBeam *beam, ResSpliceLimits limits) {
     return can_afford(loops, beam) && splice_at_best(loops, beam, limits, beam->best->depth);
 }
@@ -84,7 +87,7 @@ bool res_loops_force(ResLoops *loops, ResBeam *beam, ResSpliceLimits limits) {
 const ResNode *res_loops_find_trap(const ResBeam *beam) {
     const ResNode *start = NULL;
     for (const ResNode *node = beam->best, *later;
-         (later = rounds_ago(node)) && later->score >= node->score &&
+         (later = rounds_ago(node, ROUNDS)) && later->score >= node->score &&
          node->depth > beam->tree.settled - MIN(beam->tree.settled, WINDOW);
          node = later)
         start = later;

@@ -21,3 +21,7 @@ bool res_loops_force(ResLoops *loops, ResBeam *beam, ResSpliceLimits limits);
 
 /* If the best history ends in rounds of a loop that earn it nothing, the node where they begin. */
 const ResNode *res_loops_find_trap(const ResBeam *beam);
+
+/* For a lost beam.  It gives up on a loop whose rounds all look alike, but a forward run may not.
+ */
+bool res_loops_rescue(ResLoops *loops, ResBeam *beam, ResSpliceLimits limits);
