@@ -72,3 +72,27 @@ bool res_ranges_cover(const ResRanges *ranges, ResRange range) {
     return index < ranges->count && ranges->items[index].start <= range.start &&
            range.end <= ranges->items[index].end;
 }
+
+bool res_ranges_equal(const ResRanges *a, const ResRanges *b) {
+    return a->count == b->count &&
+           (!a->count || !memcmp(a->items, b->items, a->count * sizeof *a->items));
+}
+
+void res_ranges_add_within(ResRanges *set, const ResRanges *ranges, ResRange range) {
+    for (size_t i = res_ranges_search(ranges, range.start);
+         i < ranges->count && ranges->items[i].start < range.end; i++)
+        res_ranges_add(set, (ResRange){MAX(range.start, ranges->items[i].start),
+                                       MIN(range.end, ranges->items[i].end)});
+}
+
+void res_ranges_add_common(ResRanges *set, const ResRanges *a, const ResRanges *b) {
+    for (size_t i = 0; i < a->count; i++)
+        res_ranges_add_within(set, b, a->items[i]);
+}
+
+uint64_t res_ranges_size(const ResRanges *set) {
+    uint64_t size = 0;
+    for (size_t i = 0; i < set->count; i++)
+        size += set->items[i].end - set->items[i].start;
+    return size;
+}

@@ -42,3 +42,9 @@ size_t res_ranges_search(const ResRanges *set, uint64_t address);
 
 /* Whether all of @range is in @ranges. */
 bool res_ranges_cover(const ResRanges *ranges, ResRange range);
+bool res_ranges_equal(const ResRanges *a, const ResRanges *b);
+/* Adds to @set what lies in both @a and @b. */
+void res_ranges_add_common(ResRanges *set, const ResRanges *a, const ResRanges *b);
+/* Adds to @set what lies in both @ranges and @range. */
+void res_ranges_add_within(ResRanges *set, const ResRanges *ranges, ResRange range);
+uint64_t res_ranges_size(const ResRanges *set);

@@ -106,10 +106,10 @@ static ResBits combine(ResOperator op, unsigned width, ResBits a, ResBits b, Res
 
 static ResBits narrow(ResBits a, ResBits b, unsigned width, bool is_signed) {
     ResBits result = RES_BITS_UNKNOWN;
-    for (unsigned position = 0; position < 128; position += width) {
-        ResBits wide = element(position < 64 ? a : b, position % 64, width);
+    for (unsigned position = 0; position < 64; position += width / 2) {
+        ResBits wide = element(position < 32 ? a : b, 2 * position % 64, width);
         if (res_bits_is_exact(wide))
-            place(&result, position / 2, width / 2,
+            place(&result, position, width / 2,
                   saturate(as_signed(wide.value, width), width / 2, is_signed));
     }
     return result;

@@ -51,9 +51,10 @@ ResTerm res_solver_term(ResSolver *solver, ResBits bits) {
 static bool includes(const ResSolver *solver, ResGuess whole, ResGuess part) {
     if (!part || whole == part)
         return true;
-    const ResGuess *sides =
-        whole & RES_GUESS_PAIR ? solver->pairs.items[whole ^ RES_GUESS_PAIR].sides : NULL;
-    return sides && (sides[0] == part || sides[1] == part);
+    if (!(whole & RES_GUESS_PAIR))
+        return false;
+    const ResGuess *sides = solver->pairs.items[whole ^ RES_GUESS_PAIR].sides;
+    return sides[0] == part || sides[1] == part;
 }
 
 ResGuess res_solver_join(ResSolver *solver, ResGuess a, ResGuess b) {

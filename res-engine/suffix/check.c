@@ -34,14 +34,11 @@ static bool repeats_better_layer(const ResSuffix *suffix, ResGrade layer) {
         if (res_layer_runs(layer, segment) != res_layer_runs(layer - 1, segment))
             return false;
     }
-    return same_facts(suffix->facts[layer], suffix->facts[layer - 1]);
+    return same_facts(suffix->facts[layer], suffix->facts[layer - 1]) &&
+           res_ranges_equal(res_layer_shared(suffix, layer), res_layer_shared(suffix, layer - 1));
 }
 
-static void compare_with_core(ResReplay *replay) {
-    const ResRegisters *core = res_suffix_end_registers(replay->suffix);
-    for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++)
-        if (res_bits_conflict(replay->machine->slots[slot], core->slots[slot]))
-            res_replay_note_conflict(replay, 0, false, slot);
+static void compare_memory_with_core(ResReplay *replay) {
     uint64_t address = 0;
     if (res_memory_contradicts_core(replay->machine->memory, &address))
         res_replay_note_conflict(replay, 0, true, address);
@@ -62,7 +59,7 @@ static bool check_layer(ResSuffix *suffix, ResGrade layer, bool *redundant, ResC
         }
     }
     if (!replay.conflicted)
-        compare_with_core(&replay);
+        compare_memory_with_core(&replay);
     if (replay.conflicted)
         *conflict = replay.conflict;
     return !replay.conflicted;

@@ -62,7 +62,11 @@ static void advance_with_journal(ResCursor *cursor, ResPosition position) {
            !(replay->watching && replay->watching->triggered)) {
         Journaled entry = {replay->track, replay->next_fact, cursor->journal.count};
         g_array_append_val(cursor->journaled, entry);
+        uint32_t thread = replay->thread;
         res_replay_advance(replay, replay->track.position - 1);
+        /* The journal does not hold the registers that a switch puts aside. */
+        if (replay->thread != thread)
+            clear_journal(cursor);
     }
     replay->journal = NULL;
 }

@@ -58,15 +58,21 @@ const char *res_format_decode_origin(ResReader *reader, ResOrigin *origin) {
     return decoder.invalid;
 }
 
-static void get_shared(Decoder *decoder, ResSuffix *suffix) {
+static ResRange get_range(Decoder *decoder, const char *field) {
+    uint64_t start = get_word(decoder, field);
+    uint64_t size = get_number(decoder, UINT64_MAX - start, field);
+    require(decoder, size > 0, field);
+    return res_range(start, size);
+}
+
+static void get_shared(Decoder *decoder, ResRanges *shared) {
     uint64_t end = 0;
     for (size_t left = get_count(decoder, "shared range count"); left && !decoder->invalid;
          left--) {
-        uint64_t start = get_word(decoder, "shared range");
-        uint64_t size = get_number(decoder, UINT64_MAX - start, "shared range");
-        if (require(decoder, start >= end && size > 0, "shared range"))
-            res_ranges_add(&suffix->shared, res_range(start, size));
-        end = start + size;
+        ResRange range = get_range(decoder, "shared range");
+        if (require(decoder, range.start >= end, "shared range"))
+            res_ranges_add(shared, range);
+        end = range.end;
     }
 }
 
@@ -132,8 +138,7 @@ static uint64_t get_fact_size(Decoder *decoder, const ResFact *fact) {
 static void get_facts(Decoder *decoder, ResSuffix *suffix, ResGrade layer) {
     uint64_t position = 0, address = 0;
     for (size_t left = get_count(decoder, "fact count"); left && !decoder->invalid; left--) {
-        ResFact fact = {.kind =
-                            (ResFactKind)get_number(decoder, RES_FACT_CORE_MEMORY, "fact kind")};
+        ResFact fact = {.kind = (ResFactKind)get_number(decoder, RES_FACT_SWITCH, "fact kind")};
         fact.position = get_delta(decoder, &position, "fact position");
         require(decoder, fact.position <= res_suffix_steps(suffix), "fact position");
         fact.where = res_fact_is_in_memory(fact.kind)
@@ -176,13 +181,62 @@ static void get_alternatives(Decoder *decoder, ResSuffix *suffix) {
     }
 }
 
+static void get_events(Decoder *decoder, ResSchedule *schedule, uint64_t steps) {
+    ResPosition newest = 1;
+    for (size_t left = get_count(decoder, "event count"); left && !decoder->invalid; left--) {
+        ResEvent event;
+        event.position = get_number(decoder, steps, "event's position");
+        event.call = get_number(decoder, steps, "event's call");
+        event.range = get_range(decoder, "event's range");
+        event.kind = (ResEventKind)get_number(decoder, RES_EVENT_KIND_COUNT - 1, "event kind");
+        event.atomic = get_number(decoder, 1, "event's mark");
+        require(decoder, event.position >= newest, "event's position");
+        require(decoder, res_event_is_access(event.kind) == !event.call, "event's call");
+        newest = event.position;
+        g_array_append_val(schedule->events, event);
+    }
+    for (size_t left = get_count(decoder, "ordering count"); left && !decoder->invalid; left--) {
+        ResOrdering ordering;
+        ordering.earlier = (uint32_t)get_number(decoder, UINT32_MAX, "ordering");
+        ordering.later = (uint32_t)get_number(decoder, UINT32_MAX, "ordering");
+        ordering.forced = get_number(decoder, 1, "ordering's mark");
+        require(decoder,
+                ordering.later < ordering.earlier && ordering.earlier < schedule->events->len,
+                "ordering");
+        g_array_append_val(schedule->orderings, ordering);
+    }
+}
+
+static ResSchedule *get_schedule(Decoder *decoder, uint64_t steps) {
+    ResSchedule *schedule = res_schedule_new();
+    get_shared(decoder, &schedule->contested);
+    schedule->horizon = get_number(decoder, steps, "horizon");
+    get_events(decoder, schedule, steps);
+    for (size_t left = get_count(decoder, "unseen write count"); left && !decoder->invalid;
+         left--) {
+        ResUnseenWrite write;
+        write.position = get_number(decoder, steps, "unseen write");
+        write.range = get_range(decoder, "unseen write");
+        g_array_append_val(schedule->unseen, write);
+    }
+    for (ResTally tally = 0; tally < RES_TALLY_COUNT; tally++)
+        schedule->tallies[tally] = get_word(decoder, "tally");
+    return schedule;
+}
+
 const char *res_format_decode_history(ResReader *reader, ResSuffix *suffix) {
     Decoder decoder = {reader, NULL};
     res_suffix_set_stop(suffix, (ResStop)get_number(&decoder, RES_STOP_COUNT - 1, "stop reason"));
-    get_shared(&decoder, suffix);
+    get_shared(&decoder, &suffix->shared);
     get_segments(&decoder, suffix);
     get_layers(&decoder, suffix);
     get_alternatives(&decoder, suffix);
+    if (reader->left) {
+        get_shared(&decoder, &suffix->always_shared);
+        res_suffix_set_schedule(suffix, get_schedule(&decoder, res_suffix_steps(suffix)));
+    } else {
+        res_suffix_set_volatile(suffix, &suffix->shared);
+    }
     require(&decoder, reader->left == 0, "length");
     return decoder.invalid;
 }

@@ -35,12 +35,15 @@ static void put_origin(GString *out, const ResCore *core) {
     }
 }
 
-static void put_shared(GString *out, const ResRanges *shared) {
-    put_number(out, shared->count);
-    for (size_t i = 0; i < shared->count; i++) {
-        put_number(out, shared->items[i].start);
-        put_number(out, shared->items[i].end - shared->items[i].start);
-    }
+static void put_range(GString *out, ResRange range) {
+    put_number(out, range.start);
+    put_number(out, range.end - range.start);
+}
+
+static void put_ranges(GString *out, const ResRanges *ranges) {
+    put_number(out, ranges->count);
+    for (size_t i = 0; i < ranges->count; i++)
+        put_range(out, ranges->items[i]);
 }
 
 static void put_path(GString *out, const ResPath *path) {
@@ -123,15 +126,47 @@ static void put_alternatives(GString *out, const ResSuffix *suffix) {
     }
 }
 
+static void put_schedule(GString *out, const ResSchedule *schedule) {
+    put_ranges(out, &schedule->contested);
+    put_number(out, schedule->horizon);
+    put_number(out, schedule->events->len);
+    for (uint32_t i = 0; i < schedule->events->len; i++) {
+        const ResEvent *event = res_schedule_event(schedule, i);
+        put_number(out, event->position);
+        put_number(out, event->call);
+        put_range(out, event->range);
+        put_number(out, event->kind);
+        put_number(out, event->atomic);
+    }
+    put_number(out, schedule->orderings->len);
+    for (uint32_t i = 0; i < schedule->orderings->len; i++) {
+        const ResOrdering *ordering = &g_array_index(schedule->orderings, ResOrdering, i);
+        put_number(out, ordering->earlier);
+        put_number(out, ordering->later);
+        put_number(out, ordering->forced);
+    }
+    put_number(out, schedule->unseen->len);
+    for (uint32_t i = 0; i < schedule->unseen->len; i++) {
+        put_number(out, g_array_index(schedule->unseen, ResUnseenWrite, i).position);
+        put_range(out, g_array_index(schedule->unseen, ResUnseenWrite, i).range);
+    }
+    for (ResTally tally = 0; tally < RES_TALLY_COUNT; tally++)
+        put_number(out, schedule->tallies[tally]);
+}
+
 GString *res_format_encode(const ResSuffix *suffix) {
     GString *out = g_string_new(NULL);
     g_string_printf(out, RES_FORMAT_MAGIC "%d\n", RES_FORMAT_VERSION);
     put_origin(out, res_code_core(res_suffix_code(suffix)));
     put_number(out, res_suffix_stop(suffix));
-    put_shared(out, res_suffix_shared(suffix));
+    put_ranges(out, res_suffix_shared(suffix));
     put_segments(out, suffix);
     put_layers(out, suffix);
     put_alternatives(out, suffix);
+    if (res_suffix_schedule(suffix)) {
+        put_ranges(out, res_suffix_volatile(suffix));
+        put_schedule(out, res_suffix_schedule(suffix));
+    }
     uint8_t checksum[RES_FORMAT_CHECKSUM_SIZE];
     res_format_checksum(out->str, out->len, checksum);
     put_bytes(out, checksum, sizeof checksum);

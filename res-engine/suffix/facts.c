@@ -63,6 +63,7 @@ static bool take_fact(ResReplay *replay, const ResFact *fact) {
         res_journal_note_memory(replay->journal, memory, range.start, range.end - range.start);
         res_memory_restore(memory, range);
         return false;
+    case RES_FACT_SWITCH: res_replay_switch(replay); return false;
     default: return take_value(replay, fact);
     }
 }

@@ -2,14 +2,15 @@
 #pragma once
 
 #include "corefile/reader.h"
-#include "suffix/suffix.h"
+#include "suffix/schedule.h"
 
 #define RES_FORMAT_MAGIC "RES suffix "
 
 enum { RES_FORMAT_VERSION = 1, RES_FORMAT_CHECKSUM_SIZE = 32 };
 
 /* Files hold these numbers.  A change to any of them needs a new version. */
-G_STATIC_ASSERT(RES_GRADE_COUNT == 3 && RES_SUMMARY_SIGNAL == 6 && RES_FACT_CORE_MEMORY == 6);
+G_STATIC_ASSERT(RES_GRADE_COUNT == 3 && RES_SUMMARY_SIGNAL == 6 && RES_FACT_SWITCH == 7);
+G_STATIC_ASSERT(RES_EVENT_JOIN == 11 && RES_TALLY_COUNT == 7);
 G_STATIC_ASSERT(RES_STOP_CONTRADICTION == 8 && RES_MASK0 == 26 && RES_REGISTER_COUNT == 290);
 
 static inline bool res_fact_has_bits(ResFactKind kind) {
@@ -17,7 +18,7 @@ static inline bool res_fact_has_bits(ResFactKind kind) {
 }
 
 static inline bool res_fact_has_size(ResFactKind kind) {
-    return kind >= RES_FACT_MEMORY;
+    return kind >= RES_FACT_MEMORY && kind != RES_FACT_SWITCH;
 }
 
 static inline bool res_fact_is_in_memory(ResFactKind kind) {

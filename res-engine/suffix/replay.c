@@ -4,7 +4,8 @@
 #include "suffix/path.h"
 
 void res_replay_init(ResReplay *replay, const ResSuffix *suffix, ResGrade layer, bool *redundant) {
-    ResMemory *memory = res_memory_new(res_code_core(suffix->code), &suffix->shared);
+    ResMemory *memory =
+        res_memory_new(res_code_core(suffix->code), res_layer_shared(suffix, layer));
     res_memory_forget(memory, RES_RANGE_ALL);
     ResTrack track = res_track_at(suffix, res_suffix_steps(suffix));
     ResRegisters unknown = {.pc = track.pc};
@@ -13,11 +14,41 @@ void res_replay_init(ResReplay *replay, const ResSuffix *suffix, ResGrade layer,
                           .machine = res_machine_new(suffix->code, &unknown, memory),
                           .track = track};
     replay->redundant = redundant;
+    if (res_suffix_thread_count(suffix) > 1) {
+        replay->thread = res_suffix_segment(suffix, track.segment)->thread;
+        replay->parked = g_new0(ResRegisters, res_suffix_thread_count(suffix));
+    }
     res_replay_take_facts(replay, true);
 }
 
 void res_replay_deinit(ResReplay *replay) {
     res_machine_free(replay->machine);
+    g_free(replay->parked);
+}
+
+static void compare_registers_with_core(ResReplay *replay, int lwp) {
+    const ResRegisters *core = &res_suffix_find_thread(replay->suffix, lwp)->registers;
+    for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++)
+        if (res_bits_conflict(replay->machine->slots[slot], core->slots[slot]))
+            res_replay_note_conflict(replay, replay->track.position, false, slot);
+}
+
+void res_replay_switch(ResReplay *replay) {
+    const ResSuffix *suffix = replay->suffix;
+    size_t next = replay->track.segment;
+    if (!replay->track.position) {
+        if (res_suffix_steps(suffix))
+            compare_registers_with_core(replay, res_suffix_segment(suffix, 0)->lwp);
+        return;
+    }
+    if (res_suffix_segment(suffix, next)->thread == replay->thread)
+        return;
+    if (res_suffix_ends_thread(suffix, next + 1))
+        compare_registers_with_core(replay, res_suffix_segment(suffix, next + 1)->lwp);
+    replay->parked[replay->thread] = replay->machine->registers;
+    replay->thread = res_suffix_segment(suffix, next)->thread;
+    replay->machine->registers = replay->parked[replay->thread];
+    replay->machine->pc = replay->track.pc;
 }
 
 void res_replay_note_conflict(ResReplay *replay, ResPosition position, bool in_memory,
@@ -64,7 +95,9 @@ static void run_one_step(ResReplay *replay, const ResSegment *segment) {
     res_machine_walk(machine, instruction, &run);
     if (segment->summary == RES_SUMMARY_NONE &&
         res_bits_conflict(res_machine_outcome(machine, instruction),
-                          res_bits_exact(replay->track.pc)))
+                          res_bits_exact(position == res_segment_end(segment) + 1
+                                             ? segment->next_pc
+                                             : replay->track.pc)))
         res_replay_note_conflict(replay, position, false, deciding_slot(instruction));
 }
 
@@ -122,19 +155,28 @@ void res_replay_advance(ResReplay *replay, ResPosition position) {
             run_steps(replay, MAX(stop, end + 1));
         replay->machine->pc = track->pc;
         res_replay_take_facts(replay, !runs || segment->summary != RES_SUMMARY_NONE);
+        if (track->position == end)
+            res_replay_switch(replay);
     }
+}
+
+static size_t parked_size(const ResReplay *replay) {
+    return replay->parked ? res_suffix_thread_count(replay->suffix) * sizeof(ResRegisters) : 0;
 }
 
 ResCheckpoint *res_checkpoint_new(ResReplay *replay) {
     ResCheckpoint *checkpoint = g_new(ResCheckpoint, 1);
     checkpoint->track = replay->track;
     checkpoint->registers = replay->machine->registers;
+    checkpoint->thread = replay->thread;
+    checkpoint->parked = g_memdup2(replay->parked, parked_size(replay));
     checkpoint->pages = res_memory_save(replay->machine->memory);
     return checkpoint;
 }
 
 void res_checkpoint_free(ResCheckpoint *checkpoint) {
     res_pages_unref(checkpoint->pages);
+    g_free(checkpoint->parked);
     g_free(checkpoint);
 }
 
@@ -153,6 +195,9 @@ static size_t first_fact_after(const GArray *facts, ResPosition position) {
 void res_replay_restore(ResReplay *replay, const ResCheckpoint *checkpoint) {
     replay->track = checkpoint->track;
     replay->machine->registers = checkpoint->registers;
+    replay->thread = checkpoint->thread;
+    if (replay->parked)
+        memcpy(replay->parked, checkpoint->parked, parked_size(replay));
     res_memory_revert(replay->machine->memory, checkpoint->pages);
     replay->next_fact =
         first_fact_after(replay->suffix->facts[replay->layer], replay->track.position);

@@ -17,6 +17,8 @@ typedef struct {
     ResGrade layer;
     ResMachine *machine;
     ResTrack track;
+    uint32_t thread;      /* whose registers the machine has */
+    ResRegisters *parked; /* by thread, of the others; NULL if there is only one */
     size_t next_fact;
     uint64_t work; /* the steps run and the facts taken so far, weighed by their cost */
 
@@ -41,12 +43,16 @@ void res_replay_advance(ResReplay *replay, ResPosition position);
 
 /* Takes the facts of the present position.  @skipped: the layer did not run the step before. */
 void res_replay_take_facts(ResReplay *replay, bool skipped);
+/* Gives the machine the registers of the thread that takes the next step. */
+void res_replay_switch(ResReplay *replay);
 void res_replay_note_conflict(ResReplay *replay, ResPosition position, bool in_memory,
                               uint64_t where);
 
 typedef struct {
     ResTrack track;
     ResRegisters registers;
+    ResRegisters *parked;
+    uint32_t thread;
     ResPages *pages;
 } ResCheckpoint;
 

@@ -13,6 +13,7 @@ ResSuffix *res_suffix_new(ResCode *code) {
     g_array_set_clear_func(suffix->segments, clear_segment);
     suffix->paths = g_ptr_array_new_with_free_func((GDestroyNotify)res_path_free);
     suffix->alternatives = g_array_new(false, false, sizeof(ResAlternative));
+    suffix->threads = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     suffix->marks = g_array_new(false, false, sizeof(ResTrack));
     for (ResGrade layer = 0; layer < RES_GRADE_COUNT; layer++) {
         suffix->facts[layer] = g_array_new(false, false, sizeof(ResFact));
@@ -32,7 +33,10 @@ void res_suffix_free(ResSuffix *suffix) {
     g_array_unref(suffix->alternatives);
     g_ptr_array_unref(suffix->paths);
     g_array_unref(suffix->segments);
+    g_ptr_array_unref(suffix->threads);
     res_ranges_deinit(&suffix->shared);
+    res_ranges_deinit(&suffix->always_shared);
+    res_schedule_free(suffix->schedule);
     g_free(suffix);
 }
 
@@ -41,6 +45,7 @@ void res_suffix_prepend(ResSuffix *suffix, const ResSegment *segment, const ResP
     ResSegment copy = *segment;
     copy.position = res_suffix_steps(suffix) + segment->steps;
     copy.entries = g_memdup2(segment->entries, segment->entry_count * sizeof *segment->entries);
+    res_suffix_note_thread(suffix, &copy);
     g_array_append_val(suffix->segments, copy);
     g_ptr_array_add(suffix->paths, path ? res_path_copy(path) : res_path_new());
     suffix->state = RES_SUFFIX_UNCHECKED;
@@ -55,12 +60,21 @@ void res_suffix_add_alternative(ResSuffix *suffix, const ResAlternative *alterna
     g_array_append_vals(suffix->alternatives, alternative, 1);
 }
 
-void res_suffix_set_shared(ResSuffix *suffix, const ResRanges *shared) {
+static void copy_ranges(ResRanges *to, const ResRanges *from) {
     ResRanges copy = {0};
-    if (shared)
-        res_ranges_add_all(&copy, shared);
-    res_ranges_deinit(&suffix->shared);
-    suffix->shared = copy;
+    if (from)
+        res_ranges_add_all(&copy, from);
+    res_ranges_deinit(to);
+    *to = copy;
+}
+
+void res_suffix_set_shared(ResSuffix *suffix, const ResRanges *shared) {
+    copy_ranges(&suffix->shared, shared);
+    res_suffix_set_volatile(suffix, &suffix->shared);
+}
+
+void res_suffix_set_volatile(ResSuffix *suffix, const ResRanges *shared) {
+    copy_ranges(&suffix->always_shared, shared);
     suffix->state = RES_SUFFIX_UNCHECKED;
 }
 
@@ -129,16 +143,10 @@ const ResRanges *res_suffix_shared(const ResSuffix *suffix) {
     return &suffix->shared;
 }
 
-const ResThread *res_suffix_find_thread(const ResSuffix *suffix, int lwp) {
-    const ResCore *core = res_code_core(suffix->code);
-    for (size_t i = 0; i < res_core_thread_count(core); i++)
-        if (res_core_thread(core, i)->lwp == lwp)
-            return res_core_thread(core, i);
-    return NULL;
+const ResRanges *res_suffix_volatile(const ResSuffix *suffix) {
+    return &suffix->always_shared;
 }
 
 const ResRegisters *res_suffix_end_registers(const ResSuffix *suffix) {
-    const ResSegment *newest = res_suffix_segment_at(suffix, 1);
-    const ResThread *thread = newest ? res_suffix_find_thread(suffix, newest->lwp) : NULL;
-    return &(thread ? thread : res_core_thread(res_code_core(suffix->code), 0))->registers;
+    return &res_core_thread(res_code_core(suffix->code), 0)->registers;
 }

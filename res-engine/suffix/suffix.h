@@ -8,7 +8,11 @@
  * order; then it runs the step, if that is an instruction of the layer's grade or better, and
  * otherwise only moves the pc.  Nothing is forgotten unless an instruction or a fact says so: a
  * store to an unknown address changes nothing.  A value's grade is the best layer that knows it,
- * and never better than its step's. */
+ * and never better than its step's.
+ *
+ * Segments of several threads may take turns.  Each thread has its own registers, and those at a
+ * position are of the thread that takes the step there; at the core, of the one that was signalled.
+ */
 #pragma once
 
 #include "ir/code.h"
@@ -46,6 +50,9 @@ typedef struct {
     bool spliced;                  /* found by running forward */
     const ResHiddenEntry *entries; /* oldest first */
     size_t entry_count;
+    /* The suffix fills these in. */
+    uint32_t thread;  /* counts the suffix's threads, from the one with the newest step */
+    uint64_t next_pc; /* where its thread is after its newest step */
 } ResSegment;
 
 typedef enum {
@@ -56,6 +63,9 @@ typedef enum {
     RES_FACT_FORGET_REGISTERS, /* the @size registers from @where up are unknown */
     RES_FACT_FORGET_MEMORY,    /* the @size bytes at @where are unknown */
     RES_FACT_CORE_MEMORY,      /* they are as in the core, in place of what was known */
+    /* Where threads take turns, the facts before this one are about the registers of the thread
+     * that has just run, and those after it about the one that runs next. */
+    RES_FACT_SWITCH,
 } ResFactKind;
 
 typedef struct {
@@ -115,13 +125,15 @@ void res_suffix_free(ResSuffix *suffix);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResSuffix, res_suffix_free)
 
 /* Segments are added newest first, and their position is filled in.  @path covers every step but
- * the segment's newest, which goes to the next segment's pc; it is NULL for a summary. */
+ * the segment's newest, which goes to its thread's next pc; it is NULL for a summary. */
 void res_suffix_prepend(ResSuffix *suffix, const ResSegment *segment, const ResPath *path);
 /* In any order of position; those of one position keep their order. */
 void res_suffix_add_fact(ResSuffix *suffix, ResGrade layer, const ResFact *fact);
 void res_suffix_add_alternative(ResSuffix *suffix, const ResAlternative *alternative);
 /* Memory that others may write at any time.  It reads as unknown except at position 0. */
 void res_suffix_set_shared(ResSuffix *suffix, const ResRanges *shared);
+/* Afterwards, narrows that for all but the proven layer. */
+void res_suffix_set_volatile(ResSuffix *suffix, const ResRanges *shared);
 void res_suffix_set_stop(ResSuffix *suffix, ResStop stop);
 
 typedef struct {
@@ -156,3 +168,13 @@ const ResPath *res_suffix_segment_path(const ResSuffix *suffix, size_t index);
 /* Oldest first, once res_suffix_check has been called. */
 const ResFact *res_suffix_facts(const ResSuffix *suffix, ResGrade layer, size_t *count);
 const ResRanges *res_suffix_shared(const ResSuffix *suffix);
+const ResRanges *res_suffix_volatile(const ResSuffix *suffix);
+
+/* The threads that have steps. */
+size_t res_suffix_thread_count(const ResSuffix *suffix);
+int res_suffix_thread_lwp(const ResSuffix *suffix, size_t thread);
+/* The newest step of thread @lwp that is older than @position; 0 if there is none. */
+ResPosition res_suffix_step_before(const ResSuffix *suffix, int lwp, ResPosition position);
+/* Its oldest step that is not older than @position; 0 if there is none.  Its registers at
+ * @position are those just before that step, or else the core's. */
+ResPosition res_suffix_step_from(const ResSuffix *suffix, int lwp, ResPosition position);

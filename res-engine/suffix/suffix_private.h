@@ -1,7 +1,7 @@
 /* The inside of a ResSuffix. */
 #pragma once
 
-#include "suffix/suffix.h"
+#include "suffix/schedule.h"
 
 typedef enum { RES_SUFFIX_UNCHECKED, RES_SUFFIX_CONTRADICTED, RES_SUFFIX_REPLAYED } ResSuffixState;
 
@@ -11,7 +11,9 @@ struct ResSuffix {
     GPtrArray *paths; /* one for each segment */
     GArray *facts[RES_GRADE_COUNT];
     GArray *alternatives;
-    ResRanges shared;
+    GPtrArray *threads; /* for each, an array of the indexes of its segments, as guint */
+    ResRanges shared, always_shared;
+    ResSchedule *schedule; /* or NULL */
     ResStop stop;
 
     /* What res_suffix_check leaves for cursors. */
@@ -24,12 +26,21 @@ struct ResSuffix {
 size_t res_suffix_segment_index(const ResSuffix *suffix, ResPosition position);
 /* The core's thread of this id, or NULL. */
 const ResThread *res_suffix_find_thread(const ResSuffix *suffix, int lwp);
+/* Whether the thread of segment @index takes no step after it. */
+bool res_suffix_ends_thread(const ResSuffix *suffix, size_t index);
+/* Adds @segment, which is about to be the oldest, to its thread's, and fills in what follows. */
+void res_suffix_note_thread(ResSuffix *suffix, ResSegment *segment);
 /* The registers at position 0. */
 const ResRegisters *res_suffix_end_registers(const ResSuffix *suffix);
 
 /* The position just after the newest step of @segment. */
 static inline ResPosition res_segment_end(const ResSegment *segment) {
     return segment->position - segment->steps;
+}
+
+/* What reads as unknown in @layer. */
+static inline const ResRanges *res_layer_shared(const ResSuffix *suffix, ResGrade layer) {
+    return layer == RES_PROVEN ? &suffix->shared : &suffix->always_shared;
 }
 
 /* Whether @layer runs the steps of @segment, or only moves the pc. */

@@ -45,7 +45,7 @@ bool res_track_step(ResTrack *track, const ResSuffix *suffix) {
         return instruction && res_path_next(&track->path, instruction, &track->pc);
     *track = track->position ? segment_start(suffix, track->segment - 1) : suffix_end(suffix);
     return segment->summary != RES_SUMMARY_NONE ||
-           (instruction && can_go_to(instruction, track->pc));
+           (instruction && can_go_to(instruction, segment->next_pc));
 }
 
 /* Moves over whole blocks in which no pc can match @filter, short of the segment's newest step. */

@@ -40,10 +40,33 @@ static const ResHiddenEntry entry = {CALLEE, FAKE_SP - 8, LOOP};
 static const ResAlternative alternative = {3, 11, BRANCH, 6, 2.5};
 static const ResRange shared = {FAKE_DATA + 0x100, FAKE_DATA + 0x200};
 static const ResSegment segments[] = {
-    {FAKE_PID, RES_PROVEN, RES_SUMMARY_NONE, 2, 2, JUMP, false, NULL, 0},
-    {FAKE_PID, RES_LIKELY, RES_SUMMARY_NONE, 11, 9, LOOP, true, NULL, 0},
-    {FAKE_PID, RES_LIKELY, RES_SUMMARY_CALL, 12, 1, CALL, false, &entry, 1},
-    {FAKE_PID, RES_GUESSED, RES_SUMMARY_NONE, 13, 1, FAKE_CODE, false, NULL, 0},
+    {.lwp = FAKE_PID,
+     .grade = RES_PROVEN,
+     .summary = RES_SUMMARY_NONE,
+     .position = 2,
+     .steps = 2,
+     .pc = JUMP},
+    {.lwp = FAKE_PID,
+     .grade = RES_LIKELY,
+     .summary = RES_SUMMARY_NONE,
+     .position = 11,
+     .steps = 9,
+     .pc = LOOP,
+     .spliced = true},
+    {.lwp = FAKE_PID,
+     .grade = RES_LIKELY,
+     .summary = RES_SUMMARY_CALL,
+     .position = 12,
+     .steps = 1,
+     .pc = CALL,
+     .entries = &entry,
+     .entry_count = 1},
+    {.lwp = FAKE_PID,
+     .grade = RES_GUESSED,
+     .summary = RES_SUMMARY_NONE,
+     .position = 13,
+     .steps = 1,
+     .pc = FAKE_CODE},
 };
 static const ResFact proven_fact = {2, RES_FACT_REGISTER, RES_RAX, 0, {46, 0xff}};
 static const ResFact likely_facts[] = {
@@ -256,10 +279,11 @@ static void survives_wrong_fields_under_a_right_checksum(void **state) {
         assert_true(suffix ? res_suffix_replayed(suffix) : error != NULL);
         g_string_append(messages, error ? error->message : "");
     }
-    const char *fields[] = {"core path", "module path", "stop reason",   "thread",
-                            "grade",     "step count",  "summary kind",  "branch count",
-                            "fact kind", "fact size",   "fact position", "register",
-                            "length",    "layer mark",  "fact value",    "alternative's position"};
+    const char *fields[] = {
+        "core path",    "module path", "stop reason",   "thread",
+        "grade",        "step count",  "summary kind",  "branch count",
+        "fact kind",    "fact size",   "fact position", "register",
+        "shared range", "layer mark",  "fact value",    "alternative's position"};
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
         g_autofree char *message = g_strdup_printf("invalid %s;", fields[i]);
         if (!strstr(messages->str, message))
