@@ -18,6 +18,9 @@ enum { MAX_SEPARATIONS = 4 };
 /* How many open stores, and how many guesses, are looked at for the one that is at fault. */
 enum { MAX_CULPRITS = 64, MAX_SUSPECTS = 16 };
 
+/* More accesses than this are put in order by sorting them all. */
+enum { FEW_INSERTIONS = 16 };
+
 /* Bits for giving up a guess about a store that turned out to hit. */
 static const double PROVEN_ALIAS_COST = 0.1;
 
@@ -307,6 +310,7 @@ static void resolve(ResSnapshot *snapshot, uint32_t index) {
     ResAccess *access = res_access_edit(snapshot, index);
     access->range = range;
     access->resolved = true;
+    snapshot->resolutions++;
     const ResMapping *mapping = res_core_mapping_at(snapshot->setup.core, range.start);
     ResGuess guess = snapshot->solver.terms.items[access->base].guess;
     if (access->kind == RES_ACCESS_CLOBBER) {
@@ -327,21 +331,32 @@ static void resolve(ResSnapshot *snapshot, uint32_t index) {
         close_store(snapshot, index);
 }
 
-/* Takes the latest access from @items.  Going by time means that few ties have to be made twice. */
-static uint32_t take_latest(uint32_t *items, uint32_t *count) {
-    uint32_t best = 0;
-    for (uint32_t i = 1; i < *count; i++)
-        if (items[i] < items[best])
-            best = i;
-    uint32_t latest = items[best];
-    items[best] = items[--*count];
-    return latest;
+static int earliest_first(const void *a, const void *b) {
+    uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
+    return (left < right) - (left > right);
+}
+
+/* Takes the latest access from @items.  Going by time means that few ties have to be made twice.
+ * The first @sorted are in order already, earliest first. */
+static uint32_t take_latest(uint32_t *items, uint32_t *count, uint32_t *sorted) {
+    if (*count - *sorted > FEW_INSERTIONS) {
+        qsort(items, *count, sizeof *items, earliest_first);
+        *sorted = *count;
+    }
+    for (; *sorted < *count; ++*sorted) {
+        uint32_t item = items[*sorted], at = *sorted;
+        for (; at > 0 && items[at - 1] < item; at--)
+            items[at] = items[at - 1];
+        items[at] = item;
+    }
+    *sorted = --*count;
+    return items[*count];
 }
 
 static bool settle_without_guessing(ResSnapshot *snapshot) {
     ResSolver *solver = &snapshot->solver;
-    while (res_solver_propagate(solver) && solver->alarms.count)
-        resolve(snapshot, take_latest(solver->alarms.items, &solver->alarms.count));
+    for (uint32_t sorted = 0; res_solver_propagate(solver) && solver->alarms.count;)
+        resolve(snapshot, take_latest(solver->alarms.items, &solver->alarms.count, &sorted));
     return !solver->failed;
 }
 
@@ -411,9 +426,9 @@ static bool try_guess(ResSnapshot *snapshot, uint32_t index) {
 
 ResFeasibility res_snapshot_settle(ResSnapshot *snapshot, ResSuspect *suspect) {
     bool feasible = settle_without_guessing(snapshot);
-    while (feasible && snapshot->deferred.count)
-        feasible =
-            try_guess(snapshot, take_latest(snapshot->deferred.items, &snapshot->deferred.count));
+    for (uint32_t sorted = 0; feasible && snapshot->deferred.count;)
+        feasible = try_guess(
+            snapshot, take_latest(snapshot->deferred.items, &snapshot->deferred.count, &sorted));
     snapshot->deferred.count = 0;
     if (feasible)
         return RES_FEASIBLE;

@@ -63,10 +63,11 @@ typedef struct {
     ResSnapshotSetup setup;
     ResSolver solver;
     ResTerm registers[RES_REGISTER_COUNT];
-    uint64_t origin; /* copied to each access */
-    ResMoment now;   /* copied to each access */
-    bool remapped;   /* the address space may have differed from the core's */
-    double penalty;  /* bits charged for guesses given up */
+    uint64_t origin;      /* copied to each access */
+    ResMoment now;        /* copied to each access */
+    bool remapped;        /* the address space may have differed from the core's */
+    double penalty;       /* bits charged for guesses given up */
+    uint64_t resolutions; /* of addresses, undone or not */
 
     RES_VECTOR(ResAccess) accesses;
     /* Lists of accesses, earliest first: one for each word, open stores, and wide clobbers. */

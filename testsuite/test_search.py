@@ -139,3 +139,12 @@ def test_switching_keeps_the_newer_steps_and_can_be_undone(crash, replay, tmp_pa
     [back] = ask(gdb, "res-suffix -alternatives -json")
     gdb(f"res-suffix -switch {back['number']}")
     assert path(ask(gdb, EVERY_STEP)) == first
+
+
+def test_a_limit_in_steps_may_end_inside_a_long_loop(crash, res, tmp_path):
+    report = synth(res, crash("checksum"), tmp_path / "suffix", "--steps", "100000")
+    assert (report["steps"], report["stopped_by"]) == (100000, "steps")
+
+
+def test_a_splice_that_runs_out_of_time_leaves_the_steps_before_it(crash, res, tmp_path):
+    assert synth(res, crash("wander"), tmp_path / "suffix", "--timeout", "2")["steps"]

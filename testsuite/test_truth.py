@@ -76,6 +76,7 @@ def test_nothing_proven_is_false_across_an_unwinding(res_path, tmp_path, passage
     assert trial.verdict.false_claims("proven") == []
     assert trial.report["replayed"]
     assert trial.claims[-1].pc == trial.real[-1].pc
+    assert [claim for claim in trial.verdict.wrong if claim.grade == "likely"] == []
 
 
 @pytest.mark.parametrize("level", LEVELS)

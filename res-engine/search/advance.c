@@ -1,7 +1,7 @@
 /* One stage of a search: runs the beam, grades what it found, and gets past what is in doubt. */
 #include "search/appeal.h"
 #include "search/choices.h"
-#include "search/search_private.h"
+#include "search/retrace.h"
 
 /* The steps that a stage grades at most, and how far the beam goes past them for evidence. */
 enum { LEAST_STAGE_STEPS = 60, STAGE_STEPS = 400, LOOKAHEAD_STEPS = 300 };
@@ -19,9 +19,10 @@ enum { TRAP_STEPS = 128 };
 enum { GUESSED_STEPS = 3000 };
 
 static ResSpliceLimits splice_limits(ResBudget *budget, uint64_t most) {
+    res_budget_begin_attempt(budget);
     return (ResSpliceLimits){.least = DISTRUSTED_STEPS,
                              .most = most,
-                             .may_go_on = res_budget_remains,
+                             .may_go_on = res_budget_attempt_remains,
                              .context = budget};
 }
 
@@ -147,6 +148,11 @@ void res_search_advance(ResSearch *search, ResBudget *budget, uint64_t most) {
                                                 : 0;
     suspect_trap(beam);
     uint32_t depth = depth_short_of(search, unsure, kept_depth(search));
+    /* Rather than nothing, hand over what there is as a guess; much of it may yet be proven. */
+    if (budget->spent && depth <= search->given && beam->best->depth > search->grader.depth) {
+        res_retrace_doubt(search, 0);
+        return;
+    }
     if (status == RES_BEAM_LOST)
         suspect_all(&beam->doubts);
     if (!grade(search, depth, splice_limits(budget, most))) {

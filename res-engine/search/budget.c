@@ -51,3 +51,13 @@ bool res_budget_remains(void *context) {
     budget->next_report = now + REPORT_MICROSECONDS;
     return limits->progress(limits->context, steps) || spend(budget, RES_STOP_INTERRUPT);
 }
+
+void res_budget_begin_attempt(ResBudget *budget) {
+    int64_t now = g_get_monotonic_time();
+    budget->attempt_deadline = now + (budget->deadline - now) / 2;
+}
+
+bool res_budget_attempt_remains(void *context) {
+    return res_budget_remains(context) &&
+           g_get_monotonic_time() < ((ResBudget *)context)->attempt_deadline;
+}

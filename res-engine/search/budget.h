@@ -8,7 +8,7 @@ typedef struct {
     const ResSearchLimits *limits;
     const ResBeam *beam;
     const ResLoops *loops;
-    int64_t deadline, next_report; /* in microseconds */
+    int64_t deadline, attempt_deadline, next_report; /* in microseconds */
     bool spent;
     ResStop stop; /* if spent, on what */
 } ResBudget;
@@ -17,3 +17,8 @@ typedef struct {
 ResBudget res_budget_new(const ResSearchLimits *limits, const ResBeam *beam, const ResLoops *loops);
 /* Takes a ResBudget.  Leaves enough to turn the history into a suffix. */
 bool res_budget_remains(void *context);
+
+/* Begins something that may take half of the time that is left, and come to nothing. */
+void res_budget_begin_attempt(ResBudget *budget);
+/* Takes a ResBudget. */
+bool res_budget_attempt_remains(void *context);

@@ -9,6 +9,10 @@ static const double HOPELESS_MARGIN = 18;
 /* A rival that was merged into a history which then lost may have lost for a reason of its own. */
 static const double SHARED_FATE_MARGIN = 12;
 
+/* What is left of a margin over a rival that was dropped while still on its own way.  The two are
+ * then compared on different code, and the rival may not have come to its evidence yet. */
+static const double UNREJOINED_SHARE = 0.7;
+
 /* How many moves of the kept history are searched for the point where a rival rejoins it. */
 enum { REJOIN_WINDOW = 400 };
 
@@ -132,5 +136,7 @@ void res_doubts_add(ResDoubts *doubts, const ResTree *tree, ResNode *loser, cons
                       .fork = fork->depth,
                       .calls = true};
     describe_rejoin(&doubt, tree, rival, count);
+    if (margin > 0 && !merged && !doubt.alternative.oldest)
+        doubt.alternative.margin *= UNREJOINED_SHARE;
     RES_PUSH(*doubts) = doubt;
 }

@@ -16,6 +16,10 @@ enum { OVERRUN = 4096 };
 /* Runs that are made to find the inputs which the run itself overwrites. */
 enum { MAX_RUNS = 4 };
 
+/* A run may be this many times too long, and have its start cut off; if that leaves this many
+ * steps. */
+enum { EXCESS_FACTOR = 1000, WORTH_CUTTING = 10000 };
+
 /* The words that a splice tells the snapshot of; the rest are only known to be written. */
 enum { MAX_TOLD_WORDS = 4096 };
 
@@ -34,6 +38,10 @@ typedef struct {
     ResMachine *machine;
     ResRunCounts counts;
     ResFootprint footprint;
+    /* If its start has been cut off: what that part touched, and memory at the cut. */
+    ResRanges cut_off;
+    ResMemory *at_cut;
+    uint64_t cut_steps;
     ResSplice *splice;
     uint64_t leg_start; /* in steps */
     /* The latest transfer.  A path leaves out its last step, so it is added when the next comes. */
@@ -42,8 +50,8 @@ typedef struct {
     uint64_t noted[256]; /* hashes of straight runs whose registers are in the splice */
     GHashTable *bound;   /* the PLT jumps that have run */
     bool binds;
-    int32_t depth; /* of calls, since it landed */
-    bool landed, seeks_exit, left_cycle, stuck;
+    int32_t depth; /* of calls, since it landed or was cut */
+    bool landed, left_frame, seeks_cut, seeks_exit, left_cycle, stuck;
     uint64_t mismatch; /* the word that last kept the run from landing */
 } Run;
 
@@ -58,6 +66,8 @@ ResLanding res_landing_here(const ResWalker *walker) {
 }
 
 static ResBits word_at_start(const Run *run, uint64_t address) {
+    if (res_ranges_overlap(&run->cut_off, res_range(address, 8)))
+        return res_memory_load(run->at_cut, address, 8);
     ResBits bits = res_snapshot_word(&run->walker->snapshot, UINT32_MAX, address);
     if (res_ranges_overlap(run->lost, res_range(address, 8)))
         for (unsigned at = 0; at < 8; at++)
@@ -122,6 +132,8 @@ static bool note_transfer(void *context, const ResInstruction *from, uint64_t to
         note_progress(run, from, to);
         return !run->left_cycle;
     }
+    run->depth += (from->control == RES_CONTROL_CALL) - (from->control == RES_CONTROL_RETURN);
+    run->left_frame |= run->depth < 0;
     note_registers(run, res_instruction_end(from));
     run->binds = from->indirect && from->control == RES_CONTROL_JUMP && is_lazy_jump(run, from) &&
                  g_hash_table_add(run->bound, (gpointer)from);
@@ -199,6 +211,11 @@ static bool has_landed(Run *run) {
     return true;
 }
 
+static bool is_in_landing_frame(Run *run) {
+    ResBits sp = res_machine_registers(run->machine)->slots[RES_RSP];
+    return res_bits_is_exact(sp) && sp.value == run->landing->registers.slots[RES_RSP].value;
+}
+
 /* Runs until it lands, for at most @most steps in all. */
 static bool run_to_landing(Run *run, uint64_t most, ResSpliceLimits *limits) {
     const ResObserver observer = {note_transfer, note_access, run};
@@ -213,7 +230,9 @@ static bool run_to_landing(Run *run, uint64_t most, ResSpliceLimits *limits) {
         if (halt == RES_HALT_OBSERVER)
             allow_for_binding(run);
         if (registers->pc == pc) {
-            if (!run->seeks_exit && run->counts.steps >= run->length && has_landed(run))
+            if (run->seeks_cut
+                    ? run->counts.steps >= run->length && is_in_landing_frame(run)
+                    : !run->seeks_exit && run->counts.steps >= run->length && has_landed(run))
                 return true;
             seen = run->counts.steps;
         }
@@ -254,12 +273,12 @@ static void list_words(Run *run, const ResRanges *ranges, bool outputs, ResWords
 static ResSplice *take_splice(Run *run) {
     ResSplice *splice = run->splice;
     splice->end = *res_machine_registers(run->machine);
-    splice->steps = run->counts.steps;
+    splice->steps = run->counts.steps - run->cut_steps;
     splice->writes_elsewhere = run->counts.unknown_stores;
     note_registers(run, splice->end.pc);
     if (run->from && run->to != splice->end.pc)
         res_path_add(RES_LAST(splice->legs).path, run->from, run->to);
-    end_leg(run, splice->steps);
+    end_leg(run, run->counts.steps);
     g_auto(ResRanges) inputs = {0};
     res_footprint_collect(&run->footprint, RES_USE_INPUT, &inputs);
     res_footprint_collect(&run->footprint, RES_USE_WRITTEN, &splice->writes);
@@ -271,7 +290,6 @@ static ResSplice *take_splice(Run *run) {
 
 /* A run that is stuck in a loop round the landing may have had more rounds to go. */
 static bool may_land_again(Run *run, ResSpliceLimits *limits) {
-    run->landed = true;
     return run->landing->cycle.blocks &&
            (run_to_landing(run, run->counts.steps + OVERRUN, limits) || run->stuck);
 }
@@ -286,7 +304,7 @@ static bool covers(const ResRanges *set, const ResRanges *part) {
 /* Where several rounds of a loop fit the landing, the loop's end tells which one it is. */
 static uint64_t count_back_from_exit(Run *run, uint64_t most, ResSpliceLimits *limits) {
     uint64_t left = run->landing->cycle.steps_left;
-    run->landed = run->seeks_exit = true;
+    run->seeks_exit = true;
     if (left && !run->stuck && !run->left_cycle)
         run_to_landing(run, most + MIN(left, UINT64_MAX - most), limits);
     return left && run->left_cycle && run->counts.steps > left ? run->counts.steps - left : 0;
@@ -301,7 +319,61 @@ static bool inputs_survive(Run *run, ResRanges *lost) {
     return survive;
 }
 
+/* Makes the splice begin at a later round of the landing's loop, so that it has at most @most
+ * steps. */
+static bool cut_start(Run *run, uint64_t most, ResSpliceLimits *limits) {
+    uint64_t length = run->length;
+    run->length -= most;
+    run->seeks_cut = true;
+    if (!run_to_landing(run, length - 1, limits))
+        return false;
+    run->seeks_cut = run->left_frame = false;
+    run->length = length;
+    run->depth = 0;
+    run->cut_steps = run->counts.steps;
+    res_footprint_collect(&run->footprint, RES_USE_WRITTEN, &run->cut_off);
+    run->at_cut = res_memory_fork(res_machine_memory(run->machine));
+    res_footprint_deinit(&run->footprint);
+    res_footprint_init(&run->footprint);
+    memset(run->noted, 0, sizeof run->noted);
+    res_splice_free(run->splice);
+    run->splice = g_new0(ResSplice, 1);
+    run->splice->start = *res_machine_registers(run->machine);
+    run->splice->is_cut = true;
+    begin_leg(run, run->splice->start.pc);
+    return true;
+}
+
+static ResSplice *run_known_length(Run *run, uint64_t most, ResSpliceLimits *limits) {
+    if (run->length > most && !cut_start(run, most, limits))
+        return NULL;
+    bool landed = run_to_landing(run, run->length, limits);
+    return landed && !(run->at_cut && run->left_frame) ? take_splice(run) : NULL;
+}
+
 /* Sets @lessons->again if the run taught something that another one could use. */
+static ResSplice *explore(Run *run, uint64_t most, Lessons *lessons, ResSpliceLimits *limits) {
+    uint64_t longest =
+        most >= WORTH_CUTTING && most < UINT64_MAX / EXCESS_FACTOR ? most * EXCESS_FACTOR : most;
+    bool landed = run_to_landing(run, longest, limits);
+    lessons->again = !inputs_survive(run, &lessons->lost);
+    if (!landed || lessons->again)
+        return NULL;
+    uint64_t length = run->counts.steps;
+    ResSplice *splice = take_splice(run);
+    run->landed = true;
+    run->depth = 0;
+    if (length < limits->least || may_land_again(run, limits))
+        length = count_back_from_exit(run, longest, limits);
+    else if (length <= most)
+        return splice;
+    res_splice_free(splice);
+    if (length && inputs_survive(run, &lessons->lost) && length <= longest)
+        lessons->length = length;
+    lessons->again = length && length <= longest;
+    return NULL;
+}
+
 static ResSplice *run_once(const ResWalker *walker, const ResLanding *landing, Lessons *lessons,
                            ResSpliceLimits *limits) {
     ResScene *scene = walker->scene;
@@ -317,25 +389,14 @@ static ResSplice *run_once(const ResWalker *walker, const ResLanding *landing, L
     res_footprint_init(&run.footprint);
     begin_leg(&run, run.splice->start.pc);
 
-    ResSplice *splice = NULL;
     uint64_t most = limits->most - MIN(limits->most, landing->position);
-    bool landed = run_to_landing(&run, run.length ? MIN(run.length, most) : most, limits);
-    lessons->again = !inputs_survive(&run, &lessons->lost);
-    if (landed && !lessons->again && run.length) {
-        splice = take_splice(&run);
-    } else if (landed && !lessons->again) {
-        if (run.counts.steps >= limits->least)
-            splice = take_splice(&run);
-        if (!splice || may_land_again(&run, limits)) {
-            g_clear_pointer(&splice, res_splice_free);
-            uint64_t length = count_back_from_exit(&run, most, limits);
-            if (length && inputs_survive(&run, &lessons->lost))
-                lessons->length = length;
-            lessons->again = length;
-        }
-    }
+    lessons->again = false;
+    ResSplice *splice =
+        run.length ? run_known_length(&run, most, limits) : explore(&run, most, lessons, limits);
     limits->spent += run.counts.steps;
     g_clear_pointer(&run.splice, res_splice_free);
+    g_clear_pointer(&run.at_cut, res_memory_free);
+    res_ranges_deinit(&run.cut_off);
     res_machine_free(run.machine);
     res_footprint_deinit(&run.footprint);
     g_hash_table_destroy(run.bound);

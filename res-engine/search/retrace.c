@@ -72,8 +72,7 @@ static bool retrace_move(const Retracing *retracing) {
     return res_beam_force(retracing->beam, &move);
 }
 
-/* Makes guesses of the moves after the graded ones, up to step @oldest or to a foothold. */
-static void doubt_up_to(ResSearch *search, ResPosition oldest) {
+void res_retrace_doubt(ResSearch *search, ResPosition oldest) {
     ResBeam *beam = &search->beam;
     uint32_t fork = search->grader.depth;
     ResDoubt doubt = {
@@ -98,12 +97,12 @@ void res_retrace(ResSearch *search, ResSuffix *suffix) {
         if (!position || !is_guessed(suffix, position)) {
             search->grader.depth = beam->best->depth;
         } else if (position < res_suffix_steps(suffix) && !is_guessed(suffix, position + 1)) {
-            doubt_up_to(search, position);
+            res_retrace_doubt(search, position);
             search->guessing = !res_grader_close(&search->grader, beam);
         }
     }
     if (search->grader.depth < beam->best->depth)
-        doubt_up_to(search, 0);
+        res_retrace_doubt(search, 0);
     size_t count;
     const ResAlternative *alternatives = res_suffix_alternatives(suffix, &count);
     for (size_t i = 0; i < count && alternatives[i].newest <= beam->best->steps; i++)
@@ -145,7 +144,7 @@ bool res_retrace_switch(ResSearch *search, const ResAlternative *alternative) {
         if (fork < search->assumed)
             search->assumed = 0;
         search->ended = false;
-        doubt_up_to(search, 0);
+        res_retrace_doubt(search, 0);
         RES_PUSH(beam->doubts) = (ResDoubt){.alternative = {.newest = left.newest}, .fork = fork};
         RES_PUSH(search->grader.alternatives) = left;
     } else {

@@ -12,3 +12,5 @@ bool res_retrace_switch(ResSearch *search, const ResAlternative *alternative);
 
 /* The moves of the beam after depth @fork have been chosen by the user. */
 void res_retrace_assume(ResSearch *search, uint32_t fork);
+/* Makes guesses of the moves after the graded ones, up to step @oldest or to a foothold. */
+void res_retrace_doubt(ResSearch *search, ResPosition oldest);

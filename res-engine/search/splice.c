@@ -99,7 +99,7 @@ ResSplice *res_splice_find(ResTree *tree, ResSpliceLimits *limits, ResMove *move
         }
     }
     if (splice)
-        *move = (ResMove){.to = walker->at.place,
+        *move = (ResMove){.to = splice->is_cut ? res_tree_tip(tree)->move.to : walker->at.place,
                           .steps = splice->steps,
                           .kind = RES_MOVE_SPLICE,
                           .splice = splice};

@@ -28,6 +28,7 @@ struct ResSplice {
     ResRegisterSet registers; /* that it writes */
     ResRanges writes;
     bool writes_elsewhere;
+    bool is_cut; /* it begins where it lands, some rounds earlier */
     /* Some of what it reads first, and what it leaves that is read later. */
     ResWords inputs, outputs;
 };

@@ -1,4 +1,5 @@
 /* Undoes stretches that are not spelled out, by forgetting what they may have changed. */
+#include "models/library.h"
 #include "search/choices.h"
 #include "search/splice.h"
 #include "search/walker_private.h"
@@ -6,6 +7,9 @@
 
 /* How far a call is taken to write below a stack pointer that is not on the thread's stack. */
 enum { FOREIGN_STACK_BYTES = 16384 };
+
+/* What malloc writes at a block: its size, just before it, and two links. */
+enum { CHUNK_BOOKKEEPING = 24 };
 
 static void forget_call(ResWalker *walker) {
     ResRegisterSet set = {0};
@@ -17,6 +21,14 @@ static void forget_all(ResWalker *walker) {
     forget_call(walker);
     for (unsigned slot = 0; slot < RES_GENERAL_COUNT; slot++)
         res_walker_take(walker, slot);
+}
+
+/* Leaving a callee ties the registers that it saved to their values at its call.  That says nothing
+ * of earlier times, for those that were @written on the way to the call. */
+static void untie(ResWalker *walker, const ResRegisterSet *written) {
+    for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++)
+        if (res_register_set_has(written, slot))
+            res_snapshot_set_register(&walker->snapshot, slot, 0);
 }
 
 static void clobber_ranges(ResWalker *walker, const ResRanges *ranges) {
@@ -87,8 +99,43 @@ static ResTerm sp_in_callee(ResWalker *walker) {
                              -RES_ABI_WORD);
 }
 
+static ResTerm argument(ResWalker *walker, int index) {
+    return res_snapshot_register(&walker->snapshot, res_abi_argument((unsigned)index));
+}
+
+/* An assuming walker takes a call to write nothing that is seen later, unless its model says so.
+ * @result is that of the call, and the registers are those before it. */
+static void clobber_by_model(ResWalker *walker, const ResInstruction *call, ResTerm result) {
+    const ResCallModel *model = res_call_model(res_flow_import_name(walker->scene->flow, call));
+    ResAccess header = {
+        .kind = RES_ACCESS_CLOBBER, .offset = -RES_ABI_WORD, .size = CHUNK_BOOKKEEPING};
+    if (res_call_allocates(model) || res_call_frees(model))
+        clobber_ranges(walker, &walker->scene->runtime_data);
+    if (res_call_allocates(model)) {
+        header.base = result;
+        res_snapshot_access(&walker->snapshot, &header);
+    }
+    if (res_call_frees(model)) {
+        header.base = argument(walker, 0);
+        res_snapshot_access(&walker->snapshot, &header);
+    }
+    if (model->destination == RES_NO_ARGUMENT)
+        return;
+    ResAccess written = {
+        .kind = RES_ACCESS_CLOBBER, .base = argument(walker, model->destination), .size = 1};
+    written.count = model->size == RES_NO_ARGUMENT
+                        ? res_solver_term(&walker->snapshot.solver, RES_BITS_UNKNOWN)
+                        : argument(walker, model->size);
+    res_snapshot_access(&walker->snapshot, &written);
+}
+
 static void undo_returned_call(ResWalker *walker, ResPlace call) {
+    ResTerm result = walker->snapshot.registers[RES_RAX];
     forget_call(walker);
+    if (walker->layer != RES_PROVEN)
+        clobber_by_model(walker, call.block->instructions[call.index],
+                         result ? result
+                                : res_solver_term(&walker->snapshot.solver, RES_BITS_UNKNOWN));
     ResTerm entry_sp = sp_in_callee(walker);
     res_snapshot_access(&walker->snapshot,
                         &(ResAccess){.kind = RES_ACCESS_LOAD,
@@ -266,6 +313,7 @@ void res_walker_undo_splice(ResWalker *walker, const ResMove *move) {
     }
     tell_words(walker, &splice->inputs, RES_ACCESS_LOAD);
     res_walker_shift(walker, move->to.activation);
+    untie(walker, &splice->registers);
     for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++)
         res_walker_observe(walker, slot, splice->start.slots[slot]);
 }
@@ -296,7 +344,7 @@ void res_walker_skip(ResWalker *walker, const ResRegion *region, const ResMove *
         int32_t deeper = to.activation->depth - walker->at.place.activation->depth;
         res_walker_shift(walker, to.activation);
         if (deeper < 0 || i + 1 == count)
-            res_walker_forget(walker, registers);
+            untie(walker, registers);
         if (deeper || res_register_set_has(registers, RES_RSP))
             res_walker_take(walker, RES_RSP);
         arrive(walker, to);

@@ -3,6 +3,10 @@
 /* How far a history is walked again in order to give up a guess. */
 enum { RETRY_STEPS = 1500 };
 
+/* Later accesses whose addresses a move may reveal for free.  One that sets a loop's counter
+ * reveals those of every round, which is work like undoing them. */
+enum { USUAL_RESOLUTIONS = 200 };
+
 static uint64_t mix(uint64_t hash, uint64_t value) {
     hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
     return hash ^ hash >> 29;
@@ -145,7 +149,10 @@ static ResFeasibility advance(ResTree *tree, ResNode *node, ResSuspect *suspect)
     for (uint32_t i = 0; i < node->careful.count; i++)
         res_snapshot_be_careful(snapshot, node->careful.items[i]);
     tree->work += node->move.kind == RES_MOVE_RUN ? node->move.steps : 1;
+    uint64_t usual = snapshot->resolutions + USUAL_RESOLUTIONS + snapshot->accesses.count -
+                     before.snapshot.accesses;
     ResFeasibility feasibility = res_snapshot_settle(snapshot, suspect);
+    tree->work += snapshot->resolutions - MIN(snapshot->resolutions, usual);
     if (feasibility == RES_FEASIBLE && !node->state) {
         node->score = node->prior + snapshot->solver.evidence - snapshot->penalty;
         node->state = hash_state(walker, node, before.snapshot.accesses);

@@ -13,49 +13,6 @@ enum { LONGEST_SEARCH = 4 << 20, LONGEST_STRING = 1 << 16, MOST_ROWS = 32 };
 /* What malloc keeps in a block that is free: two links, or a link and a key. */
 enum { FREE_BOOKKEEPING = 16 };
 
-#define NONE RES_NO_ARGUMENT
-
-static const ResCallModel models[] = {
-    {"malloc calloc aligned_alloc memalign posix_memalign strdup strndup _Znwm _Znam",
-     RES_CALL_ALLOCATES, NONE, NONE, NONE},
-    {"realloc reallocarray", RES_CALL_RESIZES, NONE, NONE, NONE},
-    {"free cfree fclose _ZdlPv _ZdlPvm _ZdaPv _ZdaPvm", RES_CALL_FREES, NONE, NONE, NONE},
-    {"memcpy memmove mempcpy __memcpy_chk __memmove_chk __mempcpy_chk", RES_CALL_COPIES, 0, 1, 2},
-    {"memset __memset_chk", RES_CALL_COPIES, 0, NONE, 2},
-    {"bzero explicit_bzero", RES_CALL_COPIES, 0, NONE, 1},
-    {"strcpy stpcpy __strcpy_chk __stpcpy_chk", RES_CALL_WRITES_TEXT, 0, 1, NONE},
-    {"strncpy stpncpy __strncpy_chk", RES_CALL_WRITES_TEXT, 0, 1, 2},
-    {"strcat strncat sprintf vsprintf snprintf vsnprintf __strcat_chk __strncat_chk __sprintf_chk "
-     "__vsprintf_chk __snprintf_chk __vsnprintf_chk",
-     RES_CALL_WRITES_TEXT, 0, NONE, NONE},
-    {"read pread pread64 recv recvfrom __read_chk __recv_chk", RES_CALL_READS_INPUT, 1, NONE, 2},
-    {"gets fgets fgets_unlocked __fgets_chk fread fread_unlocked", RES_CALL_READS_INPUT, 0, NONE,
-     NONE},
-    {"getchar getc fgetc getc_unlocked", RES_CALL_READS_INPUT, NONE, NONE, NONE},
-    {"scanf __isoc99_scanf __isoc23_scanf", RES_CALL_READS_INPUT, 1, NONE, NONE},
-    {"atoi atol atoll atof strtol strtoll strtoul strtoull strtod strlen strnlen __isoc23_strtol "
-     "__isoc23_strtoll __isoc23_strtoul __isoc23_strtoull",
-     RES_CALL_PARSES, NONE, 0, NONE},
-    {"truncate truncate64 ftruncate ftruncate64", RES_CALL_TRUNCATES, NONE, NONE, 1},
-};
-
-static const ResCallModel other = {"", RES_CALL_OTHER, NONE, NONE, NONE};
-
-static bool lists(const char *names, const char *name) {
-    size_t length = strlen(name);
-    for (const char *at = names; length && (at = strstr(at, name)); at += length)
-        if ((at == names || at[-1] == ' ') && (at[length] == ' ' || !at[length]))
-            return true;
-    return false;
-}
-
-const ResCallModel *res_call_model(const char *name) {
-    for (size_t i = 0; name && i < G_N_ELEMENTS(models); i++)
-        if (lists(models[i].names, name))
-            return &models[i];
-    return &other;
-}
-
 static bool is_linked_in(ResTrail *trail, const ResModule *module, uint64_t pc) {
     uint64_t loader;
     ResLine line;

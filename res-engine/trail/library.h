@@ -2,40 +2,9 @@
 #pragma once
 
 #include "corefile/functions.h"
+#include "models/library.h"
 #include "models/syscalls.h"
 #include "trail/trail.h"
-
-typedef enum {
-    RES_CALL_OTHER,
-    RES_CALL_ALLOCATES,
-    RES_CALL_FREES,       /* its first argument */
-    RES_CALL_RESIZES,     /* frees its first argument, unless it returns it, and allocates */
-    RES_CALL_COPIES,      /* a number of bytes, which may hold anything */
-    RES_CALL_WRITES_TEXT, /* a string */
-    RES_CALL_READS_INPUT, /* into memory, or as its result */
-    RES_CALL_PARSES,      /* its result comes from the text at its source */
-    RES_CALL_TRUNCATES,   /* a file */
-} ResCallRole;
-
-enum { RES_NO_ARGUMENT = -1 };
-
-typedef struct {
-    const char *names; /* with spaces between them */
-    ResCallRole role;
-    int8_t destination, source, size; /* arguments */
-} ResCallModel;
-
-static inline bool res_call_allocates(const ResCallModel *model) {
-    return model->role == RES_CALL_ALLOCATES || model->role == RES_CALL_RESIZES;
-}
-
-static inline bool res_call_frees(const ResCallModel *model) {
-    return model->role == RES_CALL_FREES || model->role == RES_CALL_RESIZES;
-}
-
-static inline bool res_call_truncates(const ResCallModel *model) {
-    return model->role == RES_CALL_TRUNCATES;
-}
 
 typedef struct {
     ResPosition position; /* of the call or tail call */
@@ -57,8 +26,6 @@ bool res_trail_share_line(ResTrail *trail, ResPosition a, ResPosition b);
 
 /* The name of the function that @transfer calls or tail-calls, or NULL. */
 const char *res_trail_callee_name(ResTrail *trail, const ResInstruction *transfer);
-/* Never NULL. */
-const ResCallModel *res_call_model(const char *name);
 
 /* The call that step @position makes, if it makes one. */
 bool res_trail_call_at(ResTrail *trail, ResPosition position, ResCall *call);
