@@ -12,6 +12,7 @@ from crashes import PROGRAMS, Crash
 # Each program has a line marked "before", on the far side of its passage from the crash.
 PASSAGES = {
     "longjmp": ["longjmp.c"],
+    "siglongjmp out of a handler": ["siglongjmp.c"],
     "signal raised again, on return": ["reraise.c"],
     "signal raised again, at once": ["reraise.c", "-DFLAGS=SA_NODEFER"],
     "crash in a handler": ["in_handler.c"],
@@ -27,7 +28,6 @@ PASSAGES = {
 }
 # Beyond these, a likely step is known to be wrong.
 UNWINDINGS = {
-    "siglongjmp out of a handler": ["siglongjmp.c"],
     "caught exception": ["caught.cc"],
 }
 LEVELS = ["-O0", "-O2"]

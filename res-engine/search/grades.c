@@ -111,14 +111,21 @@ static bool is_only_way(const ResTree *tree, const ResNode *node) {
     return only;
 }
 
+/* An unwinding stands for any amount of the program's own code, and so uses it all up. */
+static uint64_t trust_used_after(const ResGrader *grader, const ResNode *node, uint64_t used) {
+    if (node->parent->move.summary == RES_SUMMARY_UNWIND)
+        return TRUSTED_STEPS + 1;
+    return used + (grader->regions->len ? node->walked - node->parent->walked : 0);
+}
+
 /* Guessed steps hide writes, and these can make the true path look hopeless.  So evidence from
  * beyond them is trusted for only so long; after that every choice is in doubt. */
 static void distrust(ResGrader *grader, ResBeam *beam, uint32_t depth) {
     const ResTree *tree = &beam->tree;
     uint64_t trusted = grader->trusted;
-    for (uint32_t fork = grader->depth; grader->regions->len && fork < depth; fork++) {
+    for (uint32_t fork = grader->depth; fork < depth; fork++) {
         const ResNode *node = res_tree_at(tree, fork + 1);
-        trusted += node->walked - node->parent->walked;
+        trusted = trust_used_after(grader, node, trusted);
         if (trusted > TRUSTED_STEPS && !is_only_way(tree, node)) {
             RES_PUSH(beam->doubts) = (ResDoubt){
                 .alternative.newest = node->parent->steps + 1, .fork = fork, .calls = true};
@@ -142,10 +149,9 @@ bool res_grader_accept(ResGrader *grader, ResBeam *beam, uint32_t depth) {
             grader->budget -= risk;
     }
     depth = MAX(grader->depth, depth);
-    if (grader->regions->len)
-        grader->trusted += res_tree_at(&beam->tree, depth)->walked -
-                           res_tree_at(&beam->tree, grader->depth)->walked;
-    grader->depth = depth;
+    while (grader->depth < depth)
+        grader->trusted =
+            trust_used_after(grader, res_tree_at(&beam->tree, ++grader->depth), grader->trusted);
     retire(grader, doubts, grader->depth);
     return doubted;
 }
