@@ -1,7 +1,7 @@
 /* The public interface, over the engine's own. */
 #include "res.h"
 
-#include "search/search.h"
+#include "schedule/synthesis.h"
 #include "suffix/cursor.h"
 #include "suffix/file.h"
 #include "x86/x86.h"
@@ -14,7 +14,7 @@ struct ResSession {
     ResCode *code;
     ResSuffix *suffix;
     /* Made on first use. */
-    ResSearch *search;
+    ResSynthesis *synthesis;
     ResCursor *cursors[RES_GRADE_COUNT];
 };
 
@@ -71,7 +71,7 @@ bool res_session_save(const ResSession *session, const char *path, char **error)
 void res_session_free(ResSession *session) {
     if (!session)
         return;
-    g_clear_pointer(&session->search, res_search_free);
+    g_clear_pointer(&session->synthesis, res_synthesis_free);
     replace_suffix(session, NULL);
     res_code_free(session->code);
     res_core_free(session->core);
@@ -83,13 +83,13 @@ const char *const *res_session_warnings(const ResSession *session) {
 }
 
 uint64_t res_session_synthesize(ResSession *session, double seconds, uint64_t steps) {
-    if (!session->search) {
-        session->search = res_search_new(session->code);
+    if (!session->synthesis) {
+        session->synthesis = res_synthesis_new(session->code);
         if (res_session_step_count(session) > 0)
-            res_search_adopt(session->search, session->suffix);
+            res_synthesis_adopt(session->synthesis, session->suffix);
     }
     const ResSearchLimits limits = {.seconds = seconds > 0 ? seconds : 0, .steps = steps};
-    replace_suffix(session, res_search_extend(session->search, &limits));
+    replace_suffix(session, res_synthesis_extend(session->synthesis, &limits));
     return res_session_step_count(session);
 }
 

@@ -17,7 +17,7 @@ static void assume(Call *call, const ResCould *could, ResSearchLimits limits) {
     Session *session = call->session;
     if (!could->in_history) {
         limits.steps = FURTHER_STEPS;
-        session_set_suffix(session, res_search_extend(session->search, &limits));
+        session_set_suffix(session, res_synthesis_extend(session->synthesis, &limits));
     }
     session_jump(session, MIN(could->position, res_suffix_steps(session->suffix)));
 }
@@ -43,8 +43,9 @@ bool call_could(Call *call, GError **error) {
                                     .progress = may_go_on,
                                     .context = &call->report};
     bool assumes = call_flag(call, "assume");
-    ResCould could = res_could(session->search, session->suffix,
-                               &(ResHypothesis){goals, json_array_size(places)}, assumes, &limits);
+    ResCould could = res_could(
+        res_synthesis_search(session->synthesis, res_core_thread(session->core, 0)->lwp),
+        session->suffix, &(ResHypothesis){goals, json_array_size(places)}, assumes, &limits);
     assumes &= could.answer == RES_COULD_YES;
     if (assumes)
         assume(call, &could, limits);

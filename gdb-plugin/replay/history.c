@@ -78,8 +78,8 @@ static bool search(Call *call, const ResAlternative *alternative, GError **error
         .progress = send_progress,
         .context = &progress};
     ResSuffix *suffix = alternative
-                            ? res_search_switch(session->search, alternative, &limits, error)
-                            : res_search_extend(session->search, &limits);
+                            ? res_synthesis_switch(session->synthesis, alternative, &limits, error)
+                            : res_synthesis_extend(session->synthesis, &limits);
     if (!suffix)
         return false;
     session_set_suffix(session, suffix);
@@ -119,7 +119,7 @@ bool call_load(Call *call, GError **error) {
         return false;
     if (session->suffix && session_position(session) > 0)
         session_jump(session, 0);
-    res_search_adopt(session->search, suffix);
+    res_synthesis_adopt(session->synthesis, suffix);
     session_set_suffix(session, suffix);
     res_report_overview(&call->report, suffix, 0);
     return true;

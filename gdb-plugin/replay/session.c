@@ -11,7 +11,7 @@ void session_init(Session *session) {
 void session_deinit(Session *session) {
     g_array_unref(session->resumption.lines);
     timeline_free(session->timeline);
-    g_clear_pointer(&session->search, res_search_free);
+    g_clear_pointer(&session->synthesis, res_synthesis_free);
     g_clear_pointer(&session->suffix, res_suffix_free);
     g_clear_pointer(&session->code, res_code_free);
     g_clear_pointer(&session->core, res_core_free);
@@ -20,7 +20,7 @@ void session_deinit(Session *session) {
 void session_set_core(Session *session, ResCore *core) {
     session->core = core;
     session->code = res_code_new(core, res_x86_lift);
-    session->search = res_search_new(session->code);
+    session->synthesis = res_synthesis_new(session->code);
 }
 
 void session_set_suffix(Session *session, ResSuffix *suffix) {

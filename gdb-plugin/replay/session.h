@@ -2,7 +2,7 @@
  * it. */
 #pragma once
 
-#include "search/search.h"
+#include "schedule/synthesis.h"
 #include "timeline.h"
 
 /* What gdb's packets leave out about the command that is running.  The plugin supplies it. */
@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     ResCore *core; /* NULL until one is opened, and so are the code and the search */
     ResCode *code;
-    ResSearch *search;
+    ResSynthesis *synthesis;
     ResSuffix *suffix; /* NULL until one is synthesized or loaded */
     ResGrade layer;    /* whose values gdb is shown */
     Timeline *timeline;

@@ -1,7 +1,7 @@
 #include "analysis/place.h"
 #include "analysis/report.h"
 #include "cli/cli.h"
-#include "search/search.h"
+#include "schedule/synthesis.h"
 #include "suffix/file.h"
 #include "x86/x86.h"
 
@@ -43,8 +43,8 @@ static ResSuffix *search_with_progress(ResCode *code, ResSearchLimits limits, GT
     Progress progress = {.timer = timer, .on_terminal = isatty(STDERR_FILENO)};
     limits.progress = show_progress;
     limits.context = &progress;
-    g_autoptr(ResSearch) search = res_search_new(code);
-    ResSuffix *suffix = res_search_extend(search, &limits);
+    g_autoptr(ResSynthesis) synthesis = res_synthesis_new(code);
+    ResSuffix *suffix = res_synthesis_extend(synthesis, &limits);
     if (progress.shown_at > 0)
         fputs("\r\033[K", stderr);
     return suffix;

@@ -62,6 +62,7 @@ typedef struct {
     uint8_t control; /* ResControl */
     bool indirect;   /* goes to RES_SLOT_TARGET */
     bool repeats;    /* a signal can stop it part of the way through */
+    bool atomic;     /* no other thread comes between its read and its write */
     bool modelled;   /* false if its outputs are merely forgotten */
     bool padding;    /* a no-op or trap of the kind that aligns code */
     uint16_t op_count;

@@ -8,6 +8,8 @@ libengine_la_SOURCES += \
 	%D%/beam.h \
 	%D%/budget.c \
 	%D%/budget.h \
+	%D%/cast.c \
+	%D%/cast.h \
 	%D%/choices.c \
 	%D%/choices.h \
 	%D%/condition.c \
@@ -55,6 +57,7 @@ libengine_la_SOURCES += \
 	%D%/start.c \
 	%D%/start.h \
 	%D%/summaries.c \
+	%D%/switches.c \
 	%D%/system_call.c \
 	%D%/tree.c \
 	%D%/tree.h \

@@ -5,6 +5,9 @@
 #include "search/splice.h"
 #include "x86/abi.h"
 
+/* Each one costs a replay. */
+enum { MAX_EXCUSES = 32 };
+
 typedef struct {
     ResSuffix *suffix;
     ResScene *scene;
@@ -54,23 +57,36 @@ static void add_summary(const Assembly *assembly, const ResPiece *piece,
     res_suffix_prepend(assembly->suffix, &segment, NULL);
 }
 
-static void forget_for_binding(const Assembly *assembly, ResPosition position, uint64_t sp) {
+static void forget_for_binding(ResSuffix *suffix, ResPosition position, uint64_t sp) {
     for (ResGrade layer = RES_LIKELY; layer <= RES_GUESSED; layer++) {
         for (unsigned slot = 0, end; slot < RES_REGISTER_COUNT; slot = end + 1) {
             for (end = slot; end < RES_REGISTER_COUNT && !res_abi_survives_binding(end);)
                 end++;
             if (end > slot)
-                res_suffix_add_fact(assembly->suffix, layer,
+                res_suffix_add_fact(suffix, layer,
                                     &(ResFact){.position = position,
                                                .kind = RES_FACT_FORGET_REGISTERS,
                                                .where = slot,
                                                .size = end - slot});
         }
-        res_suffix_add_fact(assembly->suffix, layer,
+        res_suffix_add_fact(suffix, layer,
                             &(ResFact){.position = position,
                                        .kind = RES_FACT_FORGET_MEMORY,
                                        .where = sp - RES_BINDING_STACK_BYTES,
                                        .size = RES_BINDING_STACK_BYTES});
+    }
+}
+
+void res_assemble_bindings(ResSuffix *suffix, const ResPieces *pieces) {
+    for (const ResPiece *piece = pieces->items; piece < pieces->items + pieces->count; piece++) {
+        ResPosition position = piece->after;
+        for (uint32_t i = piece->move.kind == RES_MOVE_SPLICE ? piece->move.splice->legs.count : 0;
+             i-- > 0;) {
+            const ResLeg *leg = &piece->move.splice->legs.items[i];
+            if (!leg->path)
+                forget_for_binding(suffix, position, leg->sp);
+            position += leg->steps;
+        }
     }
 }
 
@@ -81,10 +97,8 @@ static void add_splice(const Assembly *assembly, const ResPiece *piece) {
         ResSegment segment = segment_of(assembly, piece, leg->steps);
         segment.pc = leg->pc;
         segment.spliced = true;
-        if (!leg->path) {
+        if (!leg->path)
             segment.summary = RES_SUMMARY_BINDING;
-            forget_for_binding(assembly, res_suffix_steps(assembly->suffix), leg->sp);
-        }
         res_suffix_prepend(assembly->suffix, &segment, leg->path);
     }
 }
@@ -155,10 +169,12 @@ static ResSuffix *assemble(const ResHistory *history, uint64_t *steps) {
     } else {
         assembly.suffix = res_suffix_new(searched->scene->code);
         add_segments(&assembly, &pieces);
+        res_assemble_bindings(assembly.suffix, &pieces);
         res_facts_add(assembly.suffix, &prover);
         res_facts_add(assembly.suffix, &likely);
         res_facts_add(assembly.suffix, &guessed);
         res_suffix_set_shared(assembly.suffix, &searched->scene->shared);
+        res_suffix_set_volatile(assembly.suffix, &searched->scene->contested);
     }
     g_free(proven.items);
     g_free(pieces.items);
@@ -172,4 +188,14 @@ ResSuffix *res_assemble(const ResHistory *history, const ResGrader *grader) {
         continue;
     add_alternatives(suffix, grader);
     return suffix;
+}
+
+bool res_assemble_check(ResSuffix *suffix, ResConflict *conflict) {
+    for (unsigned excuses = 0; !res_suffix_check(suffix, conflict); excuses++) {
+        if (excuses == MAX_EXCUSES || conflict->layer == RES_PROVEN ||
+            (!conflict->in_memory && conflict->where == RES_SLOT_TARGET))
+            return false;
+        res_suffix_excuse(suffix, conflict);
+    }
+    return true;
 }

@@ -160,9 +160,22 @@ static void find_register_facts(Finder *finder, const ResWalker *walker) {
         tell_register(finder, walker->at.steps, slot, walker->snapshot.registers[slot]);
 }
 
+/* The registers that a thread begins with are told once it has been switched to. */
+static void find_switch_facts(Finder *finder, const ResWalker *walker) {
+    for (const ResParked *parked = walker->parked.items;
+         parked < walker->parked.items + walker->parked.count; parked++) {
+        bool begins =
+            parked->scene != walker->scene && res_walker_parked(walker, parked->scene) == parked;
+        for (unsigned slot = 0; begins && slot < RES_REGISTER_COUNT; slot++)
+            tell_register(finder, parked->at.steps, slot, parked->registers[slot]);
+        add(finder, parked->at.steps, RES_FACT_SWITCH, (ResRange){0}, RES_BITS_UNKNOWN);
+    }
+}
+
 void res_facts_add(ResSuffix *suffix, const ResWalker *walker) {
     Finder finder = {.snapshot = &walker->snapshot,
                      .loaded = g_tree_new_full(by_address, NULL, NULL, g_free)};
+    find_switch_facts(&finder, walker);
     find_memory_facts(&finder, walker->at.steps);
     find_register_facts(&finder, walker);
     while (finder.facts.count)

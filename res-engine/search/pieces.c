@@ -13,7 +13,7 @@ void res_pieces_cut(ResPieces *pieces, const ResHistory *history, const ResSpans
                 proof++;
             ResMoment sure =
                 proof < proven->count ? proven->items[proof] : (ResMoment){UINT64_MAX, UINT64_MAX};
-            ResPiece piece = {node->move, after, RES_PROVEN, NULL};
+            ResPiece piece = {.move = node->move, .after = after, .grade = RES_PROVEN};
             if (sure.newest > after + 1) {
                 piece.grade = res_history_guesses(history, node) ? RES_GUESSED : RES_LIKELY;
                 piece.region = node->region;
@@ -56,6 +56,12 @@ static void skip(Walk *walk) {
 static ResFeasibility take_stage(Walk *walk, ResSuspect *suspect) {
     ResWalker *walker = walk->walker;
     RES_PUSH(walk->stages) = (Stage){res_walker_mark(walker), walk->next};
+    const ResPiece *piece = &walk->pieces->items[walk->next];
+    if (piece->scene && piece->scene != walker->scene)
+        res_walker_switch(walker, piece->scene);
+    for (uint32_t i = 0; i < piece->blur_count; i++)
+        if (walker->layer <= piece->blurs[i].layer)
+            res_walker_blur(walker, piece->blurs[i].range);
     if (walk->detaches[walk->next])
         res_walker_detach(walker);
     if (walker->layer == RES_LIKELY && walk->pieces->items[walk->next].region)

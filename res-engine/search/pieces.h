@@ -3,11 +3,22 @@
 
 #include "search/prover.h"
 
+/* At @position, in @layer and the better ones, nothing is known of what came into @range. */
+typedef struct {
+    ResPosition position;
+    ResRange range;
+    ResGrade layer;
+} ResBlur;
+
 typedef struct {
     ResMove move;
     ResPosition after; /* the steps that are newer */
     ResGrade grade;
     const ResRegion *region; /* if it is guessed, and its region is closed */
+    /* Where threads take turns: whose piece it is, and what happens just after it. */
+    ResScene *scene;
+    const ResBlur *blurs;
+    uint32_t blur_count;
 } ResPiece;
 
 typedef RES_VECTOR(ResPiece) ResPieces;

@@ -50,7 +50,8 @@ typedef struct {
     uint64_t noted[256]; /* hashes of straight runs whose registers are in the splice */
     GHashTable *bound;   /* the PLT jumps that have run */
     bool binds;
-    int32_t depth; /* of calls, since it landed or was cut */
+    bool is_contested; /* other threads could not be scheduled inside such a splice */
+    int32_t depth;     /* of calls, since it landed or was cut */
     bool landed, left_frame, seeks_cut, seeks_exit, left_cycle, stuck;
     uint64_t mismatch; /* the word that last kept the run from landing */
 } Run;
@@ -86,6 +87,8 @@ static void import_word(Run *run, uint64_t address) {
 static bool note_access(void *context, G_GNUC_UNUSED const ResInstruction *by, ResRange range,
                         bool writes) {
     Run *run = context;
+    const ResRanges *contested = &run->walker->scene->cast->contested;
+    run->is_contested |= !run->landed && contested->count && res_ranges_overlap(contested, range);
     for (uint64_t word = range.start & ~UINT64_C(7); word < range.end; word += 8) {
         ResWordUse *use = res_footprint_word(&run->footprint, word);
         if (!use->written && !use->input)
@@ -225,7 +228,7 @@ static bool run_to_landing(Run *run, uint64_t most, ResSpliceLimits *limits) {
         ResHalt halt = res_machine_run(run->machine, MIN(most - run->counts.steps, SLICE), pc,
                                        &observer, &run->counts);
         run->stuck = halt == RES_HALT_SYSCALL || halt == RES_HALT_UNKNOWN_CONTROL;
-        if (halt > RES_HALT_BREAKPOINT || run->left_cycle)
+        if (halt > RES_HALT_BREAKPOINT || run->is_contested || run->left_cycle)
             return false;
         if (halt == RES_HALT_OBSERVER)
             allow_for_binding(run);
@@ -385,7 +388,7 @@ static ResSplice *run_once(const ResWalker *walker, const ResLanding *landing, L
                .bound = g_hash_table_new(NULL, NULL)};
     run.splice->start = res_landing_here(walker).registers;
     run.machine = res_machine_new(scene->code, &run.splice->start,
-                                  res_memory_new(scene->core, &scene->shared));
+                                  res_memory_new(scene->core, &scene->contested));
     res_footprint_init(&run.footprint);
     begin_leg(&run, run.splice->start.pc);
 

@@ -5,19 +5,20 @@
 #include "search/start.h"
 #include "trail/origin.h"
 
-/* Steps that the program is run on from the core, to learn its habits. */
+/* Steps that the program is run on from the core, to learn its habits.  With threads there are
+ * several such runs, and none gets far alone. */
 enum { HABIT_STEPS = 2000000 };
 
 /* Without a limit, the steps that are found first, and by what factor they grow. */
 enum { FIRST_STEPS = 300, GROWTH = 3 };
 
-/* Each one costs a replay. */
-enum { MAX_EXCUSES = 32 };
-
-ResSearch *res_search_new(ResCode *code) {
+ResSearch *res_search_new(const ResCast *cast, const ResThread *thread) {
     ResSearch *search = g_new0(ResSearch, 1);
-    res_scene_init(&search->scene, code);
-    search->habits = res_habits_new(&search->scene, HABIT_STEPS);
+    res_scene_init(&search->scene, cast, thread);
+    search->habits = res_habits_new(&search->scene, !cast->threaded ? HABIT_STEPS
+                                                    : thread == res_core_thread(cast->core, 0)
+                                                        ? HABIT_STEPS / 4
+                                                        : HABIT_STEPS / 40);
     res_beam_init(&search->beam, &search->scene, search->habits);
     res_loops_init(&search->loops);
     search->conditions = g_ptr_array_new_with_free_func((GDestroyNotify)res_condition_free);
@@ -42,17 +43,6 @@ void res_search_free(ResSearch *search) {
     g_free(search);
 }
 
-/* Outside the proven layer, a few conflicts are put down to stores through unknown addresses. */
-static bool passes_check(ResSuffix *suffix, ResConflict *conflict) {
-    for (unsigned excuses = 0; !res_suffix_check(suffix, conflict); excuses++) {
-        if (excuses == MAX_EXCUSES || conflict->layer == RES_PROVEN ||
-            (!conflict->in_memory && conflict->where == RES_SLOT_TARGET))
-            return false;
-        res_suffix_excuse(suffix, conflict);
-    }
-    return true;
-}
-
 /* The walkers miss some contradictions that a replay finds, and the history then ends short. */
 static ResSuffix *hand_over(ResSearch *search, uint64_t steps, ResStop stop) {
     const ResTree *tree = &search->beam.tree;
@@ -62,7 +52,7 @@ static ResSuffix *hand_over(ResSearch *search, uint64_t steps, ResStop stop) {
         ResConflict conflict;
         res_suffix_set_stop(suffix,
                             res_suffix_steps(suffix) < steps ? RES_STOP_CONTRADICTION : stop);
-        if (passes_check(suffix, &conflict) || !res_suffix_steps(suffix))
+        if (res_assemble_check(suffix, &conflict) || !res_suffix_steps(suffix))
             return suffix;
         uint64_t all = res_suffix_steps(suffix);
         history.steps =
@@ -110,6 +100,14 @@ ResSuffix *res_search_extend(ResSearch *search, const ResSearchLimits *limits) {
     ResSuffix *suffix = limits->seconds > 0 || limits->steps
                             ? search_to(search, &budget, steps, true)
                             : search_to_cause(search, &budget);
+    search->handed = res_suffix_steps(suffix);
+    return suffix;
+}
+
+ResSuffix *res_search_current(ResSearch *search) {
+    ResSuffix *suffix = hand_over(
+        search, search->handed,
+        search->ended && search->handed == res_search_ready(search) ? search->end : RES_STOP_STEPS);
     search->handed = res_suffix_steps(suffix);
     return suffix;
 }

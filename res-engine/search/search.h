@@ -1,6 +1,7 @@
 /* Backward synthesis: from a core to a graded suffix. */
 #pragma once
 
+#include "search/cast.h"
 #include "suffix/suffix.h"
 
 typedef struct ResSearch ResSearch;
@@ -13,20 +14,26 @@ typedef struct {
     double seconds;      /* or 0 */
     uint64_t steps;      /* at most this many more; or 0 */
     uint64_t memory_mib; /* or 0 for the default */
-    ResRange follow;     /* unless empty, look for the last write to this memory */
+    /* With threads, one more than the preemptions that a schedule may have; or 0 for the default.
+     */
+    unsigned preemption_limit;
+    ResRange follow; /* unless empty, look for the last write to this memory */
     /* Called every few milliseconds with the steps so far; returns false to stop.  May be NULL. */
     bool (*progress)(void *context, uint64_t steps);
     void *context;
 } ResSearchLimits;
 
-/* @code must outlive the result. */
-ResSearch *res_search_new(ResCode *code);
+/* For the history of one @thread.  @cast must outlive the result. */
+ResSearch *res_search_new(const ResCast *cast, const ResThread *thread);
 void res_search_free(ResSearch *search);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResSearch, res_search_free)
 
 /* Goes further back, and returns the whole history so far, checked and owned by the caller.  The
  * steps of earlier calls keep their positions.  The history may be empty. */
 ResSuffix *res_search_extend(ResSearch *search, const ResSearchLimits *limits);
+
+/* The same, without going further. */
+ResSuffix *res_search_current(ResSearch *search);
 
 /* Makes @suffix, such as one from a file, the history that later calls extend or switch from. */
 void res_search_adopt(ResSearch *search, ResSuffix *suffix);

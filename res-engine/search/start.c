@@ -45,7 +45,8 @@ static bool in_runtime(ResScene *scene, uint64_t pc) {
 
 static bool sent_to_itself(const ResScene *scene) {
     const ResProcess *process = res_core_process(scene->core);
-    return process->has_siginfo && process->signal_code <= 0 && process->sender_pid == process->pid;
+    return scene->thread == res_core_thread(scene->core, 0) && process->has_siginfo &&
+           process->signal_code <= 0 && process->sender_pid == process->pid;
 }
 
 /* Whether the signal that interrupted @frame came from the instruction there. */

@@ -48,8 +48,13 @@ static void clobber_below(ResWalker *walker, ResBits sp) {
 }
 
 void res_walker_clobber_all_but_stack(ResWalker *walker) {
-    res_snapshot_clobber(&walker->snapshot, (ResRange){0, walker->scene->stack.start});
-    res_snapshot_clobber(&walker->snapshot, (ResRange){walker->scene->stack.end, UINT64_MAX});
+    g_auto(ResRanges) rest = {0};
+    res_ranges_add(&rest, RES_RANGE_ALL);
+    res_ranges_remove(&rest, walker->scene->stack);
+    const ResRanges *stacks = &walker->scene->cast->stacks;
+    for (size_t i = 0; i < stacks->count; i++)
+        res_ranges_remove(&rest, stacks->items[i]);
+    clobber_ranges(walker, &rest);
 }
 
 /* What a long stretch of unknown code left alone is for the guessed layer to say. */

@@ -39,7 +39,7 @@ static const ResSyscall *find_model(const ResWalker *walker, const ResBlock *blo
                                     uint32_t index) {
     ResBits number = block->routine->open_jump_count ? RES_BITS_UNKNOWN
                                                      : constant_before(block, index, 0, RES_RAX);
-    if (walker->snapshot.now.newest == 1 && walker->scene->thread->syscall >= 0)
+    if (walker->snapshot.now.newest == walker->at.begun + 1 && walker->scene->thread->syscall >= 0)
         number = res_bits_exact((uint64_t)walker->scene->thread->syscall);
     if (!res_bits_is_exact(number))
         return NULL;

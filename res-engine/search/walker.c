@@ -10,7 +10,7 @@ void res_walker_init(ResWalker *walker, ResScene *scene, const ResHabits *habits
     *walker = (ResWalker){.scene = scene, .habits = habits, .layer = layer};
     const ResRegisters *registers = &scene->thread->registers;
     ResSnapshotSetup setup = {.core = scene->core,
-                              .shared = &scene->shared,
+                              .shared = layer == RES_PROVEN ? &scene->shared : &scene->contested,
                               .steady = &scene->steady,
                               .stack = scene->stack,
                               .dead_stack = {scene->stack.start, registers->slots[RES_RSP].value},
@@ -27,16 +27,23 @@ void res_walker_deinit(ResWalker *walker) {
     res_snapshot_deinit(&walker->snapshot);
     g_free(walker->records.items);
     g_free(walker->definitions.items);
+    g_free(walker->parked.items);
 }
 
 ResWalkerMark res_walker_mark(ResWalker *walker) {
-    return (ResWalkerMark){res_snapshot_mark(&walker->snapshot), walker->at, walker->records.count,
-                           walker->definitions.count};
+    return (ResWalkerMark){res_snapshot_mark(&walker->snapshot),
+                           walker->at,
+                           walker->scene,
+                           walker->records.count,
+                           walker->definitions.count,
+                           walker->parked.count};
 }
 
 void res_walker_undo(ResWalker *walker, const ResWalkerMark *mark) {
     res_snapshot_undo(&walker->snapshot, &mark->snapshot);
     walker->at = mark->at;
+    walker->scene = mark->scene;
+    walker->parked.count = mark->parked;
     walker->records.count = mark->records;
     walker->definitions.count = mark->definitions;
 }

@@ -33,11 +33,19 @@ typedef struct {
 typedef struct {
     ResPlace place;
     uint64_t steps;
+    uint64_t begun;    /* the steps of other threads that are newer than all of this one's */
     uint32_t detached; /* records before this one say nothing of saved registers */
     uint32_t record;   /* of the place's activation; 0 if that is live */
     /* A function overwrote a register that it had saved, so callees cannot be trusted. */
     bool smashed;
 } ResWalkerState;
+
+/* A thread that was put aside for another. */
+typedef struct {
+    ResScene *scene;
+    ResWalkerState at;
+    ResTerm registers[RES_REGISTER_COUNT];
+} ResParked;
 
 typedef struct {
     ResScene *scene;
@@ -47,6 +55,7 @@ typedef struct {
     ResWalkerState at;
     RES_VECTOR(ResCallRecord) records;
     RES_VECTOR(ResDefinition) definitions; /* latest first */
+    RES_VECTOR(ResParked) parked;          /* one for each switch, latest first */
     ResTerm temporaries[RES_SLOT_COUNT];
     ResTerm call_target; /* of the last indirect call that was summarised */
     bool unrun;          /* what is being undone is not for a replay to run */
@@ -55,7 +64,8 @@ typedef struct {
 typedef struct {
     ResSnapshotMark snapshot;
     ResWalkerState at;
-    uint32_t records, definitions;
+    ResScene *scene;
+    uint32_t records, definitions, parked;
 } ResWalkerMark;
 
 /* Starts at the core.  In the proven layer it assumes nothing beyond what the manual lists. */
@@ -82,3 +92,9 @@ void res_walker_skip(ResWalker *walker, const ResRegion *region, const ResMove *
 void res_walker_clobber_all_but_stack(ResWalker *walker);
 /* Takes no step, but lets go of what ties the state to later ones. */
 void res_walker_detach(ResWalker *walker);
+/* Goes on with the thread of @scene, from where it was put aside or else from the core. */
+void res_walker_switch(ResWalker *walker, ResScene *scene);
+/* What was last put aside of the thread of @scene, or NULL. */
+const ResParked *res_walker_parked(const ResWalker *walker, const ResScene *scene);
+/* Takes no step, but lets another thread have written @range. */
+void res_walker_blur(ResWalker *walker, ResRange range);

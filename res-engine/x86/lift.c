@@ -95,6 +95,15 @@ static void lifter_init(Lifter *lifter, const Decoded *decoded, uint64_t address
     res_builder_init(&lifter->builder);
 }
 
+/* An exchange with memory is locked even without the prefix. */
+static bool is_atomic(const ZydisDecodedInstruction *instruction) {
+    enum { REGISTER_OPERAND = 3 };
+    return instruction->attributes & ZYDIS_ATTRIB_HAS_LOCK ||
+           (instruction->mnemonic == ZYDIS_MNEMONIC_XCHG &&
+            instruction->attributes & ZYDIS_ATTRIB_HAS_MODRM &&
+            instruction->raw.modrm.mod != REGISTER_OPERAND);
+}
+
 ResInstruction *res_x86_lift(uint64_t address, const uint8_t *bytes, size_t size) {
     Decoded decoded;
     if (!res_x86_decode(bytes, size, &decoded))
@@ -119,6 +128,7 @@ ResInstruction *res_x86_lift(uint64_t address, const uint8_t *bytes, size_t size
     instruction->control = (uint8_t)lifter.control;
     instruction->indirect = lifter.builder.assigned[RES_SLOT_TARGET].kind != VALUE_NONE;
     instruction->repeats = has_repeat_prefix(&lifter);
+    instruction->atomic = is_atomic(&decoded.instruction);
     instruction->modelled = modelled;
     instruction->padding = lifter.padding;
     res_builder_deinit(&lifter.builder);

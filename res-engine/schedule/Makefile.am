@@ -1,0 +1,27 @@
+libengine_la_SOURCES += \
+	%D%/actions.c \
+	%D%/actions.h \
+	%D%/blurs.c \
+	%D%/board.c \
+	%D%/board.h \
+	%D%/calls.c \
+	%D%/calls.h \
+	%D%/interleave.c \
+	%D%/interleave.h \
+	%D%/order.c \
+	%D%/order.h \
+	%D%/orderings.c \
+	%D%/passes.c \
+	%D%/passes.h \
+	%D%/roster.c \
+	%D%/roster.h \
+	%D%/sharing.c \
+	%D%/sharing.h \
+	%D%/strand.c \
+	%D%/strand.h \
+	%D%/synthesis.c \
+	%D%/synthesis.h \
+	%D%/turns.c \
+	%D%/turns.h \
+	%D%/weave.c \
+	%D%/weave.h

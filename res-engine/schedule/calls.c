@@ -1,0 +1,56 @@
+#include "schedule/calls.h"
+
+#include "trail/library.h"
+
+/* The steps that are looked through. */
+enum { MAX_STEPS = 200000 };
+
+static ResPosition find_return(ResTrail *trail, ResPosition call) {
+    if (res_trail_summary(trail, call) == RES_SUMMARY_CALL)
+        return call;
+    uint64_t depth = 0;
+    for (ResPosition at = call - 1; at > 0; at--) {
+        const ResInstruction *instruction = res_trail_instruction(trail, at);
+        if (res_trail_enters_call(trail, at))
+            depth++;
+        else if (instruction && instruction->control == RES_CONTROL_RETURN && depth-- == 0)
+            return at;
+    }
+    return 0;
+}
+
+static uint64_t find_object(ResTrail *trail, const ResCall *call, const ResSyncModel *model,
+                            ResPosition end) {
+    ResBits object = res_call_argument(trail, RES_GUESSED, call, model->role == RES_SYNC_WAIT);
+    if (!res_bits_is_exact(object))
+        return 0;
+    if (model->role == RES_SYNC_CREATE)
+        return res_core_read_word(trail->core, object.value, &object.value) ? object.value : 0;
+    if (!model->may_fail || !end)
+        return object.value;
+    ResBits result =
+        res_bits_truncate(res_trail_register(trail, RES_GUESSED, end - 1, RES_RAX), 32);
+    return res_bits_is_exact(result) && !result.value ? object.value : 0;
+}
+
+void res_sync_calls_find(ResSuffix *suffix, ResSyncCalls *calls) {
+    g_auto(ResTrail) trail;
+    res_trail_init(&trail, suffix);
+    uint32_t first = calls->count;
+    for (ResPosition at = MIN(trail.steps, MAX_STEPS); at > 0; at--) {
+        ResCall call;
+        const ResSyncModel *model =
+            res_trail_call_at(&trail, at, &call) ? res_sync_model(call.name) : NULL;
+        if (!model)
+            continue;
+        ResPosition end = find_return(&trail, at);
+        RES_PUSH(*calls) =
+            (ResSyncCall){model->role, find_object(&trail, &call, model, end), at, end};
+        at = MAX(end, 1);
+    }
+    for (uint32_t last = calls->count; first + 1 < last; first++) {
+        ResSyncCall older = calls->items[first];
+        calls->items[first] = calls->items[--last];
+        calls->items[last] = older;
+    }
+}

@@ -1,0 +1,91 @@
+#include "schedule/interleave.h"
+
+#include "schedule/order.h"
+
+/* Places the actions that already have a turn before the horizon. */
+static void follow_turns(ResOrder *order, ResBoard *board, const ResTurns *turns) {
+    for (const ResTurn *turn = turns->list.items; turn < turns->list.items + turns->list.count;
+         turn++)
+        for (const ResAction *action;
+             (action = res_board_next(board, turn->thread)) && action->event.position <= turn->to &&
+             turn->after + action->event.position - turn->from <= turns->horizon;)
+            res_order_force(order, board, turn->thread);
+}
+
+static bool is_finished(const ResActions *actions, uint32_t thread) {
+    return !actions->is_cut && !res_board_next(&actions->board, thread);
+}
+
+static void take_turns(const ResStrands *strands, const ResActions *actions, ResTurns *turns) {
+    const ResBoard *board = &actions->board;
+    /* Where no other thread matters, the one that failed is shown as if it were alone. */
+    if (!board->lanes.items[0].count && is_finished(actions, 0))
+        res_turns_add(turns, 0, res_strand_steps(strands->strands[0]));
+    for (uint32_t i = 0; i < board->order.count; i++) {
+        const ResAction *action = &board->actions.items[board->order.items[i]];
+        for (uint32_t thread = 0; action->event.kind == RES_EVENT_CREATE && thread < strands->count;
+             thread++)
+            if (is_finished(actions, thread) && thread != action->thread &&
+                strands->strands[thread]->scene->thread->registers.slots[RES_FS_BASE].value ==
+                    action->event.range.start)
+                res_turns_add(turns, thread, res_strand_steps(strands->strands[thread]));
+        res_turns_add(turns, action->thread, action->event.position);
+    }
+    turns->horizon = turns->steps;
+}
+
+static void note_unseen(ResSchedule *schedule, const ResOrder *order, const ResBoard *board,
+                        const ResTurns *turns) {
+    for (const ResExcuse *excuse = order->excuses.items;
+         excuse < order->excuses.items + order->excuses.count; excuse++) {
+        const ResAction *excused = &board->actions.items[excuse->excused];
+        const ResAction *finder =
+            excuse->finder == UINT32_MAX ? NULL : &board->actions.items[excuse->finder];
+        if (!res_event_is_access(excused->event.kind) || excused->guessed ||
+            (finder && finder->guessed))
+            continue;
+        ResUnseenWrite write = {
+            finder ? res_turns_position(turns, finder->thread, finder->event.position) : 0,
+            excused->event.range};
+        guint at = 0;
+        while (at < schedule->unseen->len &&
+               g_array_index(schedule->unseen, ResUnseenWrite, at).position < write.position)
+            at++;
+        g_array_insert_val(schedule->unseen, at, write);
+    }
+}
+
+ResSchedule *res_interleave(const ResStrands *strands, unsigned preemption_bound, ResTurns *turns,
+                            ResBlurs *blurs) {
+    g_autoptr(ResActions) actions = res_actions_new(strands, RES_GUESSED);
+    ResBoard *board = &actions->board;
+    ResOrder order = {.bound = preemption_bound};
+    bool is_open = turns->horizon == turns->steps;
+    follow_turns(&order, board, turns);
+    if (is_open) {
+        res_order_search(&order, board);
+        take_turns(strands, actions, turns);
+    } else {
+        res_order_count(&order, board);
+        order.switches_found = order.switches;
+    }
+    uint32_t last = turns->list.count ? RES_LAST(turns->list).thread : 0;
+    res_turns_add(turns, last, res_strand_steps(strands->strands[last]));
+    for (uint32_t thread = 0; thread < strands->count; thread++)
+        res_turns_add(turns, thread, res_strand_steps(strands->strands[thread]));
+    if (is_open && !actions->is_cut && board->order.count == board->actions.count)
+        turns->horizon = turns->steps;
+
+    ResSchedule *schedule = res_schedule_new();
+    res_ranges_add_all(&schedule->contested, strands->contested);
+    schedule->horizon = turns->horizon;
+    schedule->tallies[RES_TALLY_PREEMPTION_BOUND] = preemption_bound;
+    schedule->tallies[RES_TALLY_PREEMPTIONS] = order.preemptions;
+    schedule->tallies[RES_TALLY_SWITCHES_FOUND] = order.switches_found;
+    schedule->tallies[RES_TALLY_SWITCHES] = order.switches;
+    res_orderings_find(schedule, strands, board, turns);
+    note_unseen(schedule, &order, board, turns);
+    res_blurs_find(blurs, schedule, strands, board, turns);
+    g_free(order.excuses.items);
+    return schedule;
+}

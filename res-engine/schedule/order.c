@@ -1,0 +1,255 @@
+#include "schedule/order.h"
+
+/* Placements that are tried: for a stretch of the order, and to reverse one pair. */
+enum { SEARCH_WORK = 4000, REVERSAL_WORK = 3000 };
+
+/* Actions that may be excused: likely ones, for which an unseen writer is needed, and guessed ones.
+ */
+enum { MAX_UNSEEN = 4, MAX_MISGUESSED = 16 };
+
+/* A thread that is stuck further back than this has merely outlasted the others' histories. */
+enum { RECENT_ACTIONS = 12 };
+
+typedef RES_VECTOR(uint32_t) Threads;
+
+typedef struct {
+    ResBoard *board;
+    GHashTable *seen; /* by state, one more than the most preemptions that were left there */
+    uint64_t work;
+    Threads best;
+    uint32_t best_failing; /* how many of them are thread 0 */
+} Search;
+
+static uint32_t thread_at(const ResBoard *board, uint32_t index) {
+    return board->actions.items[board->order.items[index]].thread;
+}
+
+static uint32_t last_thread(const ResBoard *board) {
+    return board->order.count ? thread_at(board, board->order.count - 1) : 0;
+}
+
+/* Whether a thread is preempted, if another runs just after its action @index. */
+static bool is_preemptive(const ResBoard *board, uint32_t index) {
+    if (index == board->lanes.items[board->actions.items[index].thread].first)
+        return false;
+    ResEventKind next = board->actions.items[index - 1].event.kind;
+    return next != RES_EVENT_ACQUIRE && next != RES_EVENT_ACQUIRE_SHARED &&
+           next != RES_EVENT_DEPART && next != RES_EVENT_WAKE && next != RES_EVENT_JOIN;
+}
+
+static void count_switches(const ResBoard *board, unsigned *switches, unsigned *preemptions) {
+    *switches = *preemptions = 0;
+    for (uint32_t i = 1; i < board->order.count; i++) {
+        if (thread_at(board, i) != thread_at(board, i - 1)) {
+            ++*switches;
+            *preemptions += is_preemptive(board, board->order.items[i]);
+        }
+    }
+}
+
+void res_order_count(ResOrder *order, const ResBoard *board) {
+    count_switches(board, &order->switches, &order->preemptions);
+}
+
+static void list_threads(const ResBoard *board, uint32_t from, Threads *threads) {
+    threads->count = 0;
+    for (uint32_t i = from; i < board->order.count; i++)
+        RES_PUSH(*threads) = thread_at(board, i);
+}
+
+static bool is_new(Search *search, uint64_t hash, unsigned left) {
+    if (GPOINTER_TO_UINT(g_hash_table_lookup(search->seen, GSIZE_TO_POINTER(hash))) > left)
+        return false;
+    g_hash_table_insert(search->seen, GSIZE_TO_POINTER(hash), GUINT_TO_POINTER(left + 1));
+    return true;
+}
+
+/* Thread 0 goes first, which finds the writes nearest to its reads; then the one that went last. */
+static uint32_t thread_to_try(uint32_t last, uint32_t rank) {
+    return !rank || !last ? rank : rank == 1 ? last : rank - (rank <= last);
+}
+
+/* True once every action has its place. */
+static bool extend(Search *search, uint32_t from, unsigned preemptions_left) {
+    ResBoard *board = search->board;
+    uint32_t failing = board->lanes.items[0].placed, last = last_thread(board);
+    if (failing > search->best_failing ||
+        (failing == search->best_failing && board->order.count - from > search->best.count)) {
+        list_threads(board, from, &search->best);
+        search->best_failing = failing;
+    }
+    if (board->order.count == board->actions.count)
+        return true;
+    if (!is_new(search, res_board_hash(board) + last, preemptions_left))
+        return false;
+    for (uint32_t rank = 0; rank < board->lanes.count && search->work < SEARCH_WORK; rank++) {
+        uint32_t thread = thread_to_try(last, rank);
+        const ResAction *action = res_board_next(board, thread);
+        if (!action)
+            continue;
+        unsigned cost =
+            thread != last && is_preemptive(board, (uint32_t)(action - board->actions.items));
+        if (cost > preemptions_left)
+            continue;
+        search->work++;
+        ResBoardMark mark = res_board_mark(board);
+        bool done = res_board_place(board, thread) && extend(search, from, preemptions_left - cost);
+        res_board_undo(board, &mark);
+        if (done)
+            return true;
+    }
+    return false;
+}
+
+static bool place_all(ResBoard *board, const Threads *threads) {
+    for (uint32_t i = 0; i < threads->count; i++)
+        if (!res_board_place(board, threads->items[i]))
+            return false;
+    return true;
+}
+
+static void place_best(const ResOrder *order, ResBoard *board) {
+    unsigned switches, preemptions;
+    count_switches(board, &switches, &preemptions);
+    Search search = {.board = board, .seen = g_hash_table_new(NULL, NULL)};
+    extend(&search, board->order.count, order->bound - MIN(order->bound, preemptions));
+    place_all(board, &search.best);
+    g_hash_table_destroy(search.seen);
+    g_free(search.best.items);
+}
+
+static bool fits(ResBoard *board, uint32_t thread) {
+    ResBoardMark mark = res_board_mark(board);
+    bool placed = res_board_place(board, thread);
+    res_board_undo(board, &mark);
+    return placed;
+}
+
+void res_order_force(ResOrder *order, ResBoard *board, uint32_t thread) {
+    ResAction *action = res_board_next(board, thread);
+    if (!fits(board, thread)) {
+        action->excused = true;
+        int32_t finder =
+            action->use_count ? board->finders.items[board->uses.items[action->first_use].cell] : 0;
+        RES_PUSH(order->excuses) =
+            (ResExcuse){(uint32_t)finder - 1, (uint32_t)(action - board->actions.items)};
+    }
+    /* An action may be at odds with itself, by what others have made of its terms. */
+    if (!fits(board, thread))
+        action->use_count = 0;
+    res_board_place(board, thread);
+}
+
+static bool rests_on_guess(const ResBoard *board, const ResAction *action) {
+    int32_t finder =
+        action->use_count ? board->finders.items[board->uses.items[action->first_use].cell] : 0;
+    return action->guessed || (finder && board->actions.items[finder - 1].guessed);
+}
+
+/* Gets one stuck thread going again, if that is worth an excuse. */
+static bool excuse_one(ResOrder *order, ResBoard *board, unsigned *unseen, unsigned *misguessed) {
+    for (uint32_t thread = 0; thread < board->lanes.count; thread++) {
+        const ResAction *action = res_board_next(board, thread);
+        if (!action || board->lanes.items[thread].placed >= RECENT_ACTIONS || fits(board, thread))
+            continue;
+        bool guessed = rests_on_guess(board, action);
+        if (guessed ? ++*misguessed <= MAX_MISGUESSED
+                    : res_event_is_access(action->event.kind) && ++*unseen <= MAX_UNSEEN) {
+            res_order_force(order, board, thread);
+            return true;
+        }
+    }
+    return false;
+}
+
+static uint32_t end_of_turn(const Threads *threads, uint32_t start) {
+    uint32_t end = start;
+    while (end < threads->count && threads->items[end] == threads->items[start])
+        end++;
+    return end;
+}
+
+/* Exchanges the entries from @start to @middle with those from there to @end, if that fits. */
+static bool try_exchange(ResBoard *board, Threads *threads, uint32_t start, uint32_t middle,
+                         uint32_t end) {
+    Threads other = {0};
+    for (uint32_t i = 0; i < threads->count; i++)
+        RES_PUSH(other) =
+            threads->items[i < start || i >= end
+                               ? i
+                               : start + (i - start + middle - start) % (end - start)];
+    ResBoardMark mark = res_board_mark(board);
+    bool better = place_all(board, &other);
+    res_board_undo(board, &mark);
+    if (better)
+        memcpy(threads->items, other.items, RES_BYTES(other));
+    g_free(other.items);
+    return better;
+}
+
+/* Joins two turns of a thread, by moving either past what lies between. */
+static bool join_turns(ResBoard *board, Threads *threads) {
+    for (uint32_t start = 0, end; start < threads->count; start = end) {
+        uint32_t next = end = end_of_turn(threads, start);
+        while (next < threads->count && threads->items[next] != threads->items[start])
+            next++;
+        if (next < threads->count &&
+            (try_exchange(board, threads, end, next, end_of_turn(threads, next)) ||
+             try_exchange(board, threads, start, end, next)))
+            return true;
+    }
+    return false;
+}
+
+void res_order_search(ResOrder *order, ResBoard *board) {
+    ResBoardMark start = res_board_mark(board);
+    unsigned unseen = 0, misguessed = 0;
+    do
+        place_best(order, board);
+    while (excuse_one(order, board, &unseen, &misguessed));
+    count_switches(board, &order->switches_found, &order->preemptions);
+
+    Threads threads = {0};
+    list_threads(board, start.order, &threads);
+    res_board_undo(board, &start);
+    /* An excuse would let an action go anywhere, so the order up to the last one stays. */
+    while (unseen + misguessed && order->excuses.count && threads.count &&
+           !res_board_is_placed(board, RES_LAST(order->excuses).excused)) {
+        res_board_place(board, threads.items[0]);
+        memmove(threads.items, threads.items + 1, --threads.count * sizeof *threads.items);
+    }
+    for (unsigned joins = 0; joins < order->switches_found && join_turns(board, &threads);)
+        joins++;
+    place_all(board, &threads);
+    g_free(threads.items);
+    res_order_count(order, board);
+}
+
+/* True also if it runs out of work. */
+static bool may_reach(Search *search, uint32_t action, uint32_t goal) {
+    ResBoard *board = search->board;
+    if (search->work >= REVERSAL_WORK ||
+        (res_board_is_placed(board, action) && board->lanes.items[0].placed >= goal))
+        return true;
+    if (!is_new(search, res_board_hash(board), 0))
+        return false;
+    bool reaches = false;
+    for (uint32_t thread = 0; thread < board->lanes.count && !reaches; thread++) {
+        if (!res_board_next(board, thread))
+            continue;
+        search->work++;
+        ResBoardMark mark = res_board_mark(board);
+        reaches = res_board_place(board, thread) && may_reach(search, action, goal);
+        res_board_undo(board, &mark);
+    }
+    return reaches;
+}
+
+bool res_order_is_forced(ResBoard *board, uint32_t earlier, uint32_t later, uint32_t goal) {
+    Search search = {.board = board, .seen = g_hash_table_new(NULL, NULL)};
+    RES_PUSH(board->precedences) = (ResPrecedence){later, earlier};
+    bool forced = !may_reach(&search, later, goal);
+    board->precedences.count--;
+    g_hash_table_destroy(search.seen);
+    return forced;
+}

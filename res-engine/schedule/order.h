@@ -1,0 +1,31 @@
+/* The third pass: finds an order of the actions in which each read sees the latest write, locks
+ * exclude, and the end is the core.  Thread 0 is the one that failed. */
+#pragma once
+
+#include "schedule/board.h"
+
+/* A later action, or the core, that an excused action left unexplained. */
+typedef struct {
+    uint32_t finder; /* UINT32_MAX for the core */
+    uint32_t excused;
+} ResExcuse;
+
+typedef struct {
+    unsigned bound; /* on preemptions */
+    /* The rest are results. */
+    RES_VECTOR(ResExcuse) excuses;
+    unsigned preemptions, switches_found, switches;
+} ResOrder;
+
+/* Places the next action of @thread, and excuses it if it does not fit. */
+void res_order_force(ResOrder *order, ResBoard *board, uint32_t thread);
+
+/* Places as many more actions as it can, those of thread 0 first, with no needless switch. */
+void res_order_search(ResOrder *order, ResBoard *board);
+
+/* Sets the preemptions and switches to those of the actions that are placed. */
+void res_order_count(ResOrder *order, const ResBoard *board);
+
+/* Whether an order is ruled out in which action @earlier comes after @later, and thread 0's first
+ * @goal actions have their places.  Nothing may be placed yet. */
+bool res_order_is_forced(ResBoard *board, uint32_t earlier, uint32_t later, uint32_t goal);

@@ -1,0 +1,19 @@
+/* Runs the three passes over the threads of a process. */
+#pragma once
+
+#include "search/search.h"
+
+typedef struct ResPasses ResPasses;
+
+/* @cast must outlive the result, which changes it. */
+ResPasses *res_passes_new(ResCast *cast);
+void res_passes_free(ResPasses *passes);
+
+/* These are like those of a search. */
+ResSuffix *res_passes_extend(ResPasses *passes, const ResSearchLimits *limits);
+void res_passes_adopt(ResPasses *passes, ResSuffix *suffix);
+ResSuffix *res_passes_switch(ResPasses *passes, const ResAlternative *alternative,
+                             const ResSearchLimits *limits, GError **error);
+
+/* That for thread @lwp alone, or NULL. */
+ResSearch *res_passes_search(ResPasses *passes, int lwp);

@@ -1,0 +1,155 @@
+#include "schedule/strand.h"
+
+#include "search/search_private.h"
+#include "suffix/track.h"
+
+/* A larger access is what a summary might have written. */
+enum { LARGEST_TOUCH = 64 };
+
+ResStrand *res_strand_new(const ResCast *cast, const ResThread *thread) {
+    ResStrand *strand = g_new0(ResStrand, 1);
+    strand->search = res_search_new(cast, thread);
+    strand->scene = &strand->search->scene;
+    strand->habits = strand->search->habits;
+    strand->open.calls = true;
+    res_register_set_note_call(&strand->open.registers);
+    for (unsigned slot = 0; slot < RES_GENERAL_COUNT; slot++)
+        res_register_set_add(&strand->open.registers, slot);
+    return strand;
+}
+
+void res_strand_free(ResStrand *strand) {
+    res_suffix_free(strand->suffix);
+    res_search_free(strand->search);
+    res_ranges_deinit(&strand->open.memory);
+    g_free(strand->pieces.items);
+    g_free(strand->touches.items);
+    g_free(strand->calls.items);
+    g_free(strand);
+}
+
+static void cut_pieces(ResStrand *strand) {
+    const ResSearch *search = strand->search;
+    ResSpans proven = {0};
+    for (size_t i = 0; i < res_suffix_segment_count(strand->suffix); i++) {
+        const ResSegment *segment = res_suffix_segment(strand->suffix, i);
+        if (segment->grade == RES_PROVEN)
+            RES_PUSH(proven) = (ResMoment){res_segment_end(segment) + 1, segment->position};
+    }
+    const ResHistory history = {&search->beam.tree, res_strand_steps(strand), search->given,
+                                search->grader.depth};
+    strand->pieces.count = 0;
+    res_pieces_cut(&strand->pieces, &history, &proven);
+    g_free(proven.items);
+    bool is_open = false;
+    for (ResPiece *piece = strand->pieces.items;
+         piece < strand->pieces.items + strand->pieces.count; piece++) {
+        piece->scene = strand->scene;
+        is_open |= piece->grade == RES_GUESSED && !piece->region;
+        if (is_open)
+            piece->region = &strand->open;
+    }
+}
+
+typedef struct {
+    uint64_t size;
+    ResDomain domain;
+} Expected;
+
+/* Whether @access fits what the thread next finds there.  @later holds that, by address. */
+static bool is_undisturbed(const ResSnapshot *snapshot, const ResAccess *access,
+                           GHashTable *later) {
+    gpointer key = GSIZE_TO_POINTER(access->range.start);
+    Expected *expected = g_hash_table_lookup(later, key);
+    if (!expected) {
+        uint64_t value = 0;
+        g_hash_table_insert(later, key, expected = g_new0(Expected, 1));
+        if (access->value && res_core_read(snapshot->setup.core, access->range.start, access->size,
+                                           &value) == access->size)
+            *expected = (Expected){access->size, res_domain_of(res_bits_exact(value))};
+    }
+    const ResDomain *own = res_solver_domain(&snapshot->solver, access->value);
+    bool fits =
+        !access->value || expected->size != access->size || res_domain_meet(&expected->domain, own);
+    *expected = (Expected){access->kind == RES_ACCESS_LOAD ? access->size : 0, *own};
+    return fits;
+}
+
+static void note_accesses(ResStrand *strand, const ResSnapshot *snapshot, ResUsage *usage) {
+    const ResScene *scene = strand->scene;
+    g_autoptr(GHashTable) later = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    ResPosition open_from = UINT64_MAX;
+    for (uint32_t i = strand->pieces.count;
+         i-- > 0 && strand->pieces.items[i].region == &strand->open;)
+        open_from = strand->pieces.items[i].after + 1;
+    strand->touches.count = 0;
+    strand->open.memory.count = 0;
+    for (uint32_t i = 1; i < snapshot->accesses.count; i++) {
+        const ResAccess *access = &snapshot->accesses.items[i];
+        bool writes = access->kind != RES_ACCESS_LOAD;
+        if (!access->resolved)
+            continue;
+        if (writes && access->moment.newest >= open_from)
+            res_ranges_add(&strand->open.memory, access->range);
+        if (access->range.end - access->range.start > LARGEST_TOUCH ||
+            !res_ranges_overlap(&scene->shared, access->range) ||
+            res_ranges_overlap(&scene->external, access->range))
+            continue;
+        const ResInstruction *by = access->origin ? res_code_at(scene->code, access->origin) : NULL;
+        res_usage_note(usage, access->range, writes, by && by->atomic);
+        if (res_ranges_overlap(&scene->contested, access->range) &&
+            !is_undisturbed(snapshot, access, later) &&
+            res_suffix_segment_at(strand->suffix,
+                                  MIN(access->moment.newest, res_strand_steps(strand)))
+                    ->grade < RES_GUESSED)
+            res_ranges_add(&usage->exposed, access->range);
+        if (access->moment.newest == access->moment.oldest)
+            RES_PUSH(strand->touches) = (ResTouch){access->moment.newest, access->range};
+    }
+}
+
+static uint64_t count_same_steps(const ResSuffix *old, const ResSuffix *new) {
+    uint64_t same = old ? MIN(res_suffix_steps(old), res_suffix_steps(new)) : 0;
+    if (!same)
+        return 0;
+    ResTrack before = res_track_at(old, same), after = res_track_at(new, same);
+    for (; before.position; res_track_step(&before, old), res_track_step(&after, new))
+        if (before.pc != after.pc)
+            same = before.position - 1;
+    return same;
+}
+
+uint64_t res_strand_update(ResStrand *strand, ResSuffix *suffix, ResUsage *usage) {
+    uint64_t same = count_same_steps(strand->suffix, suffix);
+    res_suffix_free(strand->suffix);
+    strand->suffix = suffix;
+    cut_pieces(strand);
+    g_auto(ResWalker) walker;
+    res_walker_init(&walker, strand->scene, strand->habits, RES_GUESSED);
+    res_pieces_walk(&strand->pieces, &walker);
+    note_accesses(strand, &walker.snapshot, usage);
+    strand->calls.count = 0;
+    res_sync_calls_find(suffix, &strand->calls);
+    return same;
+}
+
+void res_strand_add_pieces(const ResStrand *strand, ResPosition from, ResPosition to,
+                           ResPieces *pieces) {
+    const ResPiece *own = strand->pieces.items;
+    uint32_t low = 0, high = strand->pieces.count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (own[middle].after + MAX(own[middle].move.steps, 1) > from)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    for (; low < strand->pieces.count && own[low].after < to; low++) {
+        ResPiece piece = own[low];
+        ResPosition start = MAX(from, piece.after), end = MIN(to, piece.after + piece.move.steps);
+        if (piece.move.kind == RES_MOVE_RUN)
+            piece.move = res_move_part(&piece.move, start - piece.after, end - start);
+        piece.after = pieces->count ? RES_LAST(*pieces).after + RES_LAST(*pieces).move.steps : 0;
+        RES_PUSH(*pieces) = piece;
+    }
+}

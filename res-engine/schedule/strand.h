@@ -1,0 +1,42 @@
+/* The second pass: the history of one thread, in which a read of contested memory may give
+ * anything.
+ *
+ * Positions in a strand count only its own steps. */
+#pragma once
+
+#include "schedule/calls.h"
+#include "schedule/sharing.h"
+#include "search/pieces.h"
+#include "search/search.h"
+
+typedef struct {
+    ResPosition step;
+    ResRange range;
+} ResTouch;
+
+typedef struct {
+    ResSearch *search;
+    ResScene *scene;
+    const ResHabits *habits;
+    /* The rest describe the latest history. */
+    ResSuffix *suffix;
+    ResPieces pieces;
+    ResRegion open;               /* stands for guesses that the search has not got past */
+    RES_VECTOR(ResTouch) touches; /* the accesses whose addresses are known, newest first */
+    ResSyncCalls calls;
+} ResStrand;
+
+ResStrand *res_strand_new(const ResCast *cast, const ResThread *thread);
+void res_strand_free(ResStrand *strand);
+
+/* Takes over @suffix, the latest from the strand's search, and adds to @usage.  Returns how many of
+ * its steps are the same as before. */
+uint64_t res_strand_update(ResStrand *strand, ResSuffix *suffix, ResUsage *usage);
+
+static inline uint64_t res_strand_steps(const ResStrand *strand) {
+    return strand->suffix ? res_suffix_steps(strand->suffix) : 0;
+}
+
+/* Appends to @pieces those for the steps after @from up to @to, which only runs may straddle. */
+void res_strand_add_pieces(const ResStrand *strand, ResPosition from, ResPosition to,
+                           ResPieces *pieces);
