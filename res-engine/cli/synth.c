@@ -61,11 +61,22 @@ static bool parse_seconds(const char *text, double *seconds) {
     return false;
 }
 
+static bool parse_preemptions(const char *text, unsigned *limit) {
+    guint64 bound = 0;
+    if (text && !g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT, &bound, NULL)) {
+        cli_usage("synth", "--preemptions needs a whole number");
+        return false;
+    }
+    *limit = text ? (unsigned)bound + 1 : 0;
+    return true;
+}
+
 CliStatus cli_synth(char **argv) {
     g_autofree char *output = NULL;
     g_autofree char *timeout = NULL;
     g_autofree char *steps = NULL;
     g_autofree char *memory = NULL;
+    g_autofree char *preemptions = NULL;
     g_autofree char *sysroot = NULL;
     gboolean json = FALSE;
     const GOptionEntry options[] = {
@@ -73,6 +84,8 @@ CliStatus cli_synth(char **argv) {
         {"timeout", 0, 0, G_OPTION_ARG_STRING, &timeout, "Search for up to S seconds", "S"},
         {"steps", 0, 0, G_OPTION_ARG_STRING, &steps, "Go back up to N steps", "N"},
         {"memory", 0, 0, G_OPTION_ARG_STRING, &memory, "Stop at MIB mebibytes of memory", "MIB"},
+        {"preemptions", 0, 0, G_OPTION_ARG_STRING, &preemptions,
+         "Let threads be preempted up to N times", "N"},
         {"sysroot", 0, 0, G_OPTION_ARG_FILENAME, &sysroot, "Find libraries under DIR", "DIR"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Report as JSON", NULL},
         G_OPTION_ENTRY_NULL,
@@ -86,7 +99,8 @@ CliStatus cli_synth(char **argv) {
     ResSearchLimits limits = {0};
     if (!operands || !parse_seconds(timeout, &limits.seconds) ||
         !cli_parse_count("synth", "--steps", steps, &limits.steps) ||
-        !cli_parse_count("synth", "--memory", memory, &limits.memory_mib))
+        !cli_parse_count("synth", "--memory", memory, &limits.memory_mib) ||
+        !parse_preemptions(preemptions, &limits.preemption_limit))
         return CLI_USAGE;
 
     g_autoptr(GTimer) timer = g_timer_new();

@@ -6,6 +6,8 @@ libengine_la_SOURCES += \
 	%D%/board.h \
 	%D%/calls.c \
 	%D%/calls.h \
+	%D%/candidates.c \
+	%D%/candidates.h \
 	%D%/interleave.c \
 	%D%/interleave.h \
 	%D%/order.c \

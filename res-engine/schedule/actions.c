@@ -132,10 +132,20 @@ static void add_access(Builder *builder, ResPosition step, Access access, bool h
                        bool atomic) {
     ResBoard *board = builder->board;
     add_syncs_up_to(builder, step);
-    if (call_around(builder, step))
+    /* A call's writes only explain why memory differs later, and one action stands for them all. */
+    const ResSyncCall *call = call_around(builder, step);
+    if (call && !access.writes)
         return;
     ResEventKind kind = access.writes ? RES_EVENT_WRITE : RES_EVENT_READ;
     ResAction *action = RES_LAST(board->lanes).count ? &RES_LAST(board->actions) : NULL;
+    if (call) {
+        access.value = 0;
+        hidden = true;
+        if (action && action->hidden && action->event.position > call->end)
+            step = action->event.position;
+        else if (step == call->end || step == call->call)
+            return;
+    }
     if (!action || action->event.position != step) {
         action = add_action(builder, (ResEvent){step, 0, access.range, kind, atomic});
         if (!action)

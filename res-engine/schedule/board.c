@@ -123,6 +123,30 @@ bool res_board_place(ResBoard *board, uint32_t thread) {
     return !action->counts || place_on_semaphore(board, action);
 }
 
+bool res_board_fits(ResBoard *board, uint32_t thread) {
+    ResBoardMark mark = res_board_mark(board);
+    bool fits = res_board_place(board, thread);
+    res_board_undo(board, &mark);
+    return fits;
+}
+
+uint32_t res_board_finder(const ResBoard *board, const ResAction *action) {
+    return action->use_count
+               ? (uint32_t)board->finders.items[board->uses.items[action->first_use].cell]
+               : 0;
+}
+
+uint32_t res_board_force(ResBoard *board, uint32_t thread) {
+    ResAction *action = res_board_next(board, thread);
+    uint32_t finder = res_board_finder(board, action);
+    action->excused |= !res_board_fits(board, thread);
+    /* An action may be at odds with itself, by what others have made of its terms. */
+    if (!res_board_fits(board, thread))
+        action->use_count = 0;
+    res_board_place(board, thread);
+    return finder;
+}
+
 uint64_t res_board_hash(const ResBoard *board) {
     uint64_t hash = mix(1, board->agreements);
     for (uint32_t i = 0; i < board->lanes.count; i++)

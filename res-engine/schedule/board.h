@@ -82,6 +82,11 @@ static inline bool res_board_is_placed(const ResBoard *board, uint32_t action) {
 
 /* Places the next action of @thread.  If that does not fit, the board must be undone. */
 bool res_board_place(ResBoard *board, uint32_t thread);
+bool res_board_fits(ResBoard *board, uint32_t thread);
+/* One more than the earliest placed action that used the memory of @action; 0 if none has. */
+uint32_t res_board_finder(const ResBoard *board, const ResAction *action);
+/* Places it, and excuses it if it does not fit.  Returns what was its finder. */
+uint32_t res_board_force(ResBoard *board, uint32_t thread);
 /* The same for any two boards from which the same ways lead on. */
 uint64_t res_board_hash(const ResBoard *board);
 /* The action that is the same event as @action of another board, or UINT32_MAX. */

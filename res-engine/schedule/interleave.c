@@ -3,13 +3,13 @@
 #include "schedule/order.h"
 
 /* Places the actions that already have a turn before the horizon. */
-static void follow_turns(ResOrder *order, ResBoard *board, const ResTurns *turns) {
+static void follow_turns(ResBoard *board, const ResTurns *turns) {
     for (const ResTurn *turn = turns->list.items; turn < turns->list.items + turns->list.count;
          turn++)
         for (const ResAction *action;
              (action = res_board_next(board, turn->thread)) && action->event.position <= turn->to &&
              turn->after + action->event.position - turn->from <= turns->horizon;)
-            res_order_force(order, board, turn->thread);
+            res_board_force(board, turn->thread);
 }
 
 static bool is_finished(const ResActions *actions, uint32_t thread) {
@@ -34,34 +34,13 @@ static void take_turns(const ResStrands *strands, const ResActions *actions, Res
     turns->horizon = turns->steps;
 }
 
-static void note_unseen(ResSchedule *schedule, const ResOrder *order, const ResBoard *board,
-                        const ResTurns *turns) {
-    for (const ResExcuse *excuse = order->excuses.items;
-         excuse < order->excuses.items + order->excuses.count; excuse++) {
-        const ResAction *excused = &board->actions.items[excuse->excused];
-        const ResAction *finder =
-            excuse->finder == UINT32_MAX ? NULL : &board->actions.items[excuse->finder];
-        if (!res_event_is_access(excused->event.kind) || excused->guessed ||
-            (finder && finder->guessed))
-            continue;
-        ResUnseenWrite write = {
-            finder ? res_turns_position(turns, finder->thread, finder->event.position) : 0,
-            excused->event.range};
-        guint at = 0;
-        while (at < schedule->unseen->len &&
-               g_array_index(schedule->unseen, ResUnseenWrite, at).position < write.position)
-            at++;
-        g_array_insert_val(schedule->unseen, at, write);
-    }
-}
-
 ResSchedule *res_interleave(const ResStrands *strands, unsigned preemption_bound, ResTurns *turns,
                             ResBlurs *blurs) {
     g_autoptr(ResActions) actions = res_actions_new(strands, RES_GUESSED);
     ResBoard *board = &actions->board;
     ResOrder order = {.bound = preemption_bound};
     bool is_open = turns->horizon == turns->steps;
-    follow_turns(&order, board, turns);
+    follow_turns(board, turns);
     if (is_open) {
         res_order_search(&order, board);
         take_turns(strands, actions, turns);
@@ -84,8 +63,6 @@ ResSchedule *res_interleave(const ResStrands *strands, unsigned preemption_bound
     schedule->tallies[RES_TALLY_SWITCHES_FOUND] = order.switches_found;
     schedule->tallies[RES_TALLY_SWITCHES] = order.switches;
     res_orderings_find(schedule, strands, board, turns);
-    note_unseen(schedule, &order, board, turns);
     res_blurs_find(blurs, schedule, strands, board, turns);
-    g_free(order.excuses.items);
     return schedule;
 }

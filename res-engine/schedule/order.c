@@ -118,44 +118,22 @@ static void place_best(const ResOrder *order, ResBoard *board) {
     g_free(search.best.items);
 }
 
-static bool fits(ResBoard *board, uint32_t thread) {
-    ResBoardMark mark = res_board_mark(board);
-    bool placed = res_board_place(board, thread);
-    res_board_undo(board, &mark);
-    return placed;
-}
-
-void res_order_force(ResOrder *order, ResBoard *board, uint32_t thread) {
-    ResAction *action = res_board_next(board, thread);
-    if (!fits(board, thread)) {
-        action->excused = true;
-        int32_t finder =
-            action->use_count ? board->finders.items[board->uses.items[action->first_use].cell] : 0;
-        RES_PUSH(order->excuses) =
-            (ResExcuse){(uint32_t)finder - 1, (uint32_t)(action - board->actions.items)};
-    }
-    /* An action may be at odds with itself, by what others have made of its terms. */
-    if (!fits(board, thread))
-        action->use_count = 0;
-    res_board_place(board, thread);
-}
-
 static bool rests_on_guess(const ResBoard *board, const ResAction *action) {
-    int32_t finder =
-        action->use_count ? board->finders.items[board->uses.items[action->first_use].cell] : 0;
+    uint32_t finder = res_board_finder(board, action);
     return action->guessed || (finder && board->actions.items[finder - 1].guessed);
 }
 
 /* Gets one stuck thread going again, if that is worth an excuse. */
-static bool excuse_one(ResOrder *order, ResBoard *board, unsigned *unseen, unsigned *misguessed) {
+static bool excuse_one(ResBoard *board, unsigned *unseen, unsigned *misguessed) {
     for (uint32_t thread = 0; thread < board->lanes.count; thread++) {
         const ResAction *action = res_board_next(board, thread);
-        if (!action || board->lanes.items[thread].placed >= RECENT_ACTIONS || fits(board, thread))
+        if (!action || board->lanes.items[thread].placed >= RECENT_ACTIONS ||
+            res_board_fits(board, thread))
             continue;
         bool guessed = rests_on_guess(board, action);
         if (guessed ? ++*misguessed <= MAX_MISGUESSED
                     : res_event_is_access(action->event.kind) && ++*unseen <= MAX_UNSEEN) {
-            res_order_force(order, board, thread);
+            res_board_force(board, thread);
             return true;
         }
     }
@@ -202,22 +180,18 @@ static bool join_turns(ResBoard *board, Threads *threads) {
 }
 
 void res_order_search(ResOrder *order, ResBoard *board) {
-    ResBoardMark start = res_board_mark(board);
     unsigned unseen = 0, misguessed = 0;
-    do
+    ResBoardMark start;
+    /* An excuse would let an action go anywhere, so the order up to the last one stays. */
+    do {
+        start = res_board_mark(board);
         place_best(order, board);
-    while (excuse_one(order, board, &unseen, &misguessed));
+    } while (excuse_one(board, &unseen, &misguessed));
     count_switches(board, &order->switches_found, &order->preemptions);
 
     Threads threads = {0};
     list_threads(board, start.order, &threads);
     res_board_undo(board, &start);
-    /* An excuse would let an action go anywhere, so the order up to the last one stays. */
-    while (unseen + misguessed && order->excuses.count && threads.count &&
-           !res_board_is_placed(board, RES_LAST(order->excuses).excused)) {
-        res_board_place(board, threads.items[0]);
-        memmove(threads.items, threads.items + 1, --threads.count * sizeof *threads.items);
-    }
     for (unsigned joins = 0; joins < order->switches_found && join_turns(board, &threads);)
         joins++;
     place_all(board, &threads);

@@ -4,21 +4,11 @@
 
 #include "schedule/board.h"
 
-/* A later action, or the core, that an excused action left unexplained. */
-typedef struct {
-    uint32_t finder; /* UINT32_MAX for the core */
-    uint32_t excused;
-} ResExcuse;
-
 typedef struct {
     unsigned bound; /* on preemptions */
     /* The rest are results. */
-    RES_VECTOR(ResExcuse) excuses;
     unsigned preemptions, switches_found, switches;
 } ResOrder;
-
-/* Places the next action of @thread, and excuses it if it does not fit. */
-void res_order_force(ResOrder *order, ResBoard *board, uint32_t thread);
 
 /* Places as many more actions as it can, those of thread 0 first, with no needless switch. */
 void res_order_search(ResOrder *order, ResBoard *board);

@@ -67,16 +67,38 @@ static const ResAction *action_of(const Finder *finder, uint32_t event) {
     return &finder->board->actions.items[finder->board->order.items[finder->shown.items[event]]];
 }
 
-static void make_likely_board(Finder *finder) {
+static void add_unseen(ResSchedule *schedule, ResUnseenWrite write) {
+    guint at = 0;
+    while (at < schedule->unseen->len &&
+           g_array_index(schedule->unseen, ResUnseenWrite, at).position < write.position)
+        at++;
+    g_array_insert_val(schedule->unseen, at, write);
+}
+
+/* Puts the likely actions in the order that was found.  A write is needed only where they too call
+ * for an excuse: elsewhere the fault is with a guess. */
+static void make_likely_board(Finder *finder, const ResTurns *turns) {
     finder->likely = res_actions_new(finder->strands, RES_LIKELY);
     ResBoard *likely = &finder->likely->board;
-    for (uint32_t i = 0; i < finder->board->actions.count; i++) {
-        const ResAction *action = &finder->board->actions.items[i];
-        uint32_t same =
-            action->excused && !action->guessed ? res_board_find(likely, action) : UINT32_MAX;
-        if (same != UINT32_MAX)
-            likely->actions.items[same].excused = true;
+    ResBoardMark empty = res_board_mark(likely);
+    for (uint32_t i = 0; i < finder->board->order.count; i++) {
+        const ResAction *action = &finder->board->actions.items[finder->board->order.items[i]];
+        for (const ResAction *next; (next = res_board_next(likely, action->thread)) &&
+                                    next->event.position <= action->event.position;) {
+            uint32_t reader = res_board_force(likely, action->thread);
+            if (!next->excused || !action->excused ||
+                next->event.position != action->event.position ||
+                !res_event_is_access(next->event.kind))
+                continue;
+            const ResAction *later = reader ? &likely->actions.items[reader - 1] : NULL;
+            add_unseen(
+                finder->schedule,
+                (ResUnseenWrite){
+                    later ? res_turns_position(turns, later->thread, later->event.position) : 0,
+                    next->event.range});
+        }
     }
+    res_board_undo(likely, &empty);
 }
 
 /* How many actions of @lane are no older than its thread's step @step. */
@@ -90,8 +112,6 @@ static uint32_t count_up_to(const ResBoard *board, const ResLane *lane, ResPosit
 static bool is_forced(Finder *finder, uint32_t earlier, uint32_t later) {
     if (action_of(finder, earlier)->guessed || action_of(finder, later)->guessed)
         return false;
-    if (!finder->likely)
-        make_likely_board(finder);
     ResBoard *likely = &finder->likely->board;
     uint32_t first = res_board_find(likely, action_of(finder, earlier)),
              second = res_board_find(likely, action_of(finder, later));
@@ -157,6 +177,8 @@ void res_orderings_find(ResSchedule *schedule, const ResStrands *strands, const 
         RES_PUSH(finder.shown) = i;
         g_array_append_val(schedule->events, event);
     }
+    if (finder.shown.count)
+        make_likely_board(&finder, turns);
     for (uint32_t later = 0; later < finder.shown.count; later++)
         order_event(&finder, later);
     list_unordered(schedule, strands, board, turns);

@@ -1,5 +1,6 @@
 #include "schedule/passes.h"
 
+#include "schedule/candidates.h"
 #include "schedule/weave.h"
 #include "trail/origin.h"
 
@@ -12,6 +13,10 @@ enum { FIRST_STEPS = 300, GROWTH = 3 };
 enum { MAX_ROUNDS = 4 };
 
 enum { DEFAULT_PREEMPTIONS = 8 };
+
+/* The steps that a strand may have after taking another candidate, and the parts into which its
+ * share of the time is divided for the trials. */
+enum { MOST_CANDIDATE_STEPS = 3 * FIRST_STEPS, CANDIDATE_SHARES = 4 };
 
 /* The shares of the time that is left for the failing thread, and for all the others.  The rest
  * goes into interleaving them. */
@@ -178,6 +183,11 @@ static bool may_go_on(const Effort *effort) {
     return !effort->interrupted && g_get_monotonic_time() < effort->deadline;
 }
 
+static unsigned preemption_bound(const Effort *effort) {
+    return effort->limits->preemption_limit ? effort->limits->preemption_limit - 1
+                                            : DEFAULT_PREEMPTIONS;
+}
+
 /* The second pass.  Its first round takes all memory to be contested, and so assumes nothing. */
 static void search_strands(Effort *effort, uint64_t steps, uint64_t total) {
     ResPasses *passes = effort->passes;
@@ -189,6 +199,13 @@ static void search_strands(Effort *effort, uint64_t steps, uint64_t total) {
         widen_roster(passes);
         start_over(passes);
         deepen(effort, wanted, total);
+    }
+    /* A candidate has a length of its own, which a limit in steps cannot allow. */
+    if (!passes->handed && total > passes->count * MOST_CANDIDATE_STEPS && may_go_on(effort)) {
+        ResSearchLimits limits = share_of(effort, passes->count - 1, 0, g_get_monotonic_time());
+        limits.seconds /= CANDIDATE_SHARES;
+        res_candidates_try(passes->strands, passes->count, &passes->contested,
+                           preemption_bound(effort), &limits);
     }
 }
 
@@ -220,9 +237,8 @@ static ResSuffix *interleave(const Effort *effort, ResTurns *turns) {
     for (uint32_t i = 0; i < passes->turns.list.count; i++)
         res_turns_add(turns, passes->turns.list.items[i].thread, passes->turns.list.items[i].to);
     ResBlurs blurs = {0};
-    unsigned limit = effort->limits->preemption_limit;
-    ResSchedule *schedule =
-        res_interleave(&strands, limit ? limit - 1 : DEFAULT_PREEMPTIONS, turns, &blurs);
+
+    ResSchedule *schedule = res_interleave(&strands, preemption_bound(effort), turns, &blurs);
     ResSuffix *suffix;
     for (uint64_t sound; !(suffix = res_weave(&strands, turns, &blurs, &sound));)
         res_turns_cut(turns, sound);
@@ -256,6 +272,9 @@ static ResSuffix *search_to_cause(Effort *effort, ResTurns *turns) {
         ResSuffix *suffix = interleave(effort, turns);
         ResStop stop = find_stop(effort, suffix);
         int64_t now = g_get_monotonic_time();
+        /* It is only a strand's share of the time that has run out. */
+        if (stop == RES_STOP_TIMEOUT)
+            stop = RES_STOP_STEPS;
         if (stop == RES_STOP_STEPS && res_trail_reaches_origin(suffix, effort->limits->follow))
             stop = RES_STOP_CAUSE;
         else if (stop == RES_STOP_STEPS && now + (now - start) > effort->deadline)

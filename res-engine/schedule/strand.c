@@ -2,6 +2,7 @@
 
 #include "search/search_private.h"
 #include "suffix/track.h"
+#include "trail/subject.h"
 
 /* A larger access is what a summary might have written. */
 enum { LARGEST_TOUCH = 64 };
@@ -98,10 +99,7 @@ static void note_accesses(ResStrand *strand, const ResSnapshot *snapshot, ResUsa
         const ResInstruction *by = access->origin ? res_code_at(scene->code, access->origin) : NULL;
         res_usage_note(usage, access->range, writes, by && by->atomic);
         if (res_ranges_overlap(&scene->contested, access->range) &&
-            !is_undisturbed(snapshot, access, later) &&
-            res_suffix_segment_at(strand->suffix,
-                                  MIN(access->moment.newest, res_strand_steps(strand)))
-                    ->grade < RES_GUESSED)
+            !is_undisturbed(snapshot, access, later))
             res_ranges_add(&usage->exposed, access->range);
         if (access->moment.newest == access->moment.oldest)
             RES_PUSH(strand->touches) = (ResTouch){access->moment.newest, access->range};
@@ -119,6 +117,23 @@ static uint64_t count_same_steps(const ResSuffix *old, const ResSuffix *new) {
     return same;
 }
 
+/* Where the failing value comes out of memory that the thread is not seen to write, another may
+ * have. */
+static void expose_origin(const ResStrand *strand, ResUsage *usage) {
+    g_auto(ResTrail) trail;
+    res_trail_init(&trail, strand->suffix);
+    ResFailure failure = res_failure_read(trail.code);
+    g_auto(ResSubject) subject;
+    res_subject_init(&subject, &trail, &failure);
+    for (unsigned i = 0; i < subject.lineage.hops->len; i++) {
+        const ResHop *hop = res_lineage_hop(&subject.lineage, i);
+        ResRange range = res_range(hop->source.datum.where, hop->source.datum.size);
+        if (hop->kind == RES_HOP_END && res_datum_is_memory(&hop->source.datum) &&
+            res_ranges_overlap(&strand->scene->shared, range))
+            res_ranges_add(&usage->exposed, range);
+    }
+}
+
 uint64_t res_strand_update(ResStrand *strand, ResSuffix *suffix, ResUsage *usage) {
     uint64_t same = count_same_steps(strand->suffix, suffix);
     res_suffix_free(strand->suffix);
@@ -128,6 +143,9 @@ uint64_t res_strand_update(ResStrand *strand, ResSuffix *suffix, ResUsage *usage
     res_walker_init(&walker, strand->scene, strand->habits, RES_GUESSED);
     res_pieces_walk(&strand->pieces, &walker);
     note_accesses(strand, &walker.snapshot, usage);
+    if (!strand->scene->cast->knows_contested &&
+        strand->scene->thread == res_core_thread(strand->scene->core, 0))
+        expose_origin(strand, usage);
     strand->calls.count = 0;
     res_sync_calls_find(suffix, &strand->calls);
     return same;

@@ -111,9 +111,31 @@ static bool is_only_way(const ResTree *tree, const ResNode *node) {
     return only;
 }
 
-/* An unwinding stands for any amount of the program's own code, and so uses it all up. */
-static uint64_t trust_used_after(const ResGrader *grader, const ResNode *node, uint64_t used) {
-    if (node->parent->move.summary == RES_SUMMARY_UNWIND)
+/* Whether the move at @depth, which is not the last, is the program's own use of contested memory.
+ */
+static bool is_racy(const ResTree *tree, uint32_t depth) {
+    const ResScene *scene = tree->walker.scene;
+    const ResRanges *contested = &scene->cast->contested;
+    const ResModule *module =
+        contested->count ? res_core_module_at(scene->core, res_tree_at(tree, depth)->move.to.pc)
+                         : NULL;
+    if (!module || module->is_runtime)
+        return false;
+    for (uint32_t i = tree->trail.items[depth].before.snapshot.accesses;
+         i < tree->trail.items[depth + 1].before.snapshot.accesses; i++) {
+        const ResAccess *access = &tree->walker.snapshot.accesses.items[i];
+        if (access->kind == RES_ACCESS_LOAD && access->resolved &&
+            res_ranges_overlap(contested, access->range))
+            return true;
+    }
+    return false;
+}
+
+/* An unwinding stands for any amount of the program's own code, and so uses it all up.  So does
+ * reading what other threads write: they then write more than is known, and steer this one. */
+static uint64_t trust_used_after(const ResGrader *grader, const ResTree *tree, const ResNode *node,
+                                 uint64_t used) {
+    if (node->parent->move.summary == RES_SUMMARY_UNWIND || is_racy(tree, node->depth - 1))
         return TRUSTED_STEPS + 1;
     return used + (grader->regions->len ? node->walked - node->parent->walked : 0);
 }
@@ -125,7 +147,7 @@ static void distrust(ResGrader *grader, ResBeam *beam, uint32_t depth) {
     uint64_t trusted = grader->trusted;
     for (uint32_t fork = grader->depth; fork < depth; fork++) {
         const ResNode *node = res_tree_at(tree, fork + 1);
-        trusted = trust_used_after(grader, node, trusted);
+        trusted = trust_used_after(grader, tree, node, trusted);
         if (trusted > TRUSTED_STEPS && !is_only_way(tree, node)) {
             RES_PUSH(beam->doubts) = (ResDoubt){
                 .alternative.newest = node->parent->steps + 1, .fork = fork, .calls = true};
@@ -150,8 +172,8 @@ bool res_grader_accept(ResGrader *grader, ResBeam *beam, uint32_t depth) {
     }
     depth = MAX(grader->depth, depth);
     while (grader->depth < depth)
-        grader->trusted =
-            trust_used_after(grader, res_tree_at(&beam->tree, ++grader->depth), grader->trusted);
+        grader->trusted = trust_used_after(
+            grader, &beam->tree, res_tree_at(&beam->tree, ++grader->depth), grader->trusted);
     retire(grader, doubts, grader->depth);
     return doubted;
 }

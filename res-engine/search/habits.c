@@ -23,6 +23,10 @@ static const double SHORTER_CONTEXT_WEIGHT = 0.3;
 
 /* The least that is left for what the run never showed: the past need not be like the future. */
 static const double NOVELTY = 1.0 / 512;
+/* The same for a run that reads contested memory once in this many transfers.  No other thread runs
+ * beside it, so it keeps to one way where the real one had several. */
+static const double RACY_NOVELTY = 0.5;
+enum { RACY_TRANSFERS = 50 };
 /* And this many sightings more, which counts where the run passed only a few times. */
 static const double UNSEEN_OUTCOMES = 0.5;
 
@@ -57,6 +61,9 @@ struct ResHabits {
     ResContext *future;
     const ResCore *core;
     ResRange stack;
+    const ResRanges *contested;
+    uint64_t contested_reads;
+    double novelty;
     ResMemory *memory; /* during the run */
     uint64_t *stores;  /* a bit for each hash of a store and a place that it wrote */
 };
@@ -95,8 +102,11 @@ static bool has_store_fact(const ResHabits *habits, StoreFact fact, uint64_t pc,
 
 static bool note_access(void *context, const ResInstruction *by, ResRange range, bool writes) {
     ResHabits *habits = context;
-    if (!writes)
+    if (!writes) {
+        habits->contested_reads +=
+            habits->contested->count && res_ranges_overlap(habits->contested, range);
         return true;
+    }
     /* A value is seen when it is overwritten; the first is only the core's. */
     if (has_store_fact(habits, ANY_STORE_WORD, 0, range.start / 8))
         set_store_fact(
@@ -215,9 +225,13 @@ ResHabits *res_habits_new(ResScene *scene, uint64_t steps) {
     habits->sites = g_hash_table_new_full(NULL, NULL, NULL, free_site);
     habits->core = scene->core;
     habits->stack = scene->stack;
+    habits->contested = &scene->cast->contested;
     habits->stores = g_malloc0((1U << STORE_HASH_BITS) / 8);
     RES_PUSH(habits->transfers) = (Transfer){0};
     run(habits, scene, steps);
+    bool is_racy = habits->contested_reads * RACY_TRANSFERS > habits->transfers.count ||
+                   (scene->cast->threaded && !scene->cast->knows_contested);
+    habits->novelty = is_racy ? RACY_NOVELTY : NOVELTY;
     index_transfers(habits);
     if (habits->transfers.count > 1)
         spell_out_future(habits);
@@ -365,7 +379,7 @@ double res_habits_predict(ResHabits *habits, uint64_t pc, const ResContext *cont
     Site *site = context ? site_at(habits, context->from) : NULL;
     if (!site)
         return 1;
-    double novelty = NOVELTY + UNSEEN_OUTCOMES / (site->seen.count + 1.0), left = novelty;
+    double novelty = habits->novelty + UNSEEN_OUTCOMES / (site->seen.count + 1.0), left = novelty;
     for (int view = 0; view < VIEW_COUNT; view++)
         left += predict_in_view(&(View){habits->transfers.items, view}, site, pc, context,
                                 (1 - novelty) / VIEW_COUNT, arrivals);
@@ -382,7 +396,7 @@ float res_habits_surprise(const ResHabits *habits, const ResInstruction *instruc
     const uint32_t *first = lower_bound(&view, all, end, 0, to);
     double share = ((double)(lower_bound(&view, first, end, 0, to + 1) - first) + 0.5) /
                    (site->seen.count + 1.0);
-    return (float)-log2(NOVELTY + (1 - NOVELTY) * share);
+    return (float)-log2(habits->novelty + (1 - habits->novelty) * share);
 }
 
 bool res_habits_ran(const ResHabits *habits, const ResInstruction *transfer) {

@@ -111,6 +111,27 @@ static void undo_store(ResWalker *walker, const ResIrOp *op) {
     add_access(walker, op, RES_ACCESS_STORE, value, false);
 }
 
+static bool is_stack_address(const ResInstruction *instruction, ResSlot slot) {
+    for (const ResIrOp *op = instruction->ops; op < instruction->ops + instruction->op_count; op++)
+        if (op->out == slot)
+            return op->code == RES_OP_ADD && op->args[0] == RES_RSP;
+    return slot == RES_RSP;
+}
+
+/* The size of a register save area is only bounded, but a function that keeps one on its stack has
+ * made room for it below its frame pointer. */
+static ResTerm clobber_size(ResWalker *walker, const ResIrOp *op) {
+    uint64_t pc = walker->snapshot.origin;
+    ResRegister base;
+    int64_t offset;
+    if (walker->layer == RES_PROVEN || op->args[1] == RES_SLOT_IMMEDIATE ||
+        !is_stack_address(res_code_at(walker->scene->code, pc), op->args[0]) ||
+        !res_core_cfa_rule(walker->scene->core, pc, &base, &offset) || base == RES_RSP)
+        return use(walker, op, 1);
+    return res_solver_compute(&walker->snapshot.solver, RES_OP_SUB, 64,
+                              res_snapshot_register(&walker->snapshot, base), use(walker, op, 0));
+}
+
 static void undo_bulk_write(ResWalker *walker, const ResIrOp *op) {
     bool clobbers = op->code == RES_IR_CLOBBER;
     if (clobbers && op->args[0] == RES_SLOT_NONE) {
@@ -121,7 +142,7 @@ static void undo_bulk_write(ResWalker *walker, const ResIrOp *op) {
                         .base = use(walker, op, 0),
                         .size = clobbers ? 1 : op->width / 8U,
                         .computed = !clobbers && !walker->unrun};
-    access.count = use(walker, op, clobbers ? 1 : 2);
+    access.count = clobbers ? clobber_size(walker, op) : use(walker, op, 2);
     res_snapshot_access(&walker->snapshot, &access);
 }
 
