@@ -27,3 +27,7 @@ libengine_la_SOURCES += \
 	%D%/turns.h \
 	%D%/weave.c \
 	%D%/weave.h
+
+unit_tests += testsuite/unit/test-order testsuite/unit/test-sharing
+testsuite_unit_test_order_LDADD = $(unit_ldadd)
+testsuite_unit_test_sharing_LDADD = $(unit_ldadd)

@@ -10,17 +10,20 @@ enum { FRAMES = 8, RUN_STEPS = 1500, MAX_HALTS = 32 };
 /* A larger access is a guess at an extent, or a bulk copy that no schedule could follow. */
 enum { LARGEST_ACCESS = 256 };
 
+/* The most blocks in a loop that only waits. */
+enum { SPIN_BLOCKS = 3 };
+
 void res_usage_deinit(ResUsage *usage) {
     res_ranges_deinit(&usage->read);
     res_ranges_deinit(&usage->written);
     res_ranges_deinit(&usage->exposed);
 }
 
-void res_usage_note(ResUsage *usage, ResRange range, bool writes, bool atomic) {
+void res_usage_note(ResUsage *usage, ResRange range, bool writes, bool exposed) {
     if (range.end - range.start > LARGEST_ACCESS)
         return;
     res_ranges_add(writes ? &usage->written : &usage->read, range);
-    if (atomic)
+    if (exposed)
         res_ranges_add(&usage->exposed, range);
 }
 
@@ -82,6 +85,34 @@ void res_usage_run_forward(ResUsage *usage, ResScene *scene) {
             registers.slots[res_abi_argument(i)] = RES_BITS_UNKNOWN;
         run_from(usage, scene, &registers);
     }
+}
+
+static bool makes_progress(const ResBlock *block) {
+    for (uint32_t i = 0; i < block->count; i++) {
+        const ResInstruction *instruction = block->instructions[i];
+        for (const ResIrOp *op = instruction->ops; instruction->control != RES_CONTROL_CALL &&
+                                                   op < instruction->ops + instruction->op_count;
+             op++)
+            if (op->code >= RES_IR_STORE || (op->out < RES_GENERAL_COUNT &&
+                                             (op->args[0] == op->out || op->args[1] == op->out) &&
+                                             (op->code == RES_OP_ADD || op->code == RES_OP_SUB)))
+                return true;
+    }
+    return false;
+}
+
+static bool idles_from(const ResBlock *start, const ResBlock *block, unsigned blocks_left) {
+    if (!blocks_left || makes_progress(block))
+        return false;
+    for (uint32_t i = 0; i < block->predecessor_count; i++)
+        if (block->predecessors[i].from == start ||
+            idles_from(start, block->predecessors[i].from, blocks_left - 1))
+            return true;
+    return false;
+}
+
+bool res_block_spins(const ResBlock *block) {
+    return idles_from(block, block, SPIN_BLOCKS);
 }
 
 void res_usage_find_contested(const ResUsage *usages, size_t count, ResRanges *contested) {

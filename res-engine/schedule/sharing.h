@@ -6,15 +6,19 @@
 /* The memory that one thread is seen to use. */
 typedef struct {
     ResRanges read, written;
-    ResRanges exposed; /* it is used atomically, or changes behind the thread's back */
+    ResRanges
+        exposed; /* it is used atomically, is waited on, or changes behind the thread's back */
 } ResUsage;
 
 void res_usage_deinit(ResUsage *usage);
-void res_usage_note(ResUsage *usage, ResRange range, bool writes, bool atomic);
+void res_usage_note(ResUsage *usage, ResRange range, bool writes, bool exposed);
 
 /* Adds what the thread of @scene uses when it is run forward, ignoring faults: from the core, and
  * from the entry and the return address of each of its innermost frames. */
 void res_usage_run_forward(ResUsage *usage, ResScene *scene);
+
+/* Whether @block is part of a small loop that changes nothing, and so waits for another thread. */
+bool res_block_spins(const ResBlock *block);
 
 /* Adds to @contested what one of @count threads writes and another uses, and all that is exposed.
  */

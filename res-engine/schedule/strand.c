@@ -83,6 +83,7 @@ static void note_accesses(ResStrand *strand, const ResSnapshot *snapshot, ResUsa
     for (uint32_t i = strand->pieces.count;
          i-- > 0 && strand->pieces.items[i].region == &strand->open;)
         open_from = strand->pieces.items[i].after + 1;
+    const ResPiece *piece = strand->pieces.items;
     strand->touches.count = 0;
     strand->open.memory.count = 0;
     for (uint32_t i = 1; i < snapshot->accesses.count; i++) {
@@ -97,7 +98,13 @@ static void note_accesses(ResStrand *strand, const ResSnapshot *snapshot, ResUsa
             res_ranges_overlap(&scene->external, access->range))
             continue;
         const ResInstruction *by = access->origin ? res_code_at(scene->code, access->origin) : NULL;
-        res_usage_note(usage, access->range, writes, by && by->atomic);
+        while (piece + 1 < strand->pieces.items + strand->pieces.count &&
+               piece[1].after < access->moment.newest)
+            piece++;
+        bool is_awaited = by && piece->move.kind == RES_MOVE_RUN &&
+                          res_block_spins(piece->move.to.block) &&
+                          !res_range_contains(scene->stack, access->range.start);
+        res_usage_note(usage, access->range, writes, is_awaited || (by && by->atomic));
         if (res_ranges_overlap(&scene->contested, access->range) &&
             !is_undisturbed(snapshot, access, later))
             res_ranges_add(&usage->exposed, access->range);

@@ -6,10 +6,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import answers, replay, startup
+from . import answers, replay, startup, threads
 from .table import Table
 
-PARTS = {"startup": startup.measure, "replay": replay.measure, "answers": answers.measure}
+PARTS = {"startup": startup.measure, "replay": replay.measure, "answers": answers.measure,
+         "threads": threads.measure}
 
 
 def main():
