@@ -66,7 +66,8 @@ class Debugger:
 
     def rows(self, command):
         """What a command with -json prints."""
-        return [json.loads(line) for line in self(command).splitlines()]
+        said = re.sub(r"\r?[\d,]+ steps back after .*? keeps them\s*", "", self(command))
+        return [json.loads(line) for line in said.splitlines() if line.strip()]
 
     def value(self, expression):
         """As gdb prints it, or gdb's complaint."""
