@@ -2,3 +2,8 @@ bin_PROGRAMS += res
 res_SOURCES = %D%/cli.h %D%/gdb.c %D%/main.c %D%/questions.c %D%/rwset.c %D%/suffix.c \
 	%D%/synth.c %D%/trace.c %D%/why.c
 res_CPPFLAGS = $(AM_CPPFLAGS) -DRES_PLUGIN_DIR='"$(pkglibexecdir)"'
+
+res_SOURCES += %D%/destination.c %D%/destination.h %D%/doctor.c
+unit_tests += testsuite/unit/test-destination
+testsuite_unit_test_destination_SOURCES = testsuite/unit/test-destination.c %D%/destination.c
+testsuite_unit_test_destination_LDADD = $(DEPS_LIBS) $(CMOCKA_LIBS)

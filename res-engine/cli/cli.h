@@ -5,6 +5,7 @@
 
 typedef enum { CLI_DONE, CLI_FAILED, CLI_USAGE } CliStatus;
 
+CliStatus cli_doctor(char **argv);
 CliStatus cli_gdb(char **argv);
 CliStatus cli_rwset(char **argv);
 CliStatus cli_suffix(char **argv);

@@ -20,6 +20,7 @@ static const struct {
     {"rwset", cli_rwset, "FILE", "List what a saved suffix read and wrote"},
     {"trace", cli_trace, "FILE", "List the steps of a saved suffix, newest first"},
     {"why", cli_why, "FILE", "Explain the failure that a saved suffix ends in"},
+    {"doctor", cli_doctor, "", "Check gdb, and say where this machine's cores go"},
 };
 
 void cli_warn(const char *format, ...) {
