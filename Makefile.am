@@ -44,4 +44,6 @@ include res-engine/analysis/why/Makefile.am
 include res-engine/cli/Makefile.am
 include gdb-plugin/Makefile.am
 include python/Makefile.am
+include packaging/Makefile.am
 include testsuite/Makefile.am
+include testsuite/fuzz/Makefile.am

@@ -5,13 +5,20 @@ def _load_res() -> None:
     import os
     import sys
 
-    # In a build tree this file is a link: the server lies beside it, the package beside its target.
-    sys.path.insert(0, os.path.dirname(os.path.realpath(__file__)))
+    # This file may be a link.  The package lies beside its target, and so does the server, except
+    # in a build tree.
+    home = os.path.dirname(os.path.realpath(__file__))
+    built = os.path.join(os.path.dirname(os.path.abspath(__file__)), "res-replay")
+    sys.path.insert(0, home)
     try:
         import res_gdb
     finally:
         del sys.path[0]
-    res_gdb.install(os.path.join(os.path.dirname(os.path.abspath(__file__)), "res-replay"))
+    loaded = os.path.dirname(os.path.dirname(res_gdb.__file__))
+    if loaded != home:
+        sys.stderr.write(f"A gdbinit has already loaded RES from {loaded}; "
+                         f"pass -nx to use the one in {home}.\n")
+    res_gdb.install(built if os.path.exists(built) else os.path.join(home, "res-replay"))
 
 
 _load_res()
