@@ -1,6 +1,7 @@
 #include "analysis/place.h"
 #include "analysis/report.h"
 #include "analysis/why/why.h"
+#include "suffix/schedule.h"
 
 typedef struct {
     uint64_t steps[RES_GRADE_COUNT];
@@ -38,6 +39,10 @@ static void print_history(FILE *out, const ResSuffix *suffix, double seconds) {
     }
     if (tally.summaries)
         fprintf(out, "; %s summarised", res_count_text(tally.summaries).text);
+
+    if (res_suffix_schedule(suffix))
+        fprintf(out, "; in %zu of %zu threads", res_suffix_thread_count(suffix),
+                res_core_thread_count(res_code_core(res_suffix_code(suffix))));
 
     g_autofree char *function = res_place_function(res_code_core(res_suffix_code(suffix)),
                                                    res_suffix_segment_at(suffix, steps)->pc);

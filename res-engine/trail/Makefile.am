@@ -21,4 +21,6 @@ libengine_la_SOURCES += \
 	%D%/subject.c \
 	%D%/subject.h \
 	%D%/trail.c \
-	%D%/trail.h
+	%D%/trail.h \
+	%D%/waits.c \
+	%D%/waits.h

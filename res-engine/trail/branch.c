@@ -6,7 +6,7 @@ enum { MOST_BRANCHES = 64, MOST_HOPS = 24 };
 bool res_trail_find_branch(ResTrail *trail, ResPosition *position) {
     for (ResPosition at = *position, later = at; res_trail_step_over(trail, &at); later = at) {
         const ResInstruction *instruction = res_trail_instruction(trail, at);
-        if (at == later + 1 && res_trail_enters_call(trail, at))
+        if (at == res_trail_before(trail, later) && res_trail_enters_call(trail, at))
             return false;
         if (instruction && instruction->control == RES_CONTROL_BRANCH) {
             *position = at;

@@ -1,4 +1,5 @@
 /* How far the better layers bear out a hop that was found in the guessed one. */
+#include "suffix/schedule.h"
 #include "suffix/suffix_private.h"
 #include "trail/source.h"
 
@@ -38,8 +39,8 @@ static ResGrade grade_of_choice(ResTrail *trail, const ResSource *source) {
     return layer;
 }
 
-/* The worst that the steps from @newest to @oldest could hide. */
-static ResGrade grade_of_path(ResTrail *trail, ResPosition newest, ResPosition oldest) {
+/* The worst that the steps of thread @lwp from @newest to @oldest could hide. */
+static ResGrade grade_of_path(ResTrail *trail, int lwp, ResPosition newest, ResPosition oldest) {
     ResGrade worst = RES_PROVEN;
     for (ResPosition at = newest; at <= oldest;) {
         const ResSegment *segment = res_suffix_segment_at(trail->suffix, at);
@@ -48,19 +49,22 @@ static ResGrade grade_of_path(ResTrail *trail, ResPosition newest, ResPosition o
                                                                   : RES_LIKELY;
         /* The failure's own handler ran after the failure. */
         if (segment->summary == RES_SUMMARY_SIGNAL &&
-            at == (trail->interrupted ? trail->interrupted_at : 0) + 1)
+            at == res_trail_before(trail, trail->interrupted ? trail->interrupted_at : 0))
             hidden = RES_PROVEN;
-        worst = MAX(worst, MAX(segment->grade, hidden));
+        if (segment->lwp == lwp)
+            worst = MAX(worst, MAX(segment->grade, hidden));
         at = segment->position + 1;
     }
     return worst;
 }
 
 /* Whether each of these steps is proven to write only where the guessed layer has it write. */
-static bool stores_are_proven(ResTrail *trail, ResPosition newest, ResPosition oldest) {
+static bool stores_are_proven(ResTrail *trail, int lwp, ResPosition newest, ResPosition oldest) {
     if (oldest >= newest + LONGEST_PROOF)
         return false;
     for (ResPosition at = oldest; at >= newest; at--) {
+        if (res_trail_lwp(trail, at) != lwp)
+            continue;
         const ResInstruction *instruction = res_trail_instruction(trail, at);
         if (!instruction || instruction->control == RES_CONTROL_SYSCALL)
             return false;
@@ -85,6 +89,13 @@ static bool likely_unchanged(ResTrail *trail, const ResSource *source) {
         unsigned shift = 8 * (unsigned)(source->datum.where - source->values.address.value);
         written = res_bits_truncate((ResBits){written.value >> shift, written.known >> shift},
                                     res_datum_width(&source->datum));
+    } else if (!res_datum_is_memory(&source->datum)) {
+        ResDatum after = source->datum;
+        after.position = res_trail_after(trail, source->position);
+        after.op = 0;
+        written = res_trail_lwp(trail, after.position) == res_trail_lwp(trail, source->position)
+                      ? res_trail_bits(trail, RES_LIKELY, &after)
+                      : RES_BITS_UNKNOWN;
     } else {
         ResDatum after = source->datum;
         after.position = source->position - 1;
@@ -93,6 +104,37 @@ static bool likely_unchanged(ResTrail *trail, const ResSource *source) {
     }
     return res_bits_is_exact(written) && res_bits_is_exact(source->datum.bits) &&
            written.value == source->datum.bits.value;
+}
+
+static bool is_forced(const ResSchedule *schedule, ResPosition write, ResPosition read) {
+    for (unsigned i = 0; i < schedule->orderings->len; i++) {
+        const ResOrdering *ordering = &g_array_index(schedule->orderings, ResOrdering, i);
+        if (ordering->forced &&
+            res_schedule_event(schedule, ordering->earlier)->position == write &&
+            res_schedule_event(schedule, ordering->later)->position == read)
+            return true;
+    }
+    return false;
+}
+
+/* For memory that other threads can reach.  @path is the grade of the reader's own steps. */
+static ResGrade grade_of_sharing(ResTrail *trail, const ResSource *source, ResGrade path) {
+    const ResSchedule *schedule = res_suffix_schedule(trail->suffix);
+    ResRange range = res_range(source->datum.where, source->datum.size);
+    if (source->needs_writer)
+        return RES_LIKELY;
+    bool crosses =
+        source->kind != RES_SOURCE_EARLIER &&
+        res_trail_lwp(trail, source->position) != res_trail_lwp(trail, source->datum.position);
+    bool is_contested = schedule && res_ranges_overlap(&schedule->contested, range);
+    if ((crosses || is_contested) && (!schedule || source->position > schedule->horizon))
+        return RES_GUESSED;
+    if (crosses && is_contested)
+        return is_forced(schedule, source->position, source->datum.position) ? RES_LIKELY
+                                                                             : RES_GUESSED;
+    bool is_quiet = !is_contested && path != RES_GUESSED &&
+                    !res_ranges_overlap(res_suffix_volatile(trail->suffix), range);
+    return is_quiet || likely_unchanged(trail, source) ? RES_LIKELY : RES_GUESSED;
 }
 
 static ResGrade grade_of_interval(ResTrail *trail, const ResSource *source) {
@@ -105,12 +147,14 @@ static ResGrade grade_of_interval(ResTrail *trail, const ResSource *source) {
     if (source->kind == RES_SOURCE_SUMMARY && !res_trail_summary(trail, source->position) &&
         source->returned_at)
         oldest = source->returned_at - 1;
-    ResGrade grade = grade_of_path(trail, newest, oldest);
+    int lwp = res_trail_lwp(trail, datum->position);
+    ResGrade grade = grade_of_path(trail, lwp, newest, oldest);
     if (res_datum_is_memory(datum)) {
         if (res_ranges_overlap(res_suffix_shared(trail->suffix),
-                               res_range(datum->where, datum->size)))
-            grade = RES_GUESSED;
-        else if (grade == RES_PROVEN && !stores_are_proven(trail, newest, oldest))
+                               res_range(datum->where, datum->size)) ||
+            (source->kind != RES_SOURCE_EARLIER && res_trail_lwp(trail, source->position) != lwp))
+            return grade_of_sharing(trail, source, grade);
+        if (grade == RES_PROVEN && !stores_are_proven(trail, lwp, newest, oldest))
             grade = RES_LIKELY;
     }
     return grade == RES_GUESSED && likely_unchanged(trail, source) ? RES_LIKELY : grade;

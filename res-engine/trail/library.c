@@ -160,22 +160,22 @@ ResGrade res_call_argument_grade(ResTrail *trail, const ResCall *call, int index
     return layer;
 }
 
-/* The position just after @call has returned, or 0 if it has not. */
+/* The step by which @call returns, or 0 if it has not. */
 static ResPosition find_return(ResTrail *trail, const ResCall *call) {
     ResPosition at = call->position;
     if (!at || res_trail_summary(trail, at) == RES_SUMMARY_CALL)
-        return at - (at > 0);
-    for (uint64_t depth = 1; depth > 0 && --at > 0;) {
+        return at;
+    for (uint64_t depth = 1; depth > 0 && (at = res_trail_after(trail, at)) > 0;) {
         const ResInstruction *instruction = res_trail_instruction(trail, at);
         depth += res_trail_enters_call(trail, at);
         depth -= instruction && instruction->control == RES_CONTROL_RETURN;
     }
-    return at - (at > 0);
+    return at;
 }
 
 ResBits res_call_result(ResTrail *trail, const ResCall *call) {
-    ResPosition after = find_return(trail, call);
-    return after ? res_trail_register(trail, RES_GUESSED, after, RES_RAX) : RES_BITS_UNKNOWN;
+    ResPosition end = find_return(trail, call);
+    return end ? res_trail_register_after(trail, RES_GUESSED, end, RES_RAX) : RES_BITS_UNKNOWN;
 }
 
 /* With its terminator.  What the history does not know is taken to be still as in the core. */
@@ -201,7 +201,8 @@ ResRange res_call_written(ResTrail *trail, const ResCall *call) {
     if (frees)
         return res_range(start.value, FREE_BOOKKEEPING);
     if (model->size == RES_NO_ARGUMENT)
-        return res_range(start.value, string_size(trail, find_return(trail, call), start.value));
+        return res_range(start.value,
+                         string_size(trail, MAX(find_return(trail, call), 1) - 1, start.value));
     ResBits size = res_call_argument(trail, RES_GUESSED, call, model->size);
     ResBits result = res_call_result(trail, call);
     if (model->role == RES_CALL_READS_INPUT && res_bits_is_exact(result))

@@ -367,7 +367,8 @@ static bool is_leftover(Follower *follower, const ResSource *source) {
         return false;
     for (ResPosition at = load->position + 1; at <= call;
          at = res_suffix_segment_at(trail->suffix, at)->position + 1)
-        if (res_trail_step_grade(trail, at) == RES_GUESSED || res_trail_summary(trail, at))
+        if (res_trail_lwp(trail, at) == res_trail_lwp(trail, call) &&
+            (res_trail_step_grade(trail, at) == RES_GUESSED || res_trail_summary(trail, at)))
             return false;
     ResBits sp = res_trail_register(trail, RES_GUESSED, call, RES_RSP);
     return res_bits_is_exact(sp) && source->datum.where < sp.value - RES_ABI_WORD;
@@ -407,6 +408,8 @@ void res_lineage_follow(ResLineage *lineage, ResTrail *trail, ResDatum datum, Re
 }
 
 bool res_lineage_leaves(const ResLineage *lineage) {
-    return lineage->cause == RES_NO_CAUSE && lineage->hops->len > 0 &&
-           res_lineage_hop(lineage, lineage->hops->len - 1)->source.kind == RES_SOURCE_EARLIER;
+    if (lineage->cause != RES_NO_CAUSE || !lineage->hops->len)
+        return false;
+    const ResSource *last = &res_lineage_hop(lineage, lineage->hops->len - 1)->source;
+    return last->kind == RES_SOURCE_EARLIER || last->needs_writer;
 }

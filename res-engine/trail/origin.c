@@ -1,6 +1,18 @@
 #include "trail/origin.h"
 
+#include "suffix/schedule.h"
 #include "trail/subject.h"
+#include "trail/waits.h"
+
+static bool shows_held_locks(const GArray *waits) {
+    for (int i = 0; i < (int)waits->len; i++) {
+        const ResWait *wait = res_wait_of(waits, i);
+        if (res_wait_is_for_lock(wait) && !wait->taken_at &&
+            (wait->holder == RES_NO_THREAD || res_waits_cycle_length(waits, i)))
+            return false;
+    }
+    return true;
+}
 
 bool res_trail_reaches_origin(ResSuffix *suffix, ResRange follow) {
     g_auto(ResTrail) trail;
@@ -9,6 +21,13 @@ bool res_trail_reaches_origin(ResSuffix *suffix, ResRange follow) {
         return res_trail_source(&trail, res_datum_in_memory(0, follow)).kind != RES_SOURCE_EARLIER;
 
     ResFailure failure = res_failure_read(trail.code);
+    bool is_outside = failure.kind == RES_FAILURE_NONE || failure.kind == RES_FAILURE_SENT;
+    if (res_suffix_schedule(suffix) &&
+        (is_outside || failure.kind == RES_FAILURE_ABORT || failure.kind == RES_FAILURE_RAISED)) {
+        g_autoptr(GArray) waits = res_waits_find(suffix);
+        if (is_outside || res_waits_find_deadlock(waits) != RES_NO_THREAD)
+            return shows_held_locks(waits);
+    }
     g_auto(ResSubject) subject;
     res_subject_init(&subject, &trail, &failure);
     return !subject.lies_earlier;

@@ -1,6 +1,7 @@
 #include "trail/source.h"
 
 #include "models/syscalls.h"
+#include "suffix/schedule.h"
 #include "suffix/suffix_private.h"
 #include "x86/abi.h"
 
@@ -90,8 +91,8 @@ static bool is_forgotten(ResTrail *trail, ResSlot slot, ResPosition position) {
         else
             high = middle;
     }
-    for (const ResFact *fact = facts + low; low < count && fact->position == position;
-         fact++, low++)
+    for (const ResFact *fact = facts + low;
+         low < count && fact->position == position && fact->kind != RES_FACT_SWITCH; fact++, low++)
         if ((fact->kind == RES_FACT_SET_REGISTER && fact->where == slot) ||
             (fact->kind == RES_FACT_FORGET_REGISTERS &&
              res_range_contains(res_range(fact->where, fact->size), slot)))
@@ -115,8 +116,9 @@ static bool summary_writes(ResTrail *trail, const ResDatum *datum, ResPosition p
 
 /* How a library turns text into a number says less than which text it was. */
 static bool returns_from_parser(ResTrail *trail, ResPosition position, ResCall *call) {
-    ResPosition before = position - 1;
-    return res_trail_is_library(trail, res_trail_pc(trail, position)) &&
+    ResPosition before = res_trail_after(trail, position);
+    return res_trail_lwp(trail, before) == res_trail_lwp(trail, position) &&
+           res_trail_is_library(trail, res_trail_pc(trail, position)) &&
            !res_trail_is_library(trail, res_trail_pc(trail, before)) &&
            res_trail_step_over(trail, &before) && res_trail_call_at(trail, before, call) &&
            call->model->role == RES_CALL_PARSES;
@@ -128,7 +130,11 @@ static void find_slot_writer(ResTrail *trail, ResSource *source) {
                        datum->position, datum->op))
         return;
     int64_t depth = 0;
-    for (ResPosition at = datum->position + 1; at <= trail->steps; at++) {
+    source->position = MAX(
+        datum->position,
+        res_suffix_step_from(trail->suffix, res_trail_lwp(trail, datum->position), trail->steps));
+    for (ResPosition at = res_trail_before(trail, datum->position); at <= trail->steps;
+         at = res_trail_before(trail, at)) {
         const ResInstruction *instruction = res_trail_instruction(trail, at);
         if (res_trail_summary(trail, at)) {
             if (!summary_writes(trail, datum, at))
@@ -143,8 +149,10 @@ static void find_slot_writer(ResTrail *trail, ResSource *source) {
             return;
         if (instruction->control == RES_CONTROL_RETURN) {
             /* A callee that saves and restores the register adds nothing to its story. */
-            ResPosition call = at - 1;
-            if (res_abi_is_preserved(datum->slot) && res_trail_step_over(trail, &call)) {
+            ResPosition call = res_trail_after(trail, at);
+            if (res_abi_is_preserved(datum->slot) &&
+                res_trail_lwp(trail, call) == res_trail_lwp(trail, at) &&
+                res_trail_step_over(trail, &call)) {
                 ResBits before = bits_at(trail, *datum, call);
                 if (!res_bits_conflict(before, datum->bits)) {
                     at = call;
@@ -226,7 +234,7 @@ static bool find_store(ResTrail *trail, ResSource *source, ResPosition position)
 static bool syscall_writes(ResTrail *trail, ResPosition position, ResRange range) {
     ResBits arguments[RES_ABI_ARGUMENT_COUNT];
     const ResSyscall *model = res_trail_syscall(trail, position, arguments);
-    ResBits result = res_trail_register(trail, RES_GUESSED, position - 1, RES_RAX);
+    ResBits result = res_trail_register_after(trail, RES_GUESSED, position, RES_RAX);
     for (unsigned i = 0; model && i < model->write_count && !model->remaps; i++) {
         const ResSyscallWrite *write = &model->writes[i];
         ResBits start = arguments[write->address_argument], count = res_bits_exact(1);
@@ -308,6 +316,22 @@ static void scan_for_writer(ResTrail *trail, ResSource *source) {
     }
 }
 
+static void note_unseen_writer(ResTrail *trail, ResSource *source) {
+    const ResSchedule *schedule = res_suffix_schedule(trail->suffix);
+    const ResDatum *datum = &source->datum;
+    for (unsigned i = 0; schedule && i < schedule->unseen->len; i++) {
+        const ResUnseenWrite *write = &g_array_index(schedule->unseen, ResUnseenWrite, i);
+        if (write->position >= datum->position && write->position < source->position &&
+            res_range_overlaps(write->range, res_range(datum->where, datum->size))) {
+            *source = (ResSource){.kind = RES_SOURCE_UNSEEN,
+                                  .datum = *datum,
+                                  .position = write->position,
+                                  .needs_writer = true};
+            return;
+        }
+    }
+}
+
 static void find_memory_writer(ResTrail *trail, ResSource *source) {
     const ResMapping *mapping = res_core_mapping_at(trail->core, source->datum.where);
     if (mapping && mapping->kind == RES_MEMORY_CONSTANT) {
@@ -320,6 +344,7 @@ static void find_memory_writer(ResTrail *trail, ResSource *source) {
     trail->work += (scanned.position - source->datum.position) / REPLAY_SPEEDUP;
     if (!find_modelled_write(trail, source, &scanned))
         *source = scanned;
+    note_unseen_writer(trail, source);
 }
 
 ResSource res_trail_source(ResTrail *trail, ResDatum datum) {

@@ -51,6 +51,7 @@ typedef struct {
     ResOpValues values; /* of an operation */
     /* For a register, the return or the call that it was last carried through; or 0. */
     ResPosition returned_at, passed_at;
+    bool needs_writer; /* for RES_SOURCE_UNSEEN: no step of any thread accounts for the bytes */
 } ResSource;
 
 ResSource res_trail_source(ResTrail *trail, ResDatum datum);

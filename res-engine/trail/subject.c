@@ -15,7 +15,8 @@ enum { LARGEST_PLAIN_FRAME = 1 << 16, LONGEST_INFERENCE = 16 };
 static bool find_summary(ResTrail *trail, ResSummaryKind kind, ResPosition *position) {
     for (size_t i = 0; i < res_suffix_segment_count(trail->suffix); i++) {
         const ResSegment *segment = res_suffix_segment(trail->suffix, i);
-        if (segment->summary == kind && segment->position > *position) {
+        if (segment->summary == kind && segment->position > *position &&
+            segment->lwp == res_trail_lwp(trail, 0)) {
             *position = segment->position;
             return true;
         }
@@ -28,13 +29,15 @@ static bool locate(ResSubject *subject, ResTrail *trail, const ResFailure *failu
     for (unsigned i = 0; i < failure->live_handlers; i++)
         if (!find_summary(trail, RES_SUMMARY_SIGNAL, &position))
             return false;
-    if (failure->live_handlers)
-        res_trail_interrupt(trail, --position, &failure->registers);
+    if (failure->live_handlers) {
+        position = res_trail_after(trail, position);
+        res_trail_interrupt(trail, position, &failure->registers);
+    }
     if (failure->kind == RES_FAILURE_ABORT || failure->kind == RES_FAILURE_RAISED)
         find_summary(trail, RES_SUMMARY_DEATH, &position);
     /* A jump to nowhere has completed. */
     if (failure->kind == RES_FAILURE_JUMP && failure->address == failure->registers.pc &&
-        ++position > trail->steps)
+        (position = res_trail_before(trail, position)) > trail->steps)
         return false;
     subject->in_call = res_trail_call_around(trail, position, &subject->call);
     subject->position = position;
@@ -68,7 +71,7 @@ static void follow_target(ResSubject *subject, ResTrail *trail) {
     ResDatum target = res_datum_in_register(subject->position, RES_SLOT_TARGET, RES_ABI_WORD);
     target.op = transfer->op_count;
     if (subject->position > 0 && !trail->interrupted)
-        target.bits = res_bits_exact(res_trail_pc(trail, subject->position - 1));
+        target.bits = res_bits_exact(res_trail_pc_after(trail, subject->position));
     follow(subject, trail, RES_SUBJECT_TARGET, target, RES_ROLE_ADDRESS);
 }
 
@@ -138,8 +141,9 @@ static bool ran_too_far(ResTrail *trail, const ResCall *call) {
  * that from a store or a branch just before. */
 static void follow_known_null(ResSubject *subject, ResTrail *trail) {
     subject->is_inferred = true;
-    for (ResPosition at = subject->position + 1;
-         at <= MIN(subject->position + LONGEST_INFERENCE, trail->steps); at++) {
+    ResPosition at = res_trail_before(trail, subject->position);
+    for (unsigned count = 0; count < LONGEST_INFERENCE && at <= trail->steps;
+         count++, at = res_trail_before(trail, at)) {
         const ResInstruction *instruction = res_trail_instruction(trail, at);
         if (!instruction || instruction->control == RES_CONTROL_BRANCH)
             break;

@@ -3,6 +3,8 @@
 #include "corefile/unwind.h"
 #include "ir/control.h"
 #include "ir/machine_private.h"
+#include "suffix/schedule.h"
+#include "suffix/suffix_private.h"
 #include "suffix/track.h"
 
 /* The steps from one of the suffix's marks to the next. */
@@ -103,6 +105,54 @@ ResGrade res_trail_step_grade(ResTrail *trail, ResPosition position) {
     return segment ? segment->grade : RES_PROVEN;
 }
 
+/* Threads */
+
+static bool has_one_thread(const ResTrail *trail) {
+    return !res_suffix_schedule(trail->suffix) && res_suffix_thread_count(trail->suffix) == 1;
+}
+
+int res_trail_lwp(ResTrail *trail, ResPosition position) {
+    const ResSegment *segment = segment_at(trail, position);
+    return segment                 ? segment->lwp
+           : has_one_thread(trail) ? res_suffix_thread_lwp(trail->suffix, 0)
+                                   : res_core_thread(trail->core, 0)->lwp;
+}
+
+ResPosition res_trail_before(ResTrail *trail, ResPosition position) {
+    const ResSegment *segment = segment_at(trail, position);
+    if (segment && position < segment->position)
+        return position + 1;
+    ResPosition before =
+        res_suffix_step_before(trail->suffix, res_trail_lwp(trail, position), position);
+    return before ? before : trail->steps + 1;
+}
+
+ResPosition res_trail_after(ResTrail *trail, ResPosition position) {
+    return position
+               ? res_suffix_step_from(trail->suffix, res_trail_lwp(trail, position), position - 1)
+               : 0;
+}
+
+/* The registers in the core, if step @position is its thread's last and position 0 shows others. */
+static const ResRegisters *final_registers(ResTrail *trail, ResPosition position) {
+    int lwp = res_trail_lwp(trail, position);
+    return res_trail_after(trail, position) || lwp == res_trail_lwp(trail, 0)
+               ? NULL
+               : &res_suffix_find_thread(trail->suffix, lwp)->registers;
+}
+
+uint64_t res_trail_pc_after(ResTrail *trail, ResPosition position) {
+    const ResRegisters *final = final_registers(trail, position);
+    return final ? final->pc : res_trail_pc(trail, res_trail_after(trail, position));
+}
+
+ResBits res_trail_register_after(ResTrail *trail, ResGrade layer, ResPosition position,
+                                 ResSlot slot) {
+    const ResRegisters *final = final_registers(trail, position);
+    return final ? final->slots[slot]
+                 : res_trail_register(trail, layer, res_trail_after(trail, position), slot);
+}
+
 /* Values */
 
 ResCursor *res_trail_cursor(ResTrail *trail, ResGrade layer, ResPosition position) {
@@ -162,14 +212,15 @@ bool res_trail_enters_call(ResTrail *trail, ResPosition position) {
     case RES_SUMMARY_DEATH: return true;
     case RES_SUMMARY_STRETCH:
         return res_core_fde_at(trail->core, instruction->address) !=
-               res_core_fde_at(trail->core, res_trail_pc(trail, position - 1));
+               res_core_fde_at(trail->core, res_trail_pc_after(trail, position));
     default: return false;
     }
 }
 
 bool res_trail_step_over(ResTrail *trail, ResPosition *position) {
     uint64_t depth = 0;
-    for (ResPosition at = *position + 1; at <= trail->steps; at++) {
+    for (ResPosition at = res_trail_before(trail, *position); at <= trail->steps;
+         at = res_trail_before(trail, at)) {
         const ResInstruction *instruction = res_trail_instruction(trail, at);
         if (instruction && instruction->control == RES_CONTROL_RETURN)
             depth++;
@@ -185,7 +236,7 @@ bool res_trail_step_over(ResTrail *trail, ResPosition *position) {
 
 bool res_trail_leave_frame(ResTrail *trail, ResPosition *position) {
     for (ResPosition later = *position; res_trail_step_over(trail, position); later = *position)
-        if (*position == later + 1 && res_trail_enters_call(trail, *position))
+        if (*position == res_trail_before(trail, later) && res_trail_enters_call(trail, *position))
             return true;
     return false;
 }

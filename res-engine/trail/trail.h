@@ -45,6 +45,17 @@ const ResInstruction *res_trail_instruction(ResTrail *trail, ResPosition positio
 ResSummaryKind res_trail_summary(ResTrail *trail, ResPosition position);
 ResGrade res_trail_step_grade(ResTrail *trail, ResPosition position);
 
+/* The thread that takes step @position; at the core, the one that was signalled. */
+int res_trail_lwp(ResTrail *trail, ResPosition position);
+/* That thread's step before, or else a position beyond the history. */
+ResPosition res_trail_before(ResTrail *trail, ResPosition position);
+/* Its step after, or else 0. */
+ResPosition res_trail_after(ResTrail *trail, ResPosition position);
+/* Where step @position leaves its thread, and with what in a register. */
+uint64_t res_trail_pc_after(ResTrail *trail, ResPosition position);
+ResBits res_trail_register_after(ResTrail *trail, ResGrade layer, ResPosition position,
+                                 ResSlot slot);
+
 /* The cursor of @layer, moved to @position. */
 ResCursor *res_trail_cursor(ResTrail *trail, ResGrade layer, ResPosition position);
 ResBits res_trail_register(ResTrail *trail, ResGrade layer, ResPosition position, ResSlot slot);

@@ -60,7 +60,8 @@ void chain_add_link(Chain *chain, const Site *site, const Words *words, char *wh
     Explanation *why = chain->why;
     int last = (int)why->links->len - 1;
     Link *previous = why_link(why, last);
-    bool repeats = why_sites_share_line(site, &previous->site);
+    bool repeats = why_sites_share_line(site, &previous->site) &&
+                   res_trail_lwp(chain->trail, site->position) == previous->lwp;
     bool shares_call = previous->site.is_call && ((site->is_call && chain->is_in_library) ||
                                                   site->position == previous->site.position);
     if (repeats && last > 0 && shares_call) {
@@ -84,8 +85,8 @@ char *chain_callee_text(Chain *chain, const Handing *handing) {
         return res_abbreviate(res_symbol_text(call.name));
     if (res_trail_summary(chain->trail, handing->position))
         return g_strdup("a function");
-    return res_abbreviate(
-        res_place_function(chain->trail->core, res_trail_pc(chain->trail, handing->position - 1)));
+    return res_abbreviate(res_place_function(chain->trail->core,
+                                             res_trail_pc_after(chain->trail, handing->position)));
 }
 
 static char *handing_text(Chain *chain, const Handing *handing, const Words *words) {

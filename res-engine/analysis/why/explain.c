@@ -46,7 +46,8 @@ ResGrade why_grade_back_to(ResTrail *trail, ResPosition newest, ResPosition posi
     ResGrade grade = RES_PROVEN;
     for (ResPosition at = newest + 1; at <= position;
          at = res_suffix_segment_at(trail->suffix, at)->position + 1)
-        grade = MAX(grade, res_trail_step_grade(trail, at));
+        if (res_trail_lwp(trail, at) == res_trail_lwp(trail, position))
+            grade = MAX(grade, res_trail_step_grade(trail, at));
     return grade;
 }
 
@@ -55,6 +56,10 @@ static void grade_hops(Explanation *why) {
     const ResSubject *subject = &why->subject;
     ResGrade grade = MAX(res_trail_step_grade(trail, subject->position),
                          why_grade_back_to(trail, subject->position, subject->datum.position));
+    /* What a call was given does not depend on the way that it then took. */
+    if (subject->in_call && subject->datum.position == subject->call.position &&
+        !res_datum_is_memory(&subject->datum))
+        grade = res_trail_step_grade(trail, subject->call.position);
     if (subject->is_inferred)
         grade = MAX(grade, RES_LIKELY);
     for (int i = 0; i < why_hop_count(why); i++) {

@@ -97,7 +97,7 @@ void why_deinit(Explanation *why);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Explanation, why_deinit)
 /* Takes over @what.  The result is valid until the next call. */
 Link *why_add_link(Explanation *why, Site site, ResGrade grade, char *what);
-/* The worst grade of the steps older than @newest, back to @position. */
+/* The worst grade of the steps older than @newest, back to @position, in the latter's thread. */
 ResGrade why_grade_back_to(ResTrail *trail, ResPosition newest, ResPosition position);
 
 static inline Link *why_link(const Explanation *why, int index) {

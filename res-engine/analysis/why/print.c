@@ -32,6 +32,8 @@ static void append_link(const ResReport *report, GString *line, ResCore *core, c
         res_style_append(report, line, RES_STYLE_FILENAME, place);
         g_string_append_c(line, ')');
     }
+    if (link->lwp != res_core_thread(core, 0)->lwp)
+        g_string_append_printf(line, " in LWP %d", link->lwp);
     g_string_append_printf(line, " %s", link->what);
 }
 

@@ -47,7 +47,7 @@ Site why_site_of_step(ResTrail *trail, ResPosition position) {
         why_site_of_code(trail, res_trail_pc(trail, outer), &site);
         if (outer != position)
             note_call(trail, &site, res_trail_instruction(trail, outer),
-                      res_trail_pc(trail, outer - 1));
+                      res_trail_pc_after(trail, outer));
     } else {
         ResState state =
             res_cursor_state(trail->core, res_trail_cursor(trail, RES_GUESSED, position));

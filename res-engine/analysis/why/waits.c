@@ -1,40 +1,30 @@
 /* What the threads were doing when a signal came from outside, and whether they wait for each
  * other. */
+#include "trail/waits.h"
 #include "analysis/place.h"
 #include "analysis/why/explanation.h"
 
 #include <errno.h>
-#include <pthread.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/syscall.h>
 
-enum { FRAMES_SEARCHED = 16, NO_THREAD = -1 };
+enum { FRAMES_SEARCHED = 16 };
 
-/* A thread that waits for one of glibc's mutexes sleeps on its first word while that is 2. */
-static int find_holder(const ResCore *core, const ResThread *waiter) {
-    enum { CONTENDED = 2 };
-    const ResBits *slots = waiter->registers.slots;
-    pthread_mutex_t mutex;
-    if (waiter->syscall != SYS_futex || slots[RES_RDX].value != CONTENDED ||
-        res_core_read(core, slots[RES_RDI].value, sizeof mutex, &mutex) != sizeof mutex)
-        return NO_THREAD;
-    for (size_t i = 0; i < res_core_thread_count(core); i++)
-        if (res_core_thread(core, i)->lwp == mutex.__data.__owner)
-            return (int)i;
-    return NO_THREAD;
-}
-
-static char *mutex_text(ResCore *core, const ResThread *waiter) {
+static char *lock_text(ResCore *core, const ResThread *waiter, const ResWait *wait) {
+    const char *kind = wait->kind == RES_WAIT_MUTEX ? "mutex" : "rwlock";
     g_autoptr(ResScope) scope =
         res_scope_new(&(ResState){.core = core, .registers = &waiter->registers});
     g_auto(ResName) name = {0};
-    if (!res_scope_name(scope, res_range(waiter->registers.slots[RES_RDI].value, 1), &name))
-        return g_strdup("a mutex");
-    char *inside = strstr(name.text, "__data.__lock");
-    if (inside && inside > name.text)
-        inside[inside[-1] == '>' ? -2 : -1] = '\0';
-    g_autofree char *plain = why_plain_name(name.text);
-    return plain ? g_strdup_printf("the mutex %s", plain) : g_strdup("a mutex");
+    g_autofree char *plain = NULL;
+    if (res_scope_name(scope, res_range(wait->object, 1), &name)) {
+        char *inside = strstr(name.text, "__data.__");
+        if (inside && inside > name.text)
+            inside[inside[-1] == '>' ? -2 : -1] = '\0';
+        plain = why_plain_name(name.text);
+    }
+    return plain ? g_strdup_printf("the %s %s", kind, plain)
+                 : g_strdup_printf("the %s at 0x%" PRIx64, kind, wait->object);
 }
 
 /* For a place without a name, the nearest of its callers that has one; or NULL. */
@@ -61,7 +51,8 @@ static bool is_asleep(const ResThread *thread) {
                                     (error >= FIRST_RESTART && error <= LAST_RESTART));
 }
 
-char *why_activity_text(ResTrail *trail, const ResThread *thread, const Site *site) {
+static char *activity_text(ResTrail *trail, const ResThread *thread, const ResWait *wait,
+                           const Site *site) {
     const ResBits unknown[6] = {0};
     const ResSyscall *model =
         thread->syscall < 0 ? NULL : res_syscall_model((uint64_t)thread->syscall, unknown);
@@ -70,11 +61,14 @@ char *why_activity_text(ResTrail *trail, const ResThread *thread, const Site *si
     GString *text = g_string_new(is_asleep(thread) ? "was waiting" : "was running");
     if (caller)
         g_string_append_printf(text, " under %s", caller);
-    int holder = find_holder(trail->core, thread);
-    if (holder != NO_THREAD) {
-        g_autofree char *mutex = mutex_text(trail->core, thread);
-        g_string_append_printf(text, " for %s that LWP %d holds", mutex,
-                               res_core_thread(trail->core, (size_t)holder)->lwp);
+    int holder =
+        wait->holder == RES_NO_THREAD ? 0 : res_core_thread(trail->core, (size_t)wait->holder)->lwp;
+    if (holder && wait->kind == RES_WAIT_JOIN) {
+        g_string_append_printf(text, " for LWP %d to end", holder);
+    } else if (holder && res_wait_is_for_lock(wait)) {
+        g_autofree char *lock = lock_text(trail->core, thread, wait);
+        g_string_append_printf(text, " for %s that LWP %d %s", lock, holder,
+                               wait->grade == RES_GUESSED ? "may hold" : "holds");
     } else if (name) {
         g_autofree char *callee = res_symbol_text(name);
         g_string_append_printf(text, " in %s", callee);
@@ -82,13 +76,12 @@ char *why_activity_text(ResTrail *trail, const ResThread *thread, const Site *si
     return g_string_free(text, FALSE);
 }
 
-/* How many threads are in the cycle of waits for mutexes that @thread is part of; or 0. */
-static unsigned cycle_length(const ResCore *core, int thread) {
-    int at = thread;
-    for (unsigned length = 1; length <= res_core_thread_count(core) && at != NO_THREAD; length++)
-        if ((at = find_holder(core, res_core_thread(core, (size_t)at))) == thread)
-            return length;
-    return 0;
+char *why_activity_text(ResTrail *trail, const ResThread *thread, const Site *site) {
+    g_autoptr(GArray) waits = res_waits_find(trail->suffix);
+    int index = 0;
+    while (res_core_thread(trail->core, (size_t)index) != thread)
+        index++;
+    return activity_text(trail, thread, res_wait_of(waits, index), site);
 }
 
 static bool all_wait_for_locks(const ResCore *core) {
@@ -98,54 +91,115 @@ static bool all_wait_for_locks(const ResCore *core) {
     return true;
 }
 
-/* The thread that holds up the others, or NO_THREAD. */
-static int diagnose_waits(Explanation *why) {
-    const ResCore *core = why->trail.core;
-    int holder = NO_THREAD;
-    for (size_t i = 0; i < res_core_thread_count(core); i++) {
-        unsigned length = cycle_length(core, (int)i);
-        if (holder == NO_THREAD || length)
-            holder = find_holder(core, res_core_thread(core, i));
-        if (!length)
-            continue;
+/* The worst grade of the waits in the cycle that @thread is part of. */
+static ResGrade grade_of_cycle(const GArray *waits, int thread) {
+    ResGrade grade = RES_LIKELY;
+    for (unsigned left = res_waits_cycle_length(waits, thread); left > 0; left--) {
+        grade = MAX(grade, res_wait_of(waits, thread)->grade);
+        thread = res_wait_of(waits, thread)->holder;
+    }
+    return grade;
+}
+
+/* A thread that waits for a lock for ever, or RES_NO_THREAD. */
+static int diagnose_waits(Explanation *why, const GArray *waits) {
+    int waiter = res_waits_find_deadlock(waits);
+    if (waiter != RES_NO_THREAD && grade_of_cycle(waits, waiter) != RES_GUESSED) {
+        unsigned length = res_waits_cycle_length(waits, waiter);
         why->kind = KIND_DEADLOCK;
         why->diagnosis = length == 1 ? g_strdup("deadlock of a thread with itself")
                                      : g_strdup_printf("deadlock of %u threads", length);
-        return holder;
+        return waiter;
     }
-    if (holder == NO_THREAD || !all_wait_for_locks(core))
-        return NO_THREAD;
-    why->kind = KIND_DEADLOCK;
-    why->diagnosis = g_strdup("deadlock (every thread waits)");
-    return holder;
+    for (int i = 0; i < (int)waits->len && all_wait_for_locks(why->trail.core); i++) {
+        const ResWait *wait = res_wait_of(waits, i);
+        if (res_wait_is_for_lock(wait) && wait->holder != RES_NO_THREAD &&
+            wait->grade != RES_GUESSED) {
+            why->kind = KIND_DEADLOCK;
+            why->diagnosis = g_strdup("deadlock (every thread waits)");
+            return i;
+        }
+    }
+    return RES_NO_THREAD;
 }
 
-static void add_thread(Explanation *why, size_t index, bool holds) {
-    ResCore *core = why->trail.core;
-    const ResThread *thread = res_core_thread(core, index);
-    Site site =
-        why_site_of_state(&why->trail, &(ResState){.core = core, .registers = &thread->registers});
-    g_autofree char *activity = why_activity_text(&why->trail, thread, &site);
-    char *what = g_strdup_printf("in LWP %d %s%s", thread->lwp,
-                                 holds ? "held a mutex that is waited for, and " : "", activity);
-    /* A wait may have a timeout, and another process may share a mutex. */
-    why_add_link(why, site, holds ? RES_LIKELY : RES_PROVEN, what)->lwp = thread->lwp;
+static Site site_of_thread(Explanation *why, const ResThread *thread) {
+    return why_site_of_state(&why->trail,
+                             &(ResState){.core = why->trail.core, .registers = &thread->registers});
+}
+
+static void add_thread(Explanation *why, const GArray *waits, int index, bool holds) {
+    const ResThread *thread = res_core_thread(why->trail.core, (size_t)index);
+    Site site = site_of_thread(why, thread);
+    g_autofree char *activity =
+        activity_text(&why->trail, thread, res_wait_of(waits, index), &site);
+    char *what = g_strconcat(holds ? "held a lock that is waited for, and " : "", activity, NULL);
+    /* A wait may have a timeout, and another process may share a lock. */
+    ResGrade grade = holds ? RES_LIKELY : RES_PROVEN;
+    if (res_wait_is_for_lock(res_wait_of(waits, index)) &&
+        res_wait_of(waits, index)->grade == RES_GUESSED)
+        grade = RES_GUESSED;
+    why_add_link(why, site, grade, what)->lwp = thread->lwp;
+}
+
+/* Where the lock that thread @index waits for was taken, or who seems to hold it. */
+static void add_holding(Explanation *why, const GArray *waits, int index) {
+    ResTrail *trail = &why->trail;
+    const ResWait *wait = res_wait_of(waits, index);
+    const ResThread *waiter = res_core_thread(trail->core, (size_t)index);
+    if (wait->taken_at) {
+        g_autofree char *lock = lock_text(trail->core, waiter, wait);
+        ResGrade grade = MAX(wait->grade, res_trail_step_grade(trail, wait->taken_at));
+        if (why->cause == NO_LINK)
+            why->cause = (int)why->links->len;
+        why_add_link(why, why_site_of_step(trail, wait->taken_at), grade,
+                     g_strdup_printf("took %s, which LWP %d waits for", lock, waiter->lwp));
+    } else if (wait->kind == RES_WAIT_CONDITION) {
+        int holder = res_core_thread(trail->core, (size_t)wait->holder)->lwp;
+        why_add_link(why, site_of_thread(why, waiter), wait->grade,
+                     g_strdup_printf("waits on a condition variable for a lock that LWP %d seems "
+                                     "to hold, which closes the cycle",
+                                     holder))
+            ->lwp = waiter->lwp;
+    }
+}
+
+/* Follows the waits from @first for as long as each has a holder. */
+static void add_deadlock(Explanation *why, const GArray *waits, int first, bool *told) {
+    g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(int));
+    bool is_cycle = res_waits_cycle_length(waits, first), has_acquisition = false;
+    for (int at = first; at != RES_NO_THREAD && !told[at] && path->len < MOST_LINKS;
+         at = res_wait_of(waits, at)->holder) {
+        told[at] = true;
+        has_acquisition |= res_wait_of(waits, at)->taken_at > 0;
+        g_array_append_val(path, at);
+    }
+    for (unsigned i = 0; i < path->len; i++) {
+        int thread = g_array_index(path, int, i);
+        bool is_cause = !has_acquisition && thread == res_wait_of(waits, first)->holder;
+        if (is_cause)
+            why->cause = (int)why->links->len;
+        if (thread || is_cause)
+            add_thread(why, waits, thread, is_cause);
+    }
+    for (unsigned i = 0; i < path->len; i++)
+        if (is_cycle || res_wait_of(waits, g_array_index(path, int, i))->taken_at)
+            add_holding(why, waits, g_array_index(path, int, i));
 }
 
 bool why_add_threads(Explanation *why) {
     bool is_outside = why->kind == KIND_SENT_SIGNAL || why->kind == KIND_NONE;
     if (!is_outside && why->kind != KIND_ABORT && why->kind != KIND_RAISED_SIGNAL)
         return false;
-    int holder = diagnose_waits(why);
-    if (!is_outside && holder == NO_THREAD)
+    g_autoptr(GArray) waits = res_waits_find(why->trail.suffix);
+    int waiter = diagnose_waits(why, waits);
+    if (!is_outside && waiter == RES_NO_THREAD)
         return false;
-    if (holder != NO_THREAD) {
-        why->cause = (int)why->links->len;
-        add_thread(why, (size_t)holder, true);
-    }
-    for (size_t i = 1; i < res_core_thread_count(why->trail.core) && why->links->len < MOST_LINKS;
-         i++)
-        if ((int)i != holder)
-            add_thread(why, i, false);
+    g_autofree bool *told = g_new0(bool, waits->len);
+    if (waiter != RES_NO_THREAD)
+        add_deadlock(why, waits, waiter, told);
+    for (int i = 1; i < (int)waits->len && why->links->len < MOST_LINKS; i++)
+        if (!told[i])
+            add_thread(why, waits, i, false);
     return true;
 }
