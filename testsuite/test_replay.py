@@ -222,9 +222,22 @@ def test_threads(crash, replay):
     assert gdb.value("identity") == "2"
     gdb("thread 2")
     assert gdb.value("identity") == "1" and gdb.functions()[-1] == "main"
-    assert "has no history" in gdb("reverse-stepi")
+    pc = gdb.value("$pc")
+    assert "; LWP " in gdb("reverse-stepi")
+    assert gdb.value("$_thread") == "2" and gdb.value("$pc") != pc
+    gdb("stepi")
+    assert gdb.value("$_thread") == "2" and gdb.value("$pc") == pc
+    gdb("continue")
 
     run_back_to(gdb, workers.place("cause"))
     assert gdb.value("$_thread") == "1" and gdb.functions()[0] == "work"
-    assert "<unavailable>" in gdb("info threads 2")
     assert "SIGSEGV" in gdb("continue")
+
+
+def test_a_thread_without_history(crash, replay):
+    gdb = replay(crash("workers"), "-steps 1")
+    gdb("thread 2")
+    assert "has no history" in gdb("reverse-stepi")
+    gdb("thread 1")
+    gdb("reverse-stepi")
+    assert "<unavailable>" in gdb("info threads 2")

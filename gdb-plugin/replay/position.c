@@ -35,15 +35,22 @@ static void print_position(const ResReport *report, const Session *session) {
         return;
     }
     g_autoptr(GString) line = g_string_new(NULL);
+    int lwp = timeline_stopped_lwp(session->timeline);
+    /* A thread that has just taken a step is where its next one begins, or else as in the core. */
+    ResPosition own = res_suffix_step_from(session->suffix, lwp, moment.position);
+    segment = res_suffix_segment_at(session->suffix,
+                                    own ? own : res_suffix_step_before(session->suffix, lwp, 0));
     g_string_printf(line, "[%s step%s back, ", res_count_text(moment.position).text,
                     res_plural(moment.position));
     if (segment->grade == RES_GUESSED)
         res_style_append(report, line, RES_STYLE_HIGHLIGHT, "GUESSED: other paths fit as well");
     else
         g_string_append(line, res_grade_name(segment->grade));
+    if (res_suffix_thread_count(session->suffix) > 1)
+        g_string_append_printf(line, "; LWP %d", lwp);
     if (moment.entry)
         g_string_append(line, "; inside a summary");
-    else if (segment->summary != RES_SUMMARY_NONE)
+    else if (own && segment->summary != RES_SUMMARY_NONE)
         g_string_append_printf(line, "; next is a summary of %s",
                                res_summary_text(segment->summary));
     if (session->layer == RES_GUESSED)
@@ -62,5 +69,9 @@ bool call_where(Call *call, GError **error) {
     else if (moment.position == res_suffix_steps(session->suffix) && !moment.entry)
         fprintf(out, "No earlier steps: %s.%s\n", res_stop_explanation(stop),
                 res_stop_is_final(stop) ? "" : " Run res-synth again to go further back.");
+    else if (moment.position && !moment.entry &&
+             !res_suffix_step_before(session->suffix, timeline_stopped_lwp(session->timeline),
+                                     moment.position))
+        fputs("This thread has no earlier steps; others have.\n", out);
     return true;
 }

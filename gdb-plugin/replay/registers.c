@@ -155,15 +155,15 @@ static const Bank banks[] = {
     {"avx512", GDB_ZMM0H, RES_VECTOR_COUNT, 32, "v2ui128", "zmm#h", 0, LANES(0, 4)},
 };
 
-/* The other threads have no history: before the core, nothing is known of their registers. */
 static State current_state(const Remote *remote) {
     const Session *session = remote->session;
     State state = {.thread = session_thread(session, remote->general_lwp),
                    .at_core = session_position(session) == 0};
     if (state.thread && state.at_core)
         state.registers = &state.thread->registers;
-    else if (state.thread && state.thread->lwp == timeline_lwp(session->timeline))
-        state.registers = view_registers(timeline_view(session->timeline));
+    else if (state.thread)
+        state.registers =
+            view_thread_registers(timeline_view(session->timeline), state.thread->lwp);
     return state;
 }
 

@@ -78,8 +78,8 @@ static void request_resumed_thread(Remote *remote, const char *arguments, GStrin
 static void request_memory(Remote *remote, const char *arguments, GString *reply) {
     uint64_t address = packet_take_number(&arguments), size = packet_take_number(&arguments);
     uint8_t bytes[PACKET_DATA_LIMIT];
-    size_t known = view_read(timeline_view(remote->session->timeline), address,
-                             MIN(size, sizeof bytes), bytes);
+    size_t known = view_thread_read(timeline_view(remote->session->timeline), remote->general_lwp,
+                                    address, MIN(size, sizeof bytes), bytes);
     if (known)
         packet_append_hex(reply, bytes, known);
     else

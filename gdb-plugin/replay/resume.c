@@ -95,17 +95,22 @@ static void resume(Remote *remote, Motion motion, int lwp, bool alone, GString *
         reply_stop(remote, timeline_lwp(timeline), GDB_SIGNAL_TRAP, "", reply);
         return;
     }
-    if (lwp != timeline_lwp(timeline) && session_thread(remote->session, lwp)) {
+    if (lwp != timeline_lwp(timeline) && session_thread(remote->session, lwp) &&
+        !res_suffix_step_before(remote->session->suffix, lwp, 0)) {
         resumption->idle_lwp = lwp;
         reply_exhausted(remote, lwp, motion.backward, alone, reply);
         return;
     }
 
+    if (motion.stepping && !session_thread(remote->session, lwp))
+        lwp = timeline_stopped_lwp(timeline);
+    motion.lwp = lwp;
+    motion.alone = alone;
     motion.interrupted = is_interrupted;
     motion.context = remote->packets;
     ResWatch watch;
     MoveEnd end = timeline_move(timeline, &motion, &watch);
-    lwp = timeline_lwp(timeline);
+    lwp = timeline_stopped_lwp(timeline);
     resumption->reported_death &= end == MOVE_EXHAUSTED;
     if (end == MOVE_STEPPED && has_stepped_to_death(remote->session))
         end = MOVE_EXHAUSTED;
@@ -146,6 +151,8 @@ void request_resume(Remote *remote, const char *arguments, GString *reply) {
  * inside an entry of its line table, but may stop at the first; so the rest can be crossed at once.
  */
 static ResRange rest_of_line(const Session *session) {
+    if (session->resumption.lwp != timeline_lwp(session->timeline))
+        return (ResRange){0};
     const GArray *lines = session->resumption.lines;
     uint64_t pc = view_registers(timeline_view(session->timeline))->pc;
     for (unsigned i = 0; i < lines->len; i++) {
@@ -161,8 +168,8 @@ void request_step_back(Remote *remote, const char *arguments, GString *reply) {
     /* A thread that goes alone may be stepping over a breakpoint, which is lifted meanwhile. */
     if (!remote->resumed_lwp)
         motion.within = rest_of_line(remote->session);
-    /* The packet names no thread.  Once time has moved, only the one with history can be meant. */
-    int selected = session_position(remote->session) ? 0 : remote->session->resumption.lwp;
+    /* The packet names no thread. */
+    int selected = remote->session->resumption.lwp;
     resume(remote, motion, remote->resumed_lwp ? remote->resumed_lwp : selected,
            remote->resumed_lwp, reply);
 }

@@ -10,6 +10,8 @@ struct Timeline {
     View *view;
     GArray *entries; /* every hidden one, by pc and then oldest first */
     GArray *breakpoints, *watches;
+    int stopped_lwp; /* holds while the view is at @stopped_at */
+    ResPosition stopped_at;
 };
 
 Timeline *timeline_new(void) {
@@ -59,6 +61,7 @@ void timeline_show(Timeline *timeline, ResSuffix *suffix, ResGrade layer) {
 
     g_clear_pointer(&timeline->view, view_free);
     timeline->suffix = suffix;
+    timeline->stopped_lwp = 0;
     timeline->view = view_new(suffix, layer);
     size_t entry_count;
     view_entries(timeline->view, moment.position, &entry_count);
@@ -75,6 +78,12 @@ int timeline_lwp(const Timeline *timeline) {
     const ResSuffix *suffix = timeline->suffix;
     const ResSegment *segment = res_suffix_segment_at(suffix, view_moment(timeline->view).position);
     return segment ? segment->lwp : res_core_thread(res_code_core(res_suffix_code(suffix)), 0)->lwp;
+}
+
+int timeline_stopped_lwp(const Timeline *timeline) {
+    return timeline->stopped_lwp && timeline->stopped_at == view_moment(timeline->view).position
+               ? timeline->stopped_lwp
+               : timeline_lwp(timeline);
 }
 
 void timeline_add_breakpoint(Timeline *timeline, uint64_t pc) {
@@ -140,14 +149,10 @@ static ResPosition position_passed(Moment moment, bool backward) {
     return moment.position - (backward && moment.entry);
 }
 
-MoveEnd timeline_move(Timeline *timeline, const Motion *motion, ResWatch *watch) {
+/* Goes no further than @end. */
+static MoveEnd move_to(Timeline *timeline, const Motion *motion, ResPosition end, ResWatch *watch) {
     Moment here = view_moment(timeline->view);
     ResPosition from = position_passed(here, motion->backward);
-    ResPosition end = motion->backward ? res_suffix_steps(timeline->suffix) : 0;
-    if (from == end)
-        return MOVE_EXHAUSTED;
-    if (motion->stepping && motion->within.start >= motion->within.end)
-        end = motion->backward ? from + 1 : from - 1;
     Moment goal = stop_at_entries(timeline, here, (Moment){end, 0}, motion->backward);
 
     const ResScan scan = {.breakpoints = (const void *)timeline->breakpoints->data,
@@ -170,4 +175,88 @@ MoveEnd timeline_move(Timeline *timeline, const Motion *motion, ResWatch *watch)
         return motion->stepping ? MOVE_STEPPED : MOVE_EXHAUSTED;
     view_seek(timeline->view, goal);
     return MOVE_BREAKPOINT;
+}
+
+/* Where a step of @motion's thread ends, which has one to take from @from.  A range is left in
+ * @motion only as far as no other thread runs. */
+static ResPosition end_of_step(const Timeline *timeline, Motion *motion, ResPosition from) {
+    const ResSuffix *suffix = timeline->suffix;
+    if (motion->within.start < motion->within.end) {
+        if (res_suffix_thread_count(suffix) == 1)
+            return motion->backward ? res_suffix_steps(suffix) : 0;
+        const ResSegment *segment = res_suffix_segment_at(suffix, from);
+        if (segment && segment->lwp == motion->lwp) {
+            ResPosition end = segment->position - (motion->backward ? 0 : segment->steps - 1);
+            if (end != from)
+                return end;
+        }
+        motion->within = (ResRange){0};
+    }
+    if (motion->backward)
+        return res_suffix_step_before(suffix, motion->lwp, from);
+    ResPosition after = res_suffix_step_from(suffix, motion->lwp, from) - 1;
+    ResPosition next = res_suffix_step_from(suffix, motion->lwp, after);
+    /* Alone, it would cross the breakpoints of the others. */
+    return next && !motion->alone ? next : after;
+}
+
+static bool has_breakpoint(const Timeline *timeline, uint64_t pc) {
+    for (unsigned i = 0; i < timeline->breakpoints->len; i++)
+        if (g_array_index(timeline->breakpoints, uint64_t, i) == pc)
+            return true;
+    return false;
+}
+
+/* Going forward, a watch stops just after the step that triggered it. */
+static int lwp_of_stop(const Timeline *timeline, const Motion *motion, MoveEnd end) {
+    if (end == MOVE_WATCH && !motion->backward)
+        return res_suffix_segment_at(timeline->suffix, view_moment(timeline->view).position + 1)
+            ->lwp;
+    return end == MOVE_STEPPED ? motion->lwp : timeline_lwp(timeline);
+}
+
+static MoveEnd stop_for(Timeline *timeline, int lwp, MoveEnd end) {
+    timeline->stopped_lwp = lwp;
+    timeline->stopped_at = view_moment(timeline->view).position;
+    return end;
+}
+
+MoveEnd timeline_move(Timeline *timeline, const Motion *request, ResWatch *watch) {
+    const ResSuffix *suffix = timeline->suffix;
+    Motion motion = *request;
+    ResPosition from = position_passed(view_moment(timeline->view), motion.backward);
+    ResPosition bound = motion.backward ? res_suffix_steps(suffix) : 0;
+    if (motion.backward && motion.lwp) {
+        /* Before its oldest step a thread has no pc for gdb to stop at. */
+        if (!res_suffix_step_before(suffix, motion.lwp, from))
+            return stop_for(timeline, motion.lwp, MOVE_EXHAUSTED);
+        bound = res_suffix_step_from(suffix, motion.lwp, bound);
+    }
+    if (from == bound)
+        return stop_for(timeline, motion.alone ? motion.lwp : timeline_lwp(timeline),
+                        MOVE_EXHAUSTED);
+    /* The last stop was for another thread, so this one's breakpoint has not been reported. */
+    if (!motion.backward && !motion.alone &&
+        timeline_stopped_lwp(timeline) != timeline_lwp(timeline) &&
+        motion.lwp != timeline_lwp(timeline) &&
+        has_breakpoint(timeline, view_registers(timeline->view)->pc))
+        return stop_for(timeline, timeline_lwp(timeline), MOVE_BREAKPOINT);
+
+    motion.stepping &= motion.backward || res_suffix_step_from(suffix, motion.lwp, from);
+    if (motion.stepping)
+        bound = end_of_step(timeline, &motion, from);
+    else
+        motion.within = (ResRange){0};
+    for (;;) {
+        MoveEnd end = move_to(timeline, &motion, bound, watch);
+        int lwp = lwp_of_stop(timeline, &motion, end);
+        bool is_foreign =
+            lwp != motion.lwp && (end == MOVE_BREAKPOINT || (end == MOVE_WATCH && motion.alone));
+        Moment here = view_moment(timeline->view);
+        if (is_foreign && here.position == bound && !here.entry &&
+            (motion.stepping || motion.alone))
+            return stop_for(timeline, motion.lwp, motion.stepping ? MOVE_STEPPED : MOVE_EXHAUSTED);
+        if (!is_foreign || !motion.alone)
+            return stop_for(timeline, motion.alone ? motion.lwp : lwp, end);
+    }
 }

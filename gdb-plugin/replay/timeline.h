@@ -17,6 +17,8 @@ void timeline_show(Timeline *timeline, ResSuffix *suffix, ResGrade layer);
 View *timeline_view(const Timeline *timeline);
 /* The thread that takes the next step. */
 int timeline_lwp(const Timeline *timeline);
+/* The thread that the latest move stopped for, which may have just taken a step. */
+int timeline_stopped_lwp(const Timeline *timeline);
 
 /* Each may be there more than once. */
 void timeline_add_breakpoint(Timeline *timeline, uint64_t pc);
@@ -26,6 +28,8 @@ void timeline_remove_watch(Timeline *timeline, ResWatch watch);
 
 typedef struct {
     bool backward;
+    int lwp;         /* the thread that steps, or goes alone */
+    bool alone;      /* the other threads move too, but stop at nothing */
     bool stepping;   /* stop after one step... */
     ResRange within; /* ...or, unless this is empty, at the first pc outside it */
     bool (*interrupted)(void *context);

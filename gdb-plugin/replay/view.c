@@ -1,6 +1,8 @@
 #include "view.h"
 #include "links.h"
 
+#include "corefile/unwind.h"
+#include "suffix/suffix_private.h"
 #include "x86/abi.h"
 
 struct View {
@@ -10,6 +12,7 @@ struct View {
     Entries *entries;
     Moment moment;
     ResCursor *shown;
+    View *aside; /* at the next step of a thread that is not running; made on first use */
     ResCursor *guessed, *after_summary; /* made and moved only when they are asked something */
 
     /* Worked out on demand, once for each moment. */
@@ -30,6 +33,7 @@ View *view_new(ResSuffix *suffix, ResGrade layer) {
 }
 
 void view_free(View *view) {
+    g_clear_pointer(&view->aside, view_free);
     g_array_unref(view->links);
     g_clear_pointer(&view->after_summary, res_cursor_free);
     g_clear_pointer(&view->guessed, res_cursor_free);
@@ -216,4 +220,73 @@ size_t view_read(View *view, uint64_t address, size_t size, uint8_t *bytes) {
         bytes[i] = (uint8_t)byte.value;
     }
     return size;
+}
+
+/* Threads that are not running */
+
+static bool is_running(const View *view, int lwp) {
+    return view->moment.position > 0 && current_segment(view)->lwp == lwp;
+}
+
+/* The view at the thread's next step, or at the core if it has none; NULL before its oldest. */
+static View *view_aside(View *view, int lwp) {
+    ResPosition position = view->moment.position;
+    if (position > 0 && !res_suffix_step_before(view->suffix, lwp, position))
+        return NULL;
+    if (!view->aside)
+        view->aside = view_new(view->suffix, view->layer);
+    ResPosition next = res_suffix_step_from(view->suffix, lwp, position);
+    if (view->aside->moment.position != next)
+        view_seek(view->aside, (Moment){next, 0});
+    return view->aside;
+}
+
+const ResRegisters *view_thread_registers(View *view, int lwp) {
+    if (is_running(view, lwp))
+        return view_registers(view);
+    View *aside = view_aside(view, lwp);
+    if (!aside)
+        return NULL;
+    return aside->moment.position ? view_registers(aside)
+                                  : &res_suffix_find_thread(view->suffix, lwp)->registers;
+}
+
+/* Whether, in the core, @address is part of a return address or a saved frame pointer. */
+static bool is_final_link(View *view, const ResRegisters *registers, uint64_t address) {
+    enum { MOST_FRAMES = 256 };
+    g_autoptr(GArray) frames = res_core_unwind(view->core, registers, MOST_FRAMES, NULL);
+    for (unsigned i = 1; i < frames->len; i++) {
+        uint64_t top = g_array_index(frames, ResFrame, i).general[RES_RSP].value;
+        uint64_t start = top - RES_ABI_WORD;
+        if (g_array_index(frames, ResFrame, i - 1).general[RES_RBP].value == start - RES_ABI_WORD)
+            start -= RES_ABI_WORD;
+        if (address >= start && address < top)
+            return true;
+    }
+    return false;
+}
+
+/* Whether only thread @lwp writes @address, which is then the same as at its next step. */
+static bool waits_unchanged(View *view, View *aside, int lwp, uint64_t address) {
+    const ResRegisters *registers = view_thread_registers(view, lwp);
+    const ResMapping *stack = res_core_mapping_at(view->core, registers->slots[RES_RSP].value);
+    if (!stack || !res_range_contains(stack->range, address))
+        return false;
+    if (!res_ranges_overlap(res_suffix_shared(view->suffix), res_range(address, 1)))
+        return true;
+    return aside->moment.position ? link_holding(aside, address) != NULL
+                                  : is_final_link(view, registers, address);
+}
+
+size_t view_thread_read(View *view, int lwp, uint64_t address, size_t size, uint8_t *bytes) {
+    size_t known = view_read(view, address, size, bytes);
+    View *aside = known == size || is_running(view, lwp) || !view->moment.position
+                      ? NULL
+                      : view_aside(view, lwp);
+    while (aside && known < size && waits_unchanged(view, aside, lwp, address + known) &&
+           view_read(aside, address + known, 1, bytes + known)) {
+        known++;
+        known += view_read(view, address + known, size - known, bytes + known);
+    }
+    return known;
 }

@@ -26,5 +26,9 @@ ResScanStop view_scan(View *view, ResPosition from, const ResScan *scan, size_t 
 
 /* Of the thread that takes the step.  Valid until the view moves. */
 const ResRegisters *view_registers(View *view);
+/* Of any thread; NULL before its oldest step.  Valid until the next call. */
+const ResRegisters *view_thread_registers(View *view, int lwp);
+/* As view_read, with what is needed to tell the frames of thread @lwp apart. */
+size_t view_thread_read(View *view, int lwp, uint64_t address, size_t size, uint8_t *bytes);
 /* Returns how many leading bytes are known. */
 size_t view_read(View *view, uint64_t address, size_t size, uint8_t *bytes);
