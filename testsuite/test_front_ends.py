@@ -83,9 +83,11 @@ def front_end(basket, start_gdb):
 
 def test_a_front_end_steps_back(basket, front_end):
     assert '"reverse"' in front_end("-list-target-features")
-    for command, function in [("finish", "main"), ("next", "main"), ("next", "main")]:
-        stop = front_end.resume(f"-exec-{command} --reverse")
-        assert f'func="{function}"' in stop and "steps back" in stop
+    # From inside a line, gdb 13 steps back to its start and gdb 18 to the line before, also in
+    # gdb's own recordings.  So the step begins at the start: four instructions before the call.
+    for command in ("finish --reverse", "step-instruction --reverse 4", "next --reverse"):
+        stop = front_end.resume(f"-exec-{command}")
+        assert 'func="main"' in stop and "steps back" in stop
     assert f'line="{basket.line("cause")}"' in stop
     front_end("-break-insert cost")
     assert 'reason="breakpoint-hit"' in front_end.resume("-exec-continue --reverse")
