@@ -71,6 +71,18 @@ const uint8_t *res_core_bytes(const ResCore *core, uint64_t address, size_t *ava
 /* Returns how many leading bytes were there. */
 size_t res_core_read(const ResCore *core, uint64_t address, size_t size, void *buffer);
 bool res_core_read_word(const ResCore *core, uint64_t address, uint64_t *word);
+/* Whether an address that is in no mapping was not mapped.  gcore may leave some out. */
+bool res_core_lists_all_mappings(const ResCore *core);
+
+/* Bytes that are both in the core and in a module's file, and that were never writable. */
+typedef struct {
+    uint64_t address;
+    size_t size;
+    const uint8_t *dumped, *original;
+} ResFileCopy;
+
+/* Those of @mapping, but for the ELF headers, which tools such as strip rewrite. */
+ResFileCopy res_core_file_copy(const ResCore *core, const ResMapping *mapping);
 
 /* The process and its threads */
 

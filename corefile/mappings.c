@@ -97,6 +97,30 @@ ResReader res_core_dumped(const ResCore *core, const ResMapping *mapping) {
     return res_reader(backing->bytes, MIN(backing->size, backing->dumped), mapping->range.start);
 }
 
+bool res_core_lists_all_mappings(const ResCore *core) {
+    return !core->written_by_gdb;
+}
+
+ResFileCopy res_core_file_copy(const ResCore *core, const ResMapping *mapping) {
+    const ResLoadedModule *module = res_loaded_module(mapping->module);
+    if (!module || !module->image || !mapping->file)
+        return (ResFileCopy){0};
+    const Elf64_Phdr *segment =
+        res_module_segment(module, mapping->range.start, mapping->file_offset);
+    if (!segment || segment->p_flags & PF_W)
+        return (ResFileCopy){0};
+    const ResElfHeaders *headers = &module->image->headers;
+    ResReader dumped = res_core_dumped(core, mapping), file = module->image->bytes;
+    uint64_t start = MAX(MAX(mapping->file_offset, segment->p_offset),
+                         headers->file.e_phoff + headers->count * sizeof *segment);
+    uint64_t skipped = start - mapping->file_offset;
+    uint64_t end = res_range(segment->p_offset, segment->p_filesz).end;
+    if (start >= end || !res_read_bytes(&file, start) || !res_read_bytes(&dumped, skipped))
+        return (ResFileCopy){0};
+    return (ResFileCopy){mapping->range.start + skipped,
+                         MIN(end - start, MIN(file.left, dumped.left)), dumped.at, file.at};
+}
+
 /* Takes the bytes that the core left out from the module's file. */
 static void back_with_file(const ResMapping *mapping, ResBacking *backing, ResReader file) {
     if (!res_read_bytes(&file, mapping->file_offset))

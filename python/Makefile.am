@@ -7,7 +7,8 @@ dist_package_DATA = \
 	%D%/res/command.py \
 	%D%/res/history.py \
 	%D%/res/py.typed \
-	%D%/res/records.py
+	%D%/res/records.py \
+	%D%/res/screening.py
 
 install-data-hook:
 	@echo "The res package is in $(pythondir); if Python does not look there, set PYTHONPATH."

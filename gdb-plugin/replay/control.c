@@ -16,23 +16,15 @@ static const struct {
     Handler *handle;
     Needs needs;
 } handlers[] = {
-    {"open", call_open, NEEDS_NOTHING},
-    {"locate", call_locate, NEEDS_NOTHING},
-    {"values", call_values, NEEDS_NOTHING},
-    {"synth", call_synth, NEEDS_CORE},
-    {"load", call_load, NEEDS_CORE},
-    {"save", call_save, NEEDS_SUFFIX},
-    {"switch", call_switch, NEEDS_SUFFIX},
-    {"why", call_why, NEEDS_SUFFIX},
-    {"resume", call_resume, NEEDS_SUFFIX},
-    {"where", call_where, NEEDS_SUFFIX},
-    {"suffix", call_suffix, NEEDS_SUFFIX},
-    {"rwset", call_rwset, NEEDS_SUFFIX},
-    {"goto", call_goto, NEEDS_SUFFIX},
-    {"probe", call_probe, NEEDS_SUFFIX},
-    {"last", call_last, NEEDS_SUFFIX},
-    {"could", call_could, NEEDS_SUFFIX},
-    {"alternatives", call_alternatives, NEEDS_SUFFIX},
+    {"open", call_open, NEEDS_NOTHING},     {"locate", call_locate, NEEDS_NOTHING},
+    {"values", call_values, NEEDS_NOTHING}, {"synth", call_synth, NEEDS_CORE},
+    {"load", call_load, NEEDS_CORE},        {"screen", call_screen, NEEDS_CORE},
+    {"save", call_save, NEEDS_SUFFIX},      {"switch", call_switch, NEEDS_SUFFIX},
+    {"why", call_why, NEEDS_SUFFIX},        {"resume", call_resume, NEEDS_SUFFIX},
+    {"where", call_where, NEEDS_SUFFIX},    {"suffix", call_suffix, NEEDS_SUFFIX},
+    {"rwset", call_rwset, NEEDS_SUFFIX},    {"goto", call_goto, NEEDS_SUFFIX},
+    {"probe", call_probe, NEEDS_SUFFIX},    {"last", call_last, NEEDS_SUFFIX},
+    {"could", call_could, NEEDS_SUFFIX},    {"alternatives", call_alternatives, NEEDS_SUFFIX},
 };
 
 static volatile sig_atomic_t interrupted;

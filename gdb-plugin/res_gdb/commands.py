@@ -6,6 +6,7 @@ from . import expressions, target
 from .command import Command, Options, count, expression, path, position, seconds
 from .could import Could
 from .questions import Goto, Last, Print, Rwset
+from .screen import Screen
 from .server import encode_path
 from .why import Why
 
@@ -123,4 +124,4 @@ class Close(Command):
         gdb.execute("frame")
 
 
-ALL = (Synth, Why, Suffix, Rwset, Last, Goto, Print, Could, Save, Load, Close)
+ALL = (Synth, Why, Suffix, Rwset, Last, Goto, Print, Could, Screen, Save, Load, Close)

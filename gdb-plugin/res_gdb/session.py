@@ -59,6 +59,17 @@ class Session:
             self.jump(quietly="json" in arguments)
         return reply
 
+    def report_on_core(self, name: str, **arguments: object) -> Reply:
+        """Runs a call that needs no history, prints its text, and leaves gdb where it is."""
+        if self.replaying:
+            return self.report(name, **arguments)
+        with self._starting():
+            self._open_core()
+            reply = self._call(name, **arguments)
+        self._stop_server()
+        self._write(reply["text"])
+        return reply
+
     def jump(self, quietly: bool) -> None:
         """A step makes gdb and its front end update all that they show."""
         self._select_thread_with_history()

@@ -10,7 +10,9 @@ from .command import Error
 from .history import History, Position, load, synthesize
 from .records import (Access, Answer, Argument, Change, Code, Exclusion, Explanation,
                       Exploitability, Grade, Input, Link, Node, Overview, Place, Step, Value)
+from .screening import Finding, Screening, screen
 
 __all__ = ["Access", "Answer", "Argument", "Change", "Code", "Error", "Exclusion", "Explanation",
            "Exploitability", "Grade", "History", "Input", "Link", "Node", "Overview", "Place",
            "Position", "Step", "Value", "load", "synthesize"]
+__all__ += ["Finding", "Screening", "screen"]

@@ -37,7 +37,7 @@ def _start(arguments: list[str], complaints: IO[bytes]) -> subprocess.Popen[byte
                     "put res on the PATH, or name it in $RES") from None
 
 
-def rows(*arguments: str) -> Iterator[Row]:
+def rows(*arguments: str, also_done: int = 0) -> Iterator[Row]:
     """The objects that the command prints, as it does.  Leaving off early ends it."""
     with tempfile.TemporaryFile() as complaints, _start(list(arguments), complaints) as process:
         assert process.stdout
@@ -49,7 +49,7 @@ def rows(*arguments: str) -> Iterator[Row]:
             process.kill()
         complaints.seek(0)
         said = complaints.read().decode(errors="replace").splitlines()
-    if status:
+    if status not in (0, also_done):
         raise Error(said[-1].removeprefix("res: ") if said else f"res ended with status {status}")
     for line in said:
         if line.startswith(WARNING):

@@ -3,11 +3,12 @@
 
 #include "analysis/report.h"
 
-typedef enum { CLI_DONE, CLI_FAILED, CLI_USAGE } CliStatus;
+typedef enum { CLI_DONE, CLI_FAILED, CLI_USAGE, CLI_HARDWARE } CliStatus;
 
 CliStatus cli_doctor(char **argv);
 CliStatus cli_gdb(char **argv);
 CliStatus cli_rwset(char **argv);
+CliStatus cli_screen(char **argv);
 CliStatus cli_suffix(char **argv);
 CliStatus cli_synth(char **argv);
 CliStatus cli_trace(char **argv);
@@ -30,6 +31,8 @@ typedef struct {
 GStrv cli_parse(char **argv, const CliSyntax *syntax);
 /* Converts @text, if @option was given, to a whole number above 0; or says what is wrong. */
 bool cli_parse_count(const char *command, const char *option, const char *text, uint64_t *count);
+/* The same for --timeout, and a number of seconds above 0. */
+bool cli_parse_seconds(const char *command, const char *text, double *seconds);
 /* Says what is wrong unless @text, if @option was given, could be a position. */
 bool cli_parse_position(const char *command, const char *option, const char *text);
 

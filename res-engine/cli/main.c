@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <locale.h>
+#include <math.h>
 #include <stdio.h>
 
 static const struct {
@@ -16,6 +17,7 @@ static const struct {
 } commands[] = {
     {"gdb", cli_gdb, "[GDB-ARGUMENTS]", "Run gdb with res-synth and the other res-* commands"},
     {"synth", cli_synth, "PROGRAM CORE", "Work out the steps that led to a core"},
+    {"screen", cli_screen, "PROGRAM CORE", "Say whether a core is the hardware's fault"},
     {"suffix", cli_suffix, "FILE", "Show a saved suffix as a call tree"},
     {"rwset", cli_rwset, "FILE", "List what a saved suffix read and wrote"},
     {"trace", cli_trace, "FILE", "List the steps of a saved suffix, newest first"},
@@ -75,6 +77,17 @@ bool cli_parse_count(const char *command, const char *option, const char *text, 
         return true;
     g_autofree char *problem = g_strconcat(option, " needs a whole number above 0", NULL);
     cli_usage(command, problem);
+    return false;
+}
+
+bool cli_parse_seconds(const char *command, const char *text, double *seconds) {
+    if (!text)
+        return true;
+    char *end;
+    *seconds = g_ascii_strtod(text, &end);
+    if (!*end && isfinite(*seconds) && *seconds > 0)
+        return true;
+    cli_usage(command, "--timeout needs a number of seconds above 0");
     return false;
 }
 

@@ -5,7 +5,6 @@
 #include "suffix/file.h"
 #include "x86/x86.h"
 
-#include <math.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -50,17 +49,6 @@ static ResSuffix *search_with_progress(ResCode *code, ResSearchLimits limits, GT
     return suffix;
 }
 
-static bool parse_seconds(const char *text, double *seconds) {
-    if (!text)
-        return true;
-    char *end;
-    *seconds = g_ascii_strtod(text, &end);
-    if (!*end && isfinite(*seconds) && *seconds > 0)
-        return true;
-    cli_usage("synth", "--timeout needs a number of seconds above 0");
-    return false;
-}
-
 static bool parse_preemptions(const char *text, unsigned *limit) {
     guint64 bound = 0;
     if (text && !g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT, &bound, NULL)) {
@@ -97,7 +85,7 @@ CliStatus cli_synth(char **argv) {
         options};
     g_auto(GStrv) operands = cli_parse(argv, &syntax);
     ResSearchLimits limits = {0};
-    if (!operands || !parse_seconds(timeout, &limits.seconds) ||
+    if (!operands || !cli_parse_seconds("synth", timeout, &limits.seconds) ||
         !cli_parse_count("synth", "--steps", steps, &limits.steps) ||
         !cli_parse_count("synth", "--memory", memory, &limits.memory_mib) ||
         !parse_preemptions(preemptions, &limits.preemption_limit))

@@ -1,0 +1,13 @@
+libengine_la_SOURCES += \
+	%D%/explorer.c \
+	%D%/explorer.h \
+	%D%/files.c \
+	%D%/paths.c \
+	%D%/private.h \
+	%D%/repair.c \
+	%D%/repair.h \
+	%D%/report.c \
+	%D%/scan.c \
+	%D%/screen.c \
+	%D%/screen.h \
+	%D%/signal.c

@@ -1,0 +1,45 @@
+/* The checks that make up a screening. */
+#pragma once
+
+#include "screen/screen.h"
+#include "search/budget.h"
+#include "trail/failure.h"
+
+/* A difference of more bits than this looks more like a write than like a glitch. */
+enum { RES_FEW_BITS = 3 };
+
+typedef struct {
+    ResCore *core;
+    ResCode *code;
+    ResCast *cast;
+    ResFailure failure;
+    ResBudget budget;
+    uint64_t fitting_steps; /* of the longest path that was seen to fit the core */
+    bool is_patched;        /* software has changed code or read-only data */
+    ResScreening result;
+} ResScreener;
+
+static inline unsigned res_count_bits(uint64_t value) {
+    return (unsigned)__builtin_popcountll(value);
+}
+
+/* Adds @finding to the evidence, with these words. */
+void res_screen_note(ResScreener *screener, ResFinding finding, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+/* Notes why hardware can be neither blamed nor cleared. */
+#define res_screen_doubt(screener, ...)                                                            \
+    res_screen_note(screener, (ResFinding){.kind = RES_FINDING_DOUBT}, __VA_ARGS__)
+/* Sets the verdict. */
+void res_screen_blame(ResScreener *screener, ResGrade grade);
+
+/* Each check adds what it finds, and may blame the hardware. */
+void res_screen_check_signal(ResScreener *screener);
+void res_screen_check_files(ResScreener *screener);
+void res_screen_check_paths(ResScreener *screener);
+
+/* Whether memory holds the frame of a signal handler that has returned; if so, notes the doubt. */
+bool res_screen_doubts_handlers(ResScreener *screener);
+
+/* Calls @visit with each aligned word of writable memory, until it returns false. */
+typedef bool ResWordVisitor(void *context, uint64_t address, uint64_t word);
+void res_screen_scan(const ResCore *core, ResWordVisitor *visit, void *context);
