@@ -1,10 +1,15 @@
 libengine_la_SOURCES += \
+	%D%/apport.c \
+	%D%/apport.h \
 	%D%/bits.h \
+	%D%/caps.h \
 	%D%/core.c \
 	%D%/core.h \
+	%D%/debug_files.c \
 	%D%/debug_info.c \
 	%D%/debug_info.h \
 	%D%/demangle.c \
+	%D%/download.c \
 	%D%/error.h \
 	%D%/expression.c \
 	%D%/expression.h \
@@ -41,6 +46,8 @@ libengine_la_SOURCES += \
 	%D%/threading.c \
 	%D%/types.c \
 	%D%/types.h \
+	%D%/unpack.c \
+	%D%/unpack.h \
 	%D%/unwind.c \
 	%D%/unwind.h \
 	%D%/variables.c \

@@ -1,6 +1,7 @@
 /* Opening a core, and the plain questions about it. */
 #include "corefile/private.h"
 #include "corefile/text.h"
+#include "corefile/unpack.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,36 +40,23 @@ static const char *architecture(const ResImage *image) {
     }
 }
 
-/* The command that unpacks @image, or NULL if it is not compressed. */
-static const char *decompressor(const ResImage *image) {
-    static const struct {
-        const char *magic, *command;
-    } formats[] = {{"\x28\xb5\x2f\xfd", "zstd -d"},
-                   {"\x04\x22\x4d\x18", "lz4 -d"},
-                   {"\xfd\x37\x7a\x58", "xz -d"},
-                   {"\x1f\x8b", "gzip -d"},
-                   {"BZh", "bzip2 -d"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-        size_t size = strlen(formats[i].magic);
-        if (image->bytes.left >= size && memcmp(image->bytes.at, formats[i].magic, size) == 0)
-            return formats[i].command;
-    }
-    return NULL;
+bool res_core_exceeds(const ResCore *core, int limit, const char *things, GError **error) {
+    return res_fail(error, RES_ERROR_FORMAT,
+                    "%s has more than %d %s, which is the limit; use plain gdb", core->image->path,
+                    limit, things);
 }
 
 static bool is_core(const ResImage *image) {
     return image->headers.file.e_type == ET_CORE;
 }
 
-static bool check_core(const ResImage *image, const ResImage *program, GError **error) {
+static bool check_core(const ResCore *core, const ResImage *program, GError **error) {
+    const ResImage *image = core->image;
     const char *path = image->path;
-    if (is_core(program) && !is_core(image))
+    if (program && is_core(program) && !is_core(image))
         return res_fail(error, RES_ERROR_FORMAT,
                         "%s is a core, not a program; give the program first, then the core",
                         program->path);
-    if (decompressor(image))
-        return res_fail(error, RES_ERROR_FORMAT, "%s is compressed; unpack it with %s", path,
-                        decompressor(image));
     if (!image->bytes.left)
         return res_fail(error, RES_ERROR_FORMAT,
                         "%s is empty, not a core; dump it again after ulimit -c unlimited", path);
@@ -79,6 +67,8 @@ static bool check_core(const ResImage *image, const ResImage *program, GError **
         return res_fail(error, RES_ERROR_FORMAT,
                         "%s is a core for %s; RES reads only x86-64 cores, so use plain gdb", path,
                         architecture(image));
+    if (image->verdict == RES_ELF_TOO_MANY_SEGMENTS)
+        return res_core_exceeds(core, RES_MAX_MAPPINGS, "mappings", error);
     if (image->verdict != RES_ELF_GOOD)
         return res_fail(error, RES_ERROR_FORMAT,
                         "%s has truncated or damaged headers; copy or dump it again", path);
@@ -114,34 +104,47 @@ static char *digest_of(const ResImage *image) {
     return g_strdup(g_checksum_get_string(sum));
 }
 
-static ResCore *core_new(const char *sysroot) {
+static void add_offer(ResCore *core, const char *path) {
+    g_autoptr(ResImage) image = res_image_open(path, NULL);
+    if (!image)
+        return;
+    ResOffer offer = {g_string_chunk_insert(core->strings, path),
+                      image->build_id ? g_string_chunk_insert(core->strings, image->build_id)
+                                      : NULL};
+    g_array_append_val(core->offers, offer);
+}
+
+static ResCore *core_new(const ResCoreOptions *options) {
     ResCore *core = g_new0(ResCore, 1);
-    core->sysroot = g_strdup(sysroot);
+    core->sysroot = g_strdup(options->sysroot);
     core->strings = g_string_chunk_new(1024);
     core->warnings = g_ptr_array_new_null_terminated(1, g_free, TRUE);
     core->threads = g_array_new(FALSE, TRUE, sizeof(ResThread));
     core->files = g_array_new(FALSE, TRUE, sizeof(ResMappedFile));
     core->modules = g_ptr_array_new_with_free_func((GDestroyNotify)res_module_free);
     core->frame_rules = g_hash_table_new_full(NULL, NULL, NULL, free);
+    core->offers = g_array_new(FALSE, FALSE, sizeof(ResOffer));
+    for (const char *const *path = options->libraries; path && *path; path++)
+        add_offer(core, *path);
     return core;
 }
 
 ResCore *res_core_open(const char *program, const char *path, const ResCoreOptions *options,
                        GError **error) {
-    g_autoptr(ResImage) executable = res_image_open(program, error);
-    if (!executable)
+    g_autoptr(ResImage) executable = program ? res_image_open(program, error) : NULL;
+    if (program && !executable)
         return NULL;
-    g_autoptr(ResCore) core = core_new(options ? options->sysroot : NULL);
-    core->image = res_image_open(path, error);
-    if (!core->image || !check_core(core->image, executable, error) ||
-        !check_program(executable, error) || !res_core_read_notes(core, error))
+    g_autoptr(ResCore) core = core_new(options ? options : &(ResCoreOptions){0});
+    core->image = res_image_open_core(path, error);
+    if (!core->image || !check_core(core, executable, error) ||
+        (executable && !check_program(executable, error)) || !res_core_read_notes(core, error))
         return NULL;
     res_core_list_mappings(core);
-    if (!res_core_find_modules(core, g_steal_pointer(&executable),
-                               options ? options->libraries : NULL, error))
+    if (!res_core_find_modules(core, g_steal_pointer(&executable), error))
         return NULL;
     res_core_classify_mappings(core);
     res_core_order_modules(core);
+    res_core_prefetch_debug_files(core);
     core->digest = digest_of(core->image);
     return g_steal_pointer(&core);
 }
@@ -154,6 +157,7 @@ void res_core_free(ResCore *core) {
     g_ptr_array_unref(core->modules);
     g_free(core->mappings);
     g_free(core->backings);
+    g_array_unref(core->offers);
     g_array_unref(core->files);
     g_array_unref(core->threads);
     g_ptr_array_unref(core->warnings);

@@ -1,11 +1,9 @@
 /* Finding the files of a module on this machine, and refusing those of another build. */
 #include "corefile/private.h"
 
-#include <elfutils/libdwelf.h>
 #include <string.h>
 
 #define DELETED_MARK " (deleted)"
-#define DEBUG_ROOT "/usr/lib/debug"
 
 static bool same_segments(const ResElfHeaders *a, const ResElfHeaders *b) {
     if (a->count != b->count)
@@ -74,7 +72,7 @@ static char *in_sysroot(const ResCore *core, const char *path) {
     return g_build_filename(core->sysroot ? core->sysroot : "", path, NULL);
 }
 
-static char *without_deleted_mark(const char *name) {
+char *res_without_deleted_mark(const char *name) {
     size_t mark = g_str_has_suffix(name, DELETED_MARK) ? strlen(DELETED_MARK) : 0;
     return g_strndup(name, strlen(name) - mark);
 }
@@ -93,70 +91,48 @@ static ResImage *try_file(const ResCore *core, const ResLoadedModule *module, co
     return NULL;
 }
 
-ResImage *res_module_find_file(const ResCore *core, const ResLoadedModule *module,
-                               const char *const *libraries, char **problem) {
-    g_autofree char *name = without_deleted_mark(module->public.name);
-    g_autofree char *base = g_path_get_basename(name);
+static ResImage *try_offers(const ResCore *core, const ResLoadedModule *module, const char *base) {
+    const char *build_id = module->public.build_id;
     ResImage *image = NULL;
-    for (; libraries && *libraries && !image; libraries++) {
-        g_autofree char *offered = g_path_get_basename(*libraries);
-        if (module->public.build_id || g_str_equal(offered, base))
-            image = try_file(core, module, *libraries, NULL);
+    for (size_t i = 0; i < core->offers->len && !image; i++) {
+        const ResOffer *offer = &g_array_index(core->offers, ResOffer, i);
+        const char *slash = strrchr(offer->path, '/');
+        if (build_id ? g_strcmp0(offer->build_id, build_id) == 0
+                     : g_str_equal(slash ? slash + 1 : offer->path, base))
+            image = try_file(core, module, offer->path, NULL);
     }
+    return image;
+}
+
+/* Only a build ID can show that a file from any of these places is the same. */
+static ResImage *try_elsewhere(ResCore *core, const ResLoadedModule *module, const char *name,
+                               const char *base, char **problem) {
+    ResImage *image = core->sysroot ? try_file(core, module, name, problem) : NULL;
+    g_autofree char *folder = g_path_get_dirname(core->image->path);
+    g_autofree char *beside_core = g_build_filename(folder, base, NULL);
+    if (!image)
+        image = try_file(core, module, beside_core, NULL);
+    if (image)
+        return image;
+    g_autoptr(ResImage) downloaded =
+        res_core_download(core, RES_DOWNLOAD_MODULE, module->public.build_id, name);
+    return downloaded ? try_file(core, module, downloaded->path, problem) : NULL;
+}
+
+ResImage *res_module_find_file(ResCore *core, const ResLoadedModule *module, char **problem) {
+    g_autofree char *name = res_without_deleted_mark(module->public.name);
+    g_autofree char *base = g_path_get_basename(name);
     g_autofree char *rooted = in_sysroot(core, name);
+    ResImage *image = try_offers(core, module, base);
     if (!image)
         image = try_file(core, module, rooted, problem);
     if (!image && core->sysroot) {
         g_autofree char *flat = in_sysroot(core, base);
         image = try_file(core, module, flat, problem);
     }
-    /* Only a build ID can show that this machine's own copy is the same. */
-    if (!image && core->sysroot && module->public.build_id)
-        image = try_file(core, module, name, problem);
+    if (!image && module->public.build_id)
+        image = try_elsewhere(core, module, name, base, problem);
     if (!image && !*problem)
         *problem = g_strdup_printf("%s is missing", rooted);
     return image;
-}
-
-static ResImage *find_debug_image(const ResCore *core, ResImage *image) {
-    const char *id = image->build_id;
-    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    g_autofree char *by_id = g_strdup_printf(DEBUG_ROOT "/.build-id/%.2s/%s.debug", id, id + 2);
-    if (core->sysroot)
-        g_ptr_array_add(paths, in_sysroot(core, by_id));
-    g_ptr_array_add(paths, g_strdup(by_id));
-    GElf_Word checksum;
-    const char *link = dwelf_elf_gnu_debuglink(res_image_elf(image), &checksum);
-    if (link) {
-        g_autofree char *folder = g_path_get_dirname(image->path);
-        g_ptr_array_add(paths, g_build_filename(folder, link, NULL));
-        g_ptr_array_add(paths, g_build_filename(folder, ".debug", link, NULL));
-        g_ptr_array_add(paths, g_build_filename(DEBUG_ROOT, folder, link, NULL));
-    }
-    for (size_t i = 0; i < paths->len; i++) {
-        g_autoptr(ResImage) found = res_image_open(paths->pdata[i], NULL);
-        if (found && g_strcmp0(found->build_id, id) == 0 && !g_str_equal(found->path, image->path))
-            return g_steal_pointer(&found);
-    }
-    return NULL;
-}
-
-ResImage *res_module_debug_image(const ResCore *core, ResLoadedModule *module) {
-    ResImage *image = module->image;
-    /* The runtime's debug files are left alone, so that a history is the same without them. */
-    if (!module->sought_debug_image && image && image->build_id && !module->public.is_runtime &&
-        !res_image_section(image, ".debug_info"))
-        module->debug_image = find_debug_image(core, image);
-    module->sought_debug_image = true;
-    return module->debug_image;
-}
-
-Dwarf *res_module_dwarf(const ResCore *core, ResLoadedModule *module) {
-    if (!module->sought_dwarf && module->image) {
-        ResImage *separate = res_module_debug_image(core, module);
-        Elf *elf = res_image_elf(separate ? separate : module->image);
-        module->dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
-    }
-    module->sought_dwarf = true;
-    return module->dwarf;
 }

@@ -1,7 +1,9 @@
 #include "corefile/image.h"
 
+#include "corefile/caps.h"
 #include "corefile/text.h"
 
+#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -32,6 +34,9 @@ ResElfVerdict res_elf_headers_init(ResElfHeaders *headers, ResReader file) {
         res_read_record(&section, &first, sizeof first);
         count = first.sh_info;
     }
+    /* One more holds the notes. */
+    if (count > RES_MAX_MAPPINGS + 1)
+        return RES_ELF_TOO_MANY_SEGMENTS;
     ResReader table = res_reader_slice(file, header->e_phoff, count * sizeof(Elf64_Phdr));
     if (table.failed || !count || header->e_phentsize != sizeof(Elf64_Phdr))
         return RES_ELF_DAMAGED;
@@ -52,6 +57,13 @@ const Elf64_Phdr *res_elf_segment(const ResElfHeaders *headers, uint32_t type) {
     return NULL;
 }
 
+char *res_build_id_text(ResReader id) {
+    GString *hex = g_string_new(NULL);
+    while (id.left)
+        g_string_append_printf(hex, "%02x", (unsigned)res_read_unsigned(&id, 1));
+    return g_string_free(hex, FALSE);
+}
+
 char *res_elf_build_id(const ResElfHeaders *headers, ResReader file) {
     for (size_t i = 0; i < headers->count && headers->file.e_type != ET_CORE; i++) {
         const Elf64_Phdr *segment = &headers->segments[i];
@@ -62,13 +74,17 @@ char *res_elf_build_id(const ResElfHeaders *headers, ResReader file) {
             if (note.type != NT_GNU_BUILD_ID || !g_str_equal(note.owner, "GNU") ||
                 !note.content.left)
                 continue;
-            GString *hex = g_string_new(NULL);
-            while (note.content.left)
-                g_string_append_printf(hex, "%02x", (unsigned)res_read_unsigned(&note.content, 1));
-            return g_string_free(hex, FALSE);
+            return res_build_id_text(note.content);
         }
     }
     return NULL;
+}
+
+/* The file that dwz makes has sections, but no segments. */
+static char *build_id_in_sections(ResImage *image) {
+    const void *id;
+    ssize_t size = dwelf_elf_gnu_build_id(res_image_elf(image), &id);
+    return size > 0 ? res_build_id_text(res_reader(id, (size_t)size, 0)) : NULL;
 }
 
 static ResImage *image_new(GBytes *storage) {
@@ -77,6 +93,8 @@ static ResImage *image_new(GBytes *storage) {
     image->bytes = res_reader(g_bytes_get_data(storage, NULL), g_bytes_get_size(storage), 0);
     image->verdict = res_elf_headers_init(&image->headers, image->bytes);
     image->build_id = res_elf_build_id(&image->headers, image->bytes);
+    if (image->headers.file.e_type == ET_REL && image->verdict == RES_ELF_DAMAGED)
+        image->build_id = build_id_in_sections(image);
     return image;
 }
 
@@ -96,6 +114,13 @@ static GMappedFile *map_file(int fd, GError **error) {
     return g_mapped_file_new_from_fd(fd, writable, error);
 }
 
+ResImage *res_image_map(int fd, const char *name, GError **error) {
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GMappedFile) file = map_file(fd, &failure);
+    return file ? image_new(g_mapped_file_get_bytes(file))
+                : cannot_read(name, failure->message, error);
+}
+
 ResImage *res_image_open(const char *path, GError **error) {
     /* A core may name a device or a pipe, which merely opening would disturb. */
     struct stat status;
@@ -106,12 +131,10 @@ ResImage *res_image_open(const char *path, GError **error) {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return cannot_read(path, g_strerror(errno), error);
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(GMappedFile) file = map_file(fd, &failure);
+    ResImage *image = res_image_map(fd, path, error);
     close(fd);
-    if (!file)
-        return cannot_read(path, failure->message, error);
-    ResImage *image = image_new(g_mapped_file_get_bytes(file));
+    if (!image)
+        return NULL;
     char *resolved = realpath(path, NULL);
     image->path = resolved ? resolved : g_canonicalize_filename(path, NULL);
     return image;

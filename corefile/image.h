@@ -11,7 +11,13 @@ typedef struct {
     size_t count;
 } ResElfHeaders;
 
-typedef enum { RES_ELF_GOOD, RES_ELF_NOT_ELF, RES_ELF_FOREIGN, RES_ELF_DAMAGED } ResElfVerdict;
+typedef enum {
+    RES_ELF_GOOD,
+    RES_ELF_NOT_ELF,
+    RES_ELF_FOREIGN,
+    RES_ELF_DAMAGED,
+    RES_ELF_TOO_MANY_SEGMENTS
+} ResElfVerdict;
 
 /* Only x86-64 is good.  A foreign file still has its type and machine filled in. */
 ResElfVerdict res_elf_headers_init(ResElfHeaders *headers, ResReader file);
@@ -19,6 +25,8 @@ void res_elf_headers_deinit(ResElfHeaders *headers);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ResElfHeaders, res_elf_headers_deinit)
 /* The first segment of @type, or NULL. */
 const Elf64_Phdr *res_elf_segment(const ResElfHeaders *headers, uint32_t type);
+/* In hex.  The caller frees it. */
+char *res_build_id_text(ResReader id);
 /* In hex, or NULL.  The caller frees it. */
 char *res_elf_build_id(const ResElfHeaders *headers, ResReader file);
 
@@ -34,6 +42,8 @@ typedef struct {
 
 /* Fails only if @path is not a regular file that can be read; see the verdict for the rest. */
 ResImage *res_image_open(const char *path, GError **error);
+/* Leaves @fd open, and the path NULL.  @name is for the error. */
+ResImage *res_image_map(int fd, const char *name, GError **error);
 ResImage *res_image_copy(ResReader bytes);
 void res_image_free(ResImage *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResImage, res_image_free)

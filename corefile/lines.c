@@ -60,8 +60,7 @@ static Dwarf_Line *best_row(Dwarf_Lines *rows, size_t last) {
     return best;
 }
 
-bool res_module_unit_at(const ResCore *core, ResLoadedModule *module, uint64_t address,
-                        Dwarf_Die *unit) {
+bool res_module_unit_at(ResCore *core, ResLoadedModule *module, uint64_t address, Dwarf_Die *unit) {
     if (!module->units)
         module->units = index_units(res_module_dwarf(core, module));
     const Unit *found = res_record_at(module->units->data, module->units->len, sizeof *found,

@@ -37,44 +37,88 @@ static Area segment_area(const ResCore *core, const Elf64_Phdr *segment) {
     return area;
 }
 
-/* Adds @area unless it is empty or overlaps what is @taken. */
-static void add_area(GArray *areas, ResRanges *taken, Area area) {
-    ResRange range = area.mapping.range;
-    if (range.start >= range.end || res_ranges_overlap(taken, range))
-        return;
-    res_ranges_add(taken, range);
-    g_array_append_val(areas, area);
+/* Whether @range overlaps one of the first @count of @areas, which are sorted and disjoint. */
+static bool is_taken(const GArray *areas, size_t count, ResRange range) {
+    size_t started = res_count_started(areas->data, count, sizeof(Area), range.end - 1);
+    return started && g_array_index(areas, Area, started - 1).mapping.range.end > range.start;
+}
+
+/* Sorts @areas, and drops each that is empty or overlaps a lower one. */
+static void make_disjoint(GArray *areas) {
+    g_array_sort(areas, res_compare_starts);
+    unsigned kept = 0;
+    uint64_t end = 0;
+    for (unsigned i = 0; i < areas->len; i++) {
+        Area area = g_array_index(areas, Area, i);
+        if (area.mapping.range.start >= end && area.mapping.range.start < area.mapping.range.end) {
+            g_array_index(areas, Area, kept++) = area;
+            end = area.mapping.range.end;
+        }
+    }
+    g_array_set_size(areas, kept);
+}
+
+/* gcore writes no segment at all for a mapping that it does not dump. */
+static void add_omitted_files(const ResCore *core, GArray *areas) {
+    size_t segments = areas->len;
+    for (size_t i = 0; i < core->files->len; i++) {
+        const ResMappedFile *file = &g_array_index(core->files, ResMappedFile, i);
+        Area area = {
+            .mapping = {.range = file->range, .file = file->name, .file_offset = file->offset}};
+        if (!is_taken(areas, segments, file->range))
+            g_array_append_val(areas, area);
+    }
+    make_disjoint(areas);
 }
 
 /* gcore leaves vvar out, but the vDSO read it, so it must not look unmapped. */
-static void add_omitted_vvar(const ResCore *core, GArray *areas, ResRanges *taken) {
+static void add_omitted_vvar(const ResCore *core, GArray *areas) {
     uint64_t vdso;
     if (!core->written_by_gdb || !res_core_auxv(core, AT_SYSINFO_EHDR, &vdso))
         return;
     ResRange range = {vdso, vdso};
     while (range.start >= RES_PAGE_SIZE && vdso - range.start < VVAR_MAX_SIZE &&
-           !res_ranges_overlap(taken, res_range(range.start - RES_PAGE_SIZE, RES_PAGE_SIZE)))
+           !is_taken(areas, areas->len, res_range(range.start - RES_PAGE_SIZE, RES_PAGE_SIZE)))
         range.start -= RES_PAGE_SIZE;
-    add_area(areas, taken, (Area){.mapping = {.range = range, .readable = true}});
+    Area area = {.mapping = {.range = range, .readable = true}};
+    g_array_append_val(areas, area);
+    make_disjoint(areas);
+}
+
+/* The kernel also leaves out memory that was never touched, so only a missing stack shows that a
+ * filter was at work.  AT_RANDOM points into the first thread's. */
+static void warn_if_thinned(ResCore *core) {
+    uint64_t on_stack, omitted = 0;
+    if (!res_core_auxv(core, AT_RANDOM, &on_stack))
+        return;
+    const ResMapping *stack = res_core_mapping_at(core, on_stack);
+    if (stack && core->backings[stack - core->mappings].dumped)
+        return;
+    for (size_t i = 0; i < core->mapping_count; i++) {
+        ResRange range = core->mappings[i].range;
+        if (core->mappings[i].writable)
+            omitted += range.end - range.start - core->backings[i].dumped;
+    }
+    g_autofree char *amount =
+        omitted ? g_strdup_printf(", %" PRIu64 " bytes", omitted) : g_strdup("");
+    res_core_warn(core,
+                  "%s was dumped without its stacks and heap%s; "
+                  "dump it again with 0x33 in /proc/PID/coredump_filter",
+                  core->image->path, amount);
 }
 
 void res_core_list_mappings(ResCore *core) {
     g_autoptr(GArray) areas = g_array_new(FALSE, FALSE, sizeof(Area));
-    g_auto(ResRanges) taken = {0};
     const ResElfHeaders *headers = &core->image->headers;
-    for (size_t i = 0; i < headers->count; i++)
-        if (headers->segments[i].p_type == PT_LOAD)
-            add_area(areas, &taken, segment_area(core, &headers->segments[i]));
-    /* gcore writes no segment at all for a mapping that it does not dump. */
-    for (size_t i = 0; i < core->files->len; i++) {
-        const ResMappedFile *file = &g_array_index(core->files, ResMappedFile, i);
-        add_area(areas, &taken,
-                 (Area){.mapping = {.range = file->range,
-                                    .file = file->name,
-                                    .file_offset = file->offset}});
+    for (size_t i = 0; i < headers->count; i++) {
+        if (headers->segments[i].p_type == PT_LOAD) {
+            Area area = segment_area(core, &headers->segments[i]);
+            g_array_append_val(areas, area);
+        }
     }
-    add_omitted_vvar(core, areas, &taken);
-    g_array_sort(areas, res_compare_starts);
+    make_disjoint(areas);
+    add_omitted_files(core, areas);
+    add_omitted_vvar(core, areas);
 
     core->mapping_count = areas->len;
     core->mappings = g_new(ResMapping, areas->len);
@@ -90,6 +134,7 @@ void res_core_list_mappings(ResCore *core) {
                       "%s is truncated, and %" PRIu64 " bytes of memory are missing; "
                       "copy it again, or dump it after ulimit -c unlimited",
                       core->image->path, lost);
+    warn_if_thinned(core);
 }
 
 ResReader res_core_dumped(const ResCore *core, const ResMapping *mapping) {

@@ -1,6 +1,7 @@
 /* Which programs and libraries were loaded, where, and in what order. */
 #include "corefile/private.h"
 
+#include <inttypes.h>
 #include <link.h>
 #include <string.h>
 
@@ -17,6 +18,8 @@ void res_module_free(ResLoadedModule *module) {
     g_clear_pointer(&module->symbols, res_symbol_table_free);
     g_clear_pointer(&module->cfi, dwarf_cfi_end);
     g_clear_pointer(&module->dwarf, dwarf_end);
+    g_clear_pointer(&module->shared_dwarf, dwarf_end);
+    res_image_free(module->shared_debug_image);
     res_image_free(module->debug_image);
     res_image_free(module->image);
     res_elf_headers_deinit(&module->headers);
@@ -89,9 +92,10 @@ static ResLoadedModule *module_from_file(ResCore *core, const ResMapping *first,
     uint64_t entry = 0;
     res_core_auxv(core, AT_ENTRY, &entry);
     const ResMapping *entered = res_core_mapping_at(core, entry);
-    if (entered && g_strcmp0(entered->file, first->file) == 0)
+    if (program && entered && g_strcmp0(entered->file, first->file) == 0)
         return module_new(core, first, program->bytes);
-    g_autofree char *path = g_build_filename(core->sysroot ? core->sysroot : "", first->file, NULL);
+    g_autofree char *name = res_without_deleted_mark(first->file);
+    g_autofree char *path = g_build_filename(core->sysroot ? core->sysroot : "", name, NULL);
     g_autoptr(ResImage) image = res_image_open(path, NULL);
     return image ? module_new(core, first, image->bytes) : NULL;
 }
@@ -99,7 +103,7 @@ static ResLoadedModule *module_from_file(ResCore *core, const ResMapping *first,
 static void discover(ResCore *core, const ResImage *program) {
     uint64_t vdso = 0;
     res_core_auxv(core, AT_SYSINFO_EHDR, &vdso);
-    for (size_t i = 0; i < core->mapping_count; i++) {
+    for (size_t i = 0; i < core->mapping_count && core->modules->len <= RES_MAX_MODULES; i++) {
         ResMapping *first = &core->mappings[i];
         if (first->module || (first->file ? first->file_offset != 0 : first->range.start != vdso))
             continue;
@@ -155,12 +159,16 @@ static ResLoadedModule *module_at_auxv(const ResCore *core, uint64_t type) {
 
 static ResLoadedModule *find_program(const ResCore *core, const ResImage *program) {
     ResLoadedModule *entered = module_at_auxv(core, AT_ENTRY);
-    if (!entered || !is_named(&entered->public, loader_names) || !program->build_id)
+    if (!entered || !is_named(&entered->public, loader_names))
         return entered;
     /* The program was started as an argument of the loader. */
     for (size_t i = 0; i < core->modules->len; i++) {
         ResLoadedModule *module = core->modules->pdata[i];
-        if (g_strcmp0(module->public.build_id, program->build_id) == 0)
+        bool could_be_program = res_elf_segment(&module->headers, PT_INTERP) &&
+                                !is_named(&module->public, runtime_names);
+        if (program && program->build_id
+                ? g_strcmp0(module->public.build_id, program->build_id) == 0
+                : could_be_program)
             return module;
     }
     return entered;
@@ -174,6 +182,17 @@ static bool adopt_program(ResCore *core, ResImage *image, GError **error) {
     g_autoptr(ResImage) program = image;
     ResLoadedModule *module = find_program(core, program);
     unsigned index;
+    if (!program && !module)
+        return res_fail(
+            error, RES_ERROR_FILE,
+            "%s does not show which program dumped it; give the program before the core",
+            core->image->path);
+    g_autofree char *problem = NULL;
+    if (!program)
+        program = res_module_find_file(core, module, &problem);
+    if (!program)
+        return res_fail(error, RES_ERROR_FILE, "%s; give the program that dumped %s before it",
+                        problem, core->image->path);
     if (!module || !g_ptr_array_find(core->modules, module, &index))
         return res_fail(error, RES_ERROR_MISMATCH,
                         "%s shows no program laid out like %s; "
@@ -183,18 +202,31 @@ static bool adopt_program(ResCore *core, ResImage *image, GError **error) {
     if (mismatch)
         return res_fail(error, RES_ERROR_MISMATCH, "%s; give the build of %s that dumped the core",
                         mismatch, module->public.name);
+    res_image_free(module->image);
     module->image = g_steal_pointer(&program);
     module->public.is_program = true;
     move_module(core, index, 0);
     return true;
 }
 
-static void attach_file(ResCore *core, ResLoadedModule *module, const char *const *libraries) {
+static uint64_t code_size(const ResLoadedModule *module) {
+    uint64_t size = 0;
+    for (size_t i = 0; i < module->headers.count; i++) {
+        const Elf64_Phdr *segment = &module->headers.segments[i];
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
+            size += segment->p_filesz;
+    }
+    return size;
+}
+
+static void attach_file(ResCore *core, ResLoadedModule *module) {
     g_autofree char *problem = NULL;
     if (!module->image)
-        module->image = res_module_find_file(core, module, libraries, &problem);
+        module->image = res_module_find_file(core, module, &problem);
     if (!module->image) {
-        res_core_warn(core, "%s, so history cannot enter its code; pass --sysroot", problem);
+        res_core_warn(core,
+                      "%s, so history cannot enter its %" PRIu64 " bytes of code; pass --sysroot",
+                      problem, code_size(module));
         return;
     }
     module->public.path = module->image->path;
@@ -203,9 +235,12 @@ static void attach_file(ResCore *core, ResLoadedModule *module, const char *cons
                       module->public.path);
 }
 
-bool res_core_find_modules(ResCore *core, ResImage *program, const char *const *libraries,
-                           GError **error) {
+bool res_core_find_modules(ResCore *core, ResImage *program, GError **error) {
     discover(core, program);
+    if (core->modules->len > RES_MAX_MODULES) {
+        res_image_free(program);
+        return res_core_exceeds(core, RES_MAX_MODULES, "libraries", error);
+    }
     if (!adopt_program(core, program, error))
         return false;
     const ResLoadedModule *interpreter = module_at_auxv(core, AT_BASE);
@@ -215,7 +250,7 @@ bool res_core_find_modules(ResCore *core, ResImage *program, const char *const *
         bool is_interpreter = interpreter && module == interpreter;
         facts->is_loader = i > 0 && (is_interpreter || is_named(facts, loader_names));
         facts->is_runtime = facts->is_loader || (i > 0 && is_named(facts, runtime_names));
-        attach_file(core, module, libraries);
+        attach_file(core, module);
     }
     return true;
 }

@@ -58,7 +58,7 @@ static bool read_files(ResCore *core, ResReader note) {
     if (count > note.left)
         return false;
     ResReader table = res_read_part(&note, count * 3 * 8);
-    while (table.left && !note.failed) {
+    while (table.left && !note.failed && core->files->len <= RES_MAX_MAPPINGS) {
         ResMappedFile file;
         file.range.start = res_read_unsigned(&table, 8);
         file.range.end = res_read_unsigned(&table, 8);
@@ -92,8 +92,12 @@ static void read_thread_note(ResCore *core, const ResNote *note) {
         read_xsave(core, thread, note->content);
 }
 
+static bool is_kernel_note(const ResNote *note) {
+    return g_str_equal(note->owner, "CORE") || g_str_equal(note->owner, "LINUX");
+}
+
 static bool read_note(ResCore *core, const ResNote *note) {
-    if (!g_str_equal(note->owner, "CORE") && !g_str_equal(note->owner, "LINUX"))
+    if (!is_kernel_note(note))
         return true;
     ResReader content = note->content;
     struct elf_prpsinfo info;
@@ -126,6 +130,11 @@ static bool read_format_note(ResCore *core, const ResNote *note) {
     return true;
 }
 
+static bool count_thread(ResCore *core, const ResNote *note) {
+    core->stated_threads += note->type == NT_PRSTATUS && is_kernel_note(note);
+    return core->stated_threads <= RES_MAX_THREADS;
+}
+
 static bool visit_notes(ResCore *core, bool (*visit)(ResCore *, const ResNote *)) {
     const ResElfHeaders *headers = &core->image->headers;
     for (size_t i = 0; i < headers->count; i++) {
@@ -146,12 +155,16 @@ static bool visit_notes(ResCore *core, bool (*visit)(ResCore *, const ResNote *)
 bool res_core_read_notes(ResCore *core, GError **error) {
     /* Older gdbs leave no note of their own, but unlike the kernel they write section names. */
     core->written_by_gdb = core->image->headers.file.e_shstrndx != SHN_UNDEF;
+    if (!visit_notes(core, count_thread) && core->stated_threads > RES_MAX_THREADS)
+        return res_core_exceeds(core, RES_MAX_THREADS, "threads", error);
     if (!visit_notes(core, read_format_note) || !visit_notes(core, read_note) ||
         !core->threads->len)
         return res_fail(error, RES_ERROR_FORMAT,
                         "%s is truncated or damaged, and its registers are lost; "
                         "copy it again, or dump it after ulimit -c unlimited",
                         core->image->path);
+    if (core->files->len > RES_MAX_MAPPINGS)
+        return res_core_exceeds(core, RES_MAX_MAPPINGS, "mappings", error);
     if (!core->files->len)
         return res_fail(error, RES_ERROR_FORMAT,
                         "%s does not list its mapped files; "

@@ -1,6 +1,7 @@
 /* The inside of a ResCore, shared by the files of this folder only. */
 #pragma once
 
+#include "corefile/caps.h"
 #include "corefile/image.h"
 #include "corefile/xsave.h"
 
@@ -34,20 +35,28 @@ typedef struct {
     GArray *units;
     struct ResDebugInfo *debug_info;
     bool sought_debug_image, sought_dwarf, sought_cfi;
-    ResImage *debug_image;
-    Dwarf *dwarf;
+    ResImage *debug_image, *shared_debug_image; /* dwz moves what modules share to the second */
+    Dwarf *dwarf, *shared_dwarf;
     Dwarf_CFI *cfi;
 } ResLoadedModule;
+
+/* A file that the caller offered. */
+typedef struct {
+    const char *path, *build_id; /* the second may be NULL */
+} ResOffer;
 
 struct ResCore {
     ResImage *image;
     char *digest, *sysroot;
     GStringChunk *strings;
     GPtrArray *warnings;
+    GArray *offers; /* of ResOffer */
+    bool servers_failed;
 
     ResProcess process;
-    GArray *threads; /* of ResThread */
-    GArray *files;   /* of ResMappedFile */
+    size_t stated_threads; /* counted before any is read */
+    GArray *threads;       /* of ResThread */
+    GArray *files;         /* of ResMappedFile */
     bool written_by_gdb, has_xsave_layout;
     ResXsaveLayout xsave_layout;
 
@@ -96,14 +105,18 @@ static inline const void *res_record_at(const void *records, size_t count, size_
 /* Escapes the message. */
 void res_core_warn(ResCore *core, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* Refuses the core for having more than @limit of @things. */
+bool res_core_exceeds(const ResCore *core, int limit, const char *things, GError **error);
+
 /* The stages of opening, in order. */
 bool res_core_read_notes(ResCore *core, GError **error);
 void res_core_list_mappings(ResCore *core);
-/* Takes @program. */
-bool res_core_find_modules(ResCore *core, ResImage *program, const char *const *libraries,
-                           GError **error);
+/* Takes @program, which may be NULL. */
+bool res_core_find_modules(ResCore *core, ResImage *program, GError **error);
 void res_core_classify_mappings(ResCore *core);
 void res_core_order_modules(ResCore *core);
+/* Downloads now what a search is sure to want, so that the wait is not taken from its time. */
+void res_core_prefetch_debug_files(ResCore *core);
 
 /* What the core itself holds of @mapping. */
 ResReader res_core_dumped(const ResCore *core, const ResMapping *mapping);
@@ -115,16 +128,22 @@ void res_module_free(ResLoadedModule *module);
 /* Why @image cannot be the file of @module, or NULL if it can.  The caller frees it. */
 char *res_module_mismatch(const ResCore *core, const ResLoadedModule *module,
                           const ResImage *image);
-/* The file of a library.  If there is none, @problem says why, and the caller frees it. */
-ResImage *res_module_find_file(const ResCore *core, const ResLoadedModule *module,
-                               const char *const *libraries, char **problem);
+/* The file of a module.  If there is none, @problem says why, and the caller frees it. */
+ResImage *res_module_find_file(ResCore *core, const ResLoadedModule *module, char **problem);
+/* A path from the core, without the kernel's mark on a deleted file.  The caller frees it. */
+char *res_without_deleted_mark(const char *name);
 /* The separate debug file and the debug information of @module, or NULL. */
-ResImage *res_module_debug_image(const ResCore *core, ResLoadedModule *module);
-Dwarf *res_module_dwarf(const ResCore *core, ResLoadedModule *module);
+ResImage *res_module_debug_image(ResCore *core, ResLoadedModule *module);
+Dwarf *res_module_dwarf(ResCore *core, ResLoadedModule *module);
+
+typedef enum { RES_DOWNLOAD_MODULE, RES_DOWNLOAD_DEBUG } ResDownload;
+bool res_core_can_download(const ResCore *core);
+/* From debuginfod, or NULL.  @name is the module's, for messages. */
+ResImage *res_core_download(ResCore *core, ResDownload kind, const char *build_id,
+                            const char *name);
 
 /* The compilation unit whose code holds @address. */
-bool res_module_unit_at(const ResCore *core, ResLoadedModule *module, uint64_t address,
-                        Dwarf_Die *unit);
+bool res_module_unit_at(ResCore *core, ResLoadedModule *module, uint64_t address, Dwarf_Die *unit);
 
 void res_symbol_table_free(struct ResSymbolTable *table);
 void res_debug_info_free(struct ResDebugInfo *info);

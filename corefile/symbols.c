@@ -74,7 +74,7 @@ static int compare_entries(const void *a, const void *b) {
     return order ? order : (obscurity(a) < obscurity(b)) - (obscurity(a) > obscurity(b));
 }
 
-static Table *table_of(const ResCore *core, const ResModule *public) {
+static Table *table_of(ResCore *core, const ResModule *public) {
     ResLoadedModule *module = res_loaded_module(public);
     if (module->symbols)
         return module->symbols;

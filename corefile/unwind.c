@@ -8,7 +8,7 @@
 #include <dwarf.h>
 #include <string.h>
 
-static Dwarf_Frame *find_rules(const ResCore *core, uint64_t pc) {
+static Dwarf_Frame *find_rules(ResCore *core, uint64_t pc) {
     ResLoadedModule *module = res_loaded_module(res_core_module_at(core, pc));
     if (!module || !module->image)
         return NULL;
@@ -180,7 +180,7 @@ GArray *res_core_unwind(ResCore *core, const ResRegisters *registers, size_t lim
         outcome = is_executable(core, frame.pc)
                       ? find_caller(&state, &frame, frames->len == 1, &caller)
                       : CALLER_UNKNOWN;
-        if (outcome != CALLER_FOUND || frames->len >= limit ||
+        if (outcome != CALLER_FOUND || frames->len >= MIN(limit, RES_MAX_FRAMES) ||
             !can_be_caller(core, &frame, &caller))
             break;
         /* Across signals, only a repeat shows a cycle. */

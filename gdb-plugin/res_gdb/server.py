@@ -53,6 +53,16 @@ def _listen(listener: socket.socket) -> int:
             os.close(folder)
 
 
+def _environment() -> dict[str, str]:
+    """The server asks debuginfod only where the user has let gdb do so."""
+    try:
+        is_allowed = gdb.parameter("debuginfod enabled") == "on"
+        urls = str(gdb.parameter("debuginfod urls")) if is_allowed else ""
+    except RuntimeError:  # This gdb was built without debuginfod.
+        urls = ""
+    return {**os.environ, "DEBUGINFOD_URLS": urls}
+
+
 class Server:
     def __init__(self, path: str) -> None:
         try:
@@ -61,7 +71,8 @@ class Server:
                 # In a session of its own, the terminal's Ctrl-C reaches it only through call().
                 self._process = subprocess.Popen(
                     [path, str(listener.fileno())], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                    bufsize=0, pass_fds=[listener.fileno()], start_new_session=True)
+                    bufsize=0, pass_fds=[listener.fileno()], start_new_session=True,
+                    env=_environment())
         except OSError as error:
             raise gdb.GdbError(f"Cannot start res-replay: {error}.") from None
         assert self._process.stdin and self._process.stdout

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import re
+import subprocess
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -55,8 +57,8 @@ def sysroot() -> str:
 
 
 def libraries() -> list[str]:
-    """The files that gdb has found, through its sysroot and solib-search-path."""
-    names = (objfile.filename for objfile in gdb.objfiles() if objfile.owner is None)
+    """The files that gdb has found, separate debug files among them."""
+    names = (objfile.filename for objfile in gdb.objfiles())
     return [name for name in names if name and os.path.isfile(name)]
 
 
@@ -90,7 +92,31 @@ def open_program(path: str) -> None:
     run(f"file {_quoted(path)}")
 
 
-def open_core(path: str) -> None:
+def _is_elf(path: str) -> bool:
+    try:
+        with open(path, "rb") as file:
+            return file.read(4) == b"\x7fELF"
+    except OSError:
+        return False
+
+
+def _unpacked(name: str) -> str:
+    """A plain copy of a packed core, which lasts as long as gdb.  See corefile/unpack.h."""
+    try:
+        with tempfile.TemporaryFile(dir=os.environ.get("TMPDIR") or "/var/tmp") as copy:
+            done = subprocess.run([os.environ.get("RES_COMMAND", "res"), "unpack", "--", name],
+                                  stdin=subprocess.DEVNULL, stdout=copy, stderr=subprocess.PIPE)
+            if done.returncode:
+                raise gdb.GdbError(done.stderr.decode(errors="replace").strip())
+            path = f"/proc/{os.getpid()}/fd/{os.dup(copy.fileno())}"
+    except OSError as error:
+        raise gdb.GdbError(f"Cannot unpack the core: {error}.") from None
+    os.environ["RES_UNPACKED"] = f"{path}={name}"
+    return path
+
+
+def open_core(name: str) -> None:
+    path = name if _is_elf(name) else _unpacked(name)
     # Before gdb 16, quotes would be taken as part of the name.
     takes_quotes = major_version() >= 16
     run(f"core-file {_quoted(path) if takes_quotes else _checked(path)}")

@@ -12,6 +12,7 @@ CliStatus cli_screen(char **argv);
 CliStatus cli_suffix(char **argv);
 CliStatus cli_synth(char **argv);
 CliStatus cli_trace(char **argv);
+CliStatus cli_unpack(char **argv);
 CliStatus cli_why(char **argv);
 
 /* Prints one line to standard error, made safe for a terminal. */
@@ -21,7 +22,7 @@ CliStatus cli_fail(const GError *error);
 CliStatus cli_usage(const char *command, const char *problem);
 
 typedef struct {
-    const char *operands; /* as --help shows them */
+    const char *operands; /* as --help shows them; the first may be optional, in brackets */
     unsigned operand_count;
     const char *summary;
     const GOptionEntry *options;

@@ -1,6 +1,9 @@
 #include "cli/cli.h"
+#include "corefile/unpack.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
 #include <unistd.h>
 
 /* The script that loads the plugin: that of the build tree if the command runs from one. */
@@ -15,12 +18,153 @@ static char *find_loader(void) {
     return g_strdup(RES_PLUGIN_DIR "/res-gdb.py");
 }
 
+/* What gdb's arguments name.  Each is an index among them, or 0. */
+typedef struct {
+    int program, core;
+    const char *core_name; /* the end of that argument, which may begin with --core= */
+    bool is_live, core_is_option;
+} Files;
+
+/* Those of gdb's options that take a value, which is then no operand; and --args. */
+enum { OTHER = 'o', PROGRAM = 'e', CORE = 'c', LIVE = 'p', OPERAND = 1 };
+#define VALUED(name, meaning)                                                                      \
+    { name, required_argument, NULL, meaning }
+static const struct option gdb_options[] = {
+    VALUED("c", CORE),
+    VALUED("core", CORE),
+    VALUED("e", PROGRAM),
+    VALUED("exec", PROGRAM),
+    VALUED("se", PROGRAM),
+    VALUED("p", LIVE),
+    VALUED("pid", LIVE),
+    VALUED("annotate", OTHER),
+    VALUED("b", OTHER),
+    VALUED("baud", OTHER),
+    VALUED("cd", OTHER),
+    VALUED("command", OTHER),
+    VALUED("D", OTHER),
+    VALUED("d", OTHER),
+    VALUED("data-directory", OTHER),
+    VALUED("directory", OTHER),
+    VALUED("early-init-command", OTHER),
+    VALUED("early-init-eval-command", OTHER),
+    VALUED("eiex", OTHER),
+    VALUED("eix", OTHER),
+    VALUED("eval-command", OTHER),
+    VALUED("ex", OTHER),
+    VALUED("i", OTHER),
+    VALUED("iex", OTHER),
+    VALUED("init-command", OTHER),
+    VALUED("init-eval-command", OTHER),
+    VALUED("interpreter", OTHER),
+    VALUED("ix", OTHER),
+    VALUED("l", OTHER),
+    VALUED("s", OTHER),
+    VALUED("symbols", OTHER),
+    VALUED("tty", OTHER),
+    VALUED("ui", OTHER),
+    VALUED("x", OTHER),
+    {"args", no_argument, NULL, LIVE},
+    {0},
+};
+
+static bool is_core(const char *name) {
+    g_autoptr(ResImage) image = res_image_open(name, NULL);
+    return (image && image->headers.file.e_type == ET_CORE) || res_is_packed(name);
+}
+
+static void note_operand(Files *files, char **argv, int index) {
+    if (!files->program && !is_core(argv[index])) {
+        files->program = index;
+    } else if (!files->core) {
+        files->core = index;
+        files->core_name = argv[index];
+    }
+}
+
+static Files find_files(char **argv) {
+    Files files = {0};
+    int count = (int)g_strv_length(argv), option;
+    opterr = 0;
+    /* With the dash, operands come in their turn, and nothing is reordered. */
+    while (!files.is_live &&
+           (option = getopt_long_only(count, argv, "-", gdb_options, NULL)) != -1) {
+        files.is_live = option == LIVE;
+        if (option == OPERAND)
+            note_operand(&files, argv, optind - 1);
+        if (option == PROGRAM)
+            files.program = optind - 1;
+        if (option == CORE)
+            files = (Files){files.program, optind - 1, optarg, .core_is_option = true};
+    }
+    while (!files.is_live && optind < count)
+        note_operand(&files, argv, optind++);
+    return files;
+}
+
+/* A file that gdb can read, and that lasts as long as gdb does; or NULL. */
+static char *plain_core(const char *name, GError **error) {
+    if (!res_is_packed(name))
+        return g_strdup(name);
+    int fd = res_unpack_to_temporary(name, error);
+    if (fd < 0)
+        return NULL;
+    fcntl(fd, F_SETFD, 0);
+    char *path = g_strdup_printf("/proc/%d/fd/%d", getpid(), fd);
+    g_autofree char *full_name = res_full_core_name(name);
+    g_autofree char *both = g_strconcat(path, "=", full_name, NULL);
+    g_setenv(RES_UNPACKED_VARIABLE, both, TRUE);
+    return path;
+}
+
+/* Without the program gdb still shows the core, and the user can name it there. */
+static void add_program_of(const char *path, GStrvBuilder *builder) {
+    g_autoptr(GError) error = NULL;
+    g_autoptr(ResCore) core = res_core_open(NULL, path, NULL, &error);
+    if (core)
+        g_strv_builder_add_many(builder, "-se", res_core_module(core, 0)->path, NULL);
+    else
+        cli_warn("warning: %s", error->message);
+}
+
+/* Adds gdb's arguments, with a plain core for a packed one, and the program if it was left out. */
+static bool add_arguments(char **argv, GStrvBuilder *builder, GError **error) {
+    Files files = find_files(argv);
+    if (files.is_live || !files.core) {
+        g_strv_builder_addv(builder, (const char **)argv + 1);
+        return true;
+    }
+    g_autofree char *path = plain_core(files.core_name, error);
+    if (!path)
+        return false;
+    if (!files.program)
+        add_program_of(path, builder);
+    if (!files.core_is_option)
+        g_strv_builder_add_many(builder, "-c", path, NULL);
+    for (int i = 1; argv[i]; i++) {
+        if (i != files.core) {
+            g_strv_builder_add(builder, argv[i]);
+        } else if (files.core_is_option) {
+            g_autofree char *word =
+                g_strdup_printf("%.*s%s", (int)(files.core_name - argv[i]), argv[i], path);
+            g_strv_builder_add(builder, word);
+        }
+    }
+    return true;
+}
+
 CliStatus cli_gdb(char **argv) {
     g_autofree char *loader = find_loader();
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     /* -ix takes the path as one argument, and runs before the user's scripts and -ex commands. */
     g_strv_builder_add_many(builder, "gdb", "-ix", loader, NULL);
-    g_strv_builder_addv(builder, (const char **)argv + 1);
+    g_autoptr(GError) error = NULL;
+    if (!add_arguments(argv, builder, &error))
+        return cli_fail(error);
+    /* The plugin runs `res unpack` for the core of a saved suffix. */
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    if (self)
+        g_setenv("RES_COMMAND", self, TRUE);
     g_auto(GStrv) words = g_strv_builder_end(builder);
     execvp(words[0], words);
     cli_warn("cannot run gdb: %s; install it, or put it on the PATH", g_strerror(errno));

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <locale.h>
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 
 static const struct {
@@ -16,11 +17,12 @@ static const struct {
     const char *operands, *summary;
 } commands[] = {
     {"gdb", cli_gdb, "[GDB-ARGUMENTS]", "Run gdb with res-synth and the other res-* commands"},
-    {"synth", cli_synth, "PROGRAM CORE", "Work out the steps that led to a core"},
-    {"screen", cli_screen, "PROGRAM CORE", "Say whether a core is the hardware's fault"},
+    {"synth", cli_synth, "[PROGRAM] CORE", "Work out the steps that led to a core"},
+    {"screen", cli_screen, "[PROGRAM] CORE", "Say whether a core is the hardware's fault"},
     {"suffix", cli_suffix, "FILE", "Show a saved suffix as a call tree"},
     {"rwset", cli_rwset, "FILE", "List what a saved suffix read and wrote"},
     {"trace", cli_trace, "FILE", "List the steps of a saved suffix, newest first"},
+    {"unpack", cli_unpack, "CORE", "Write out a packed core as a plain one"},
     {"why", cli_why, "FILE", "Explain the failure that a saved suffix ends in"},
     {"doctor", cli_doctor, "", "Check gdb, and say where this machine's cores go"},
 };
@@ -64,7 +66,9 @@ GStrv cli_parse(char **argv, const CliSyntax *syntax) {
         cli_usage(argv[0], error->message);
         return NULL;
     }
-    if (!operands || g_strv_length(operands) != syntax->operand_count) {
+    unsigned count = operands ? g_strv_length(operands) : 0;
+    bool first_is_optional = syntax->operands[0] == '[';
+    if (count > syntax->operand_count || count + first_is_optional < syntax->operand_count) {
         g_autofree char *problem = g_strconcat("expected ", syntax->operands, NULL);
         cli_usage(argv[0], problem);
         return NULL;
@@ -142,9 +146,14 @@ static CliStatus dispatch(char **argv) {
     return CLI_USAGE;
 }
 
+static void do_nothing(int signal G_GNUC_UNUSED) {}
+
 int main(int argc G_GNUC_UNUSED, char **argv) {
     /* GLib's help follows the terminal's character set; numbers and messages follow no locale. */
     setlocale(LC_CTYPE, "");
+    /* Past ulimit -f a write then fails, and is cleaned up.  Unlike SIG_IGN, gdb won't inherit it.
+     */
+    signal(SIGXFSZ, do_nothing);
     CliStatus status = dispatch(argv + 1);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         cli_warn("cannot write to standard output: %s", g_strerror(errno));

@@ -79,7 +79,7 @@ CliStatus cli_synth(char **argv) {
         G_OPTION_ENTRY_NULL,
     };
     const CliSyntax syntax = {
-        "PROGRAM CORE", 2,
+        "[PROGRAM] CORE", 2,
         "Works out the steps that led to CORE. Without --timeout or --steps, it stops soon after\n"
         "the origin of the failing value. Ctrl-C keeps what it has.",
         options};
@@ -91,15 +91,16 @@ CliStatus cli_synth(char **argv) {
         !parse_preemptions(preemptions, &limits.preemption_limit))
         return CLI_USAGE;
 
-    g_autoptr(GTimer) timer = g_timer_new();
     g_autoptr(GError) error = NULL;
+    const char *program = operands[1] ? operands[0] : NULL, *name = operands[program ? 1 : 0];
     g_autoptr(ResCore) core =
-        res_core_open(operands[0], operands[1], &(ResCoreOptions){.sysroot = sysroot}, &error);
-    if (!core)
+        res_core_open(program, name, &(ResCoreOptions){.sysroot = sysroot}, &error);
+    if (!core || (output && !res_suffix_check_destination(core, output, &error)))
         return cli_fail(error);
     for (const char *const *warning = res_core_warnings(core); *warning; warning++)
         cli_warn("warning: %s", *warning);
 
+    g_autoptr(GTimer) timer = g_timer_new();
     g_autoptr(ResCode) code = res_code_new(core, res_x86_lift);
     g_autoptr(ResSuffix) suffix = search_with_progress(code, limits, timer);
     double seconds = g_timer_elapsed(timer, NULL);

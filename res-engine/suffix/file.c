@@ -30,7 +30,15 @@ static const char *objection_to_replacing(const ResCore *core, const char *path)
     for (size_t i = 0; i < res_core_module_count(core); i++)
         if (is_same_file(&file, res_core_module(core, i)->path))
             return "is part of the crashed program";
-    return NULL;
+    /* Such as a debug file, or a library that was passed over. */
+    g_autoptr(ResImage) image = res_image_open(path, NULL);
+    return image && image->verdict != RES_ELF_NOT_ELF ? "is an ELF file" : NULL;
+}
+
+bool res_suffix_check_destination(const ResCore *core, const char *path, GError **error) {
+    const char *objection = objection_to_replacing(core, path);
+    return !objection ||
+           res_fail(error, RES_ERROR_FILE, "%s %s; save under another name", path, objection);
 }
 
 bool res_suffix_save(const ResSuffix *suffix, const char *path, GError **error) {
@@ -38,13 +46,13 @@ bool res_suffix_save(const ResSuffix *suffix, const char *path, GError **error) 
         return res_fail(error, RES_ERROR_HISTORY,
                         "the history does not replay, so it could not be opened again; "
                         "synthesize a shorter one");
-    const char *objection = objection_to_replacing(res_code_core(suffix->code), path);
-    if (objection)
-        return res_fail(error, RES_ERROR_FILE, "%s %s; save under another name", path, objection);
+    if (!res_suffix_check_destination(res_code_core(suffix->code), path, error))
+        return false;
     g_autoptr(GString) bytes = res_format_encode(suffix);
     g_autoptr(GError) failure = NULL;
     if (!g_file_set_contents_full(path, bytes->str, (gssize)bytes->len,
-                                  G_FILE_SET_CONTENTS_CONSISTENT, FILE_MODE, &failure)) {
+                                  G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
+                                  FILE_MODE, &failure)) {
         /* GLib names its temporary file before the reason. */
         const char *colon = strrchr(failure->message, ':');
         return res_fail(error, RES_ERROR_FILE, "cannot write %s%s; save somewhere else", path,
@@ -163,18 +171,32 @@ static void explain_conflict(const File *file, const ResCore *core, const ResCon
              file->path, res_core_path(core), conflict->position);
 }
 
+/* @saved; or if that is gone, its namesake beside the suffix, as when both were moved. */
+static char *present_path(const File *file, const char *saved) {
+    g_autofree char *folder = g_path_get_dirname(file->path);
+    g_autofree char *base = g_path_get_basename(saved);
+    g_autofree char *beside = g_build_filename(folder, base, NULL);
+    bool has_moved =
+        !g_file_test(saved, G_FILE_TEST_EXISTS) && g_file_test(beside, G_FILE_TEST_IS_REGULAR);
+    return g_strdup(has_moved ? beside : saved);
+}
+
 ResCore *res_suffix_open_core(const char *path, GError **error) {
     g_auto(File) file;
     if (!file_init(&file, path, error))
         return NULL;
-    g_autoptr(GPtrArray) libraries = g_ptr_array_new_null_terminated(1, NULL, true);
+    g_autoptr(GPtrArray) libraries = g_ptr_array_new_null_terminated(1, g_free, true);
     for (size_t i = 1; i < file.origin.modules->len; i++)
         if (*named_module(&file, i)->path)
-            g_ptr_array_add(libraries, (char *)named_module(&file, i)->path);
+            g_ptr_array_add(libraries, present_path(&file, named_module(&file, i)->path));
+    g_autofree char *program = present_path(&file, named_module(&file, 0)->path);
+    g_autofree char *name = present_path(&file, file.origin.core_path);
     const ResCoreOptions options = {.libraries = (const char *const *)libraries->pdata};
     g_autoptr(GError) failure = NULL;
-    g_autoptr(ResCore) core =
-        res_core_open(named_module(&file, 0)->path, file.origin.core_path, &options, &failure);
+    g_autoptr(ResCore) core = res_core_open(program, name, &options, &failure);
+    /* The program may be gone or rebuilt, and the right one found as a library would be. */
+    if (!core)
+        core = res_core_open(NULL, name, &options, NULL);
     if (!core) {
         res_fail(error, (ResErrorCode)failure->code, "%s needs its program and core: %s", path,
                  failure->message);

@@ -91,7 +91,7 @@ static void refuses_the_wrong_files(void **state G_GNUC_UNUSED) {
     fake_file_write(path, "", 0);
     assert_refused(program, path, "*is empty*");
     fake_file_write(path, "\x28\xb5\x2f\xfd", 4);
-    assert_refused(program, path, "*zstd -d");
+    assert_refused(program, path, "*is truncated or damaged (*");
     files.bytes[offsetof(Elf64_Ehdr, e_machine)] = (char)EM_AARCH64;
     fake_file_write(path, files.bytes, files.size);
     assert_refused(program, path, "*is a core for AArch64*");

@@ -1,0 +1,248 @@
+#include "corefile/unpack.h"
+
+#include "corefile/apport.h"
+#include "corefile/caps.h"
+
+#include <archive.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A full name is absolute, so that it means the same in any working folder. */
+#define PID_FOLDER "/coredumpctl/"
+
+enum {
+    BLOCK_SIZE = 1 << 16,
+    /* Holds all the program headers that an ELF header can count. */
+    HEAD_SIZE = 64 * BLOCK_SIZE,
+};
+
+typedef struct archive Archive;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Archive, archive_read_free)
+
+typedef struct {
+    const char *name;
+    ResReader file;
+    bool is_report, is_used_up;
+    ResApport apport;
+    uint8_t decoded[BLOCK_SIZE];
+} Input;
+
+/* The PID that @name stands for, or NULL. */
+static const char *pid_in(const char *name) {
+    const char *pid = g_str_has_prefix(name, PID_FOLDER) ? name + strlen(PID_FOLDER) : name;
+    return *pid && !pid[strspn(pid, "0123456789")] && access(name, F_OK) != 0 ? pid : NULL;
+}
+
+static bool is_compressed(ResReader file) {
+    static const char *const magics[] = {"\x28\xb5\x2f\xfd", "\x04\x22\x4d\x18", "\xfd\x37\x7a\x58",
+                                         "\x1f\x8b", "BZh"};
+    for (size_t i = 0; i < G_N_ELEMENTS(magics); i++)
+        if (file.left >= strlen(magics[i]) && memcmp(file.at, magics[i], strlen(magics[i])) == 0)
+            return true;
+    return false;
+}
+
+bool res_is_packed(const char *name) {
+    if (pid_in(name))
+        return true;
+    g_autoptr(ResImage) image = res_image_open(name, NULL);
+    return image && (is_compressed(image->bytes) || res_apport_is_report(image->bytes));
+}
+
+static void redirect_output(void *fd) {
+    dup2(*(int *)fd, STDOUT_FILENO);
+}
+
+static bool ask_coredumpctl(const char *pid, int fd, GError **error) {
+    const char *words[] = {"coredumpctl", "dump", pid, NULL};
+    g_autofree char *said = NULL;
+    int status;
+    if (!g_spawn_sync(NULL, (char **)words, NULL, G_SPAWN_SEARCH_PATH, redirect_output, &fd, NULL,
+                      &said, &status, NULL))
+        return res_fail(error, RES_ERROR_FILE,
+                        "there is no file %s, and no coredumpctl to ask for that PID; "
+                        "give the core's path",
+                        pid);
+    if (status == 0)
+        return true;
+    /* Its complaint follows a description of the crash. */
+    const char *last_line = strrchr(g_strchomp(said), '\n');
+    return res_fail(error, RES_ERROR_FILE,
+                    "coredumpctl gave no core for PID %s (%s); see coredumpctl list", pid,
+                    last_line ? last_line + 1 : said);
+}
+
+static la_ssize_t supply(Archive *archive G_GNUC_UNUSED, void *context, const void **bytes) {
+    Input *input = context;
+    size_t size = MIN(input->file.left, BLOCK_SIZE);
+    if (input->is_report) {
+        size = res_apport_read(&input->apport, input->decoded, sizeof input->decoded);
+        *bytes = input->decoded;
+    } else {
+        *bytes = res_read_bytes(&input->file, size);
+    }
+    input->is_used_up = size == 0;
+    return (la_ssize_t)size;
+}
+
+static bool fail_to_unpack(const Input *input, Archive *archive, GError **error) {
+    const char *reason = archive_error_string(archive);
+    return res_fail(error, RES_ERROR_FORMAT, "%s is truncated or damaged (%s); copy it again",
+                    input->name, reason ? reason : "it does not unpack");
+}
+
+/* Appends to @bytes until it holds @size, or the core ends.  Running out of input is an end, since
+ * what came before is sound; any other failure casts doubt on that too. */
+static bool fill(Input *input, Archive *archive, GByteArray *bytes, unsigned size, GError **error) {
+    la_ssize_t count = 1;
+    while (bytes->len < size && count > 0) {
+        unsigned filled = bytes->len;
+        g_byte_array_set_size(bytes, MIN(size, filled + BLOCK_SIZE));
+        count = archive_read_data(archive, bytes->data + filled, bytes->len - filled);
+        g_byte_array_set_size(bytes, filled + (unsigned)MAX(count, 0));
+    }
+    return count >= 0 || input->is_used_up || fail_to_unpack(input, archive, error);
+}
+
+/* The size that the core which begins with @head claims; 0 if it is no core that RES reads. */
+static uint64_t stated_size(const GByteArray *head) {
+    g_auto(ResElfHeaders) headers;
+    ResElfVerdict verdict = res_elf_headers_init(&headers, res_reader(head->data, head->len, 0));
+    const Elf64_Ehdr *file = &headers.file;
+    if (file->e_type != ET_CORE || verdict == RES_ELF_FOREIGN)
+        return 0;
+    /* With more segments than the header can count, a section header at the very end does. */
+    uint64_t size = res_range(file->e_shoff, file->e_shnum * sizeof(Elf64_Shdr)).end;
+    if (file->e_shoff && !file->e_shnum)
+        size = res_range(size, RES_MAX_MAPPINGS * sizeof(Elf64_Shdr)).end;
+    for (size_t i = 0; i < headers.count; i++)
+        size = MAX(size, res_range(headers.segments[i].p_offset, headers.segments[i].p_filesz).end);
+    return size;
+}
+
+static bool write_all(int fd, const uint8_t *bytes, size_t size) {
+    for (ssize_t written; size > 0; bytes += written, size -= (size_t)written)
+        if ((written = write(fd, bytes, size)) < 0)
+            return false;
+    return true;
+}
+
+/* Most of a large core is zeros.  They become holes, where @fd can have those. */
+static bool write_sparsely(int fd, const GByteArray *bytes) {
+    struct stat status;
+    bool has_holes =
+        fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && !(fcntl(fd, F_GETFL) & O_APPEND);
+    for (size_t done = 0, size; done < bytes->len; done += size) {
+        const uint8_t *block = bytes->data + done;
+        size = MIN(bytes->len - done, BLOCK_SIZE);
+        bool is_hole = has_holes && !block[0] && memcmp(block, block + 1, size - 1) == 0;
+        if (is_hole ? lseek(fd, (off_t)size, SEEK_CUR) < 0 : !write_all(fd, block, size))
+            return false;
+    }
+    return !has_holes || ftruncate(fd, lseek(fd, 0, SEEK_CUR)) == 0;
+}
+
+static bool copy_core(Input *input, Archive *archive, int fd, GError **error) {
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    if (!fill(input, archive, bytes, HEAD_SIZE, error))
+        return false;
+    uint64_t size = stated_size(bytes);
+    if (size > (uint64_t)RES_MAX_UNPACKED_GIB << 30)
+        return res_fail(error, RES_ERROR_FORMAT,
+                        "%s would unpack to %" PRIu64 " GiB, and the limit is %d; "
+                        "unpack it yourself, and give the plain core",
+                        input->name, size >> 30, RES_MAX_UNPACKED_GIB);
+    /* Reading past the stated end checks the stream's checksum.  What lies there is of no use. */
+    for (uint64_t done = 0;;) {
+        if (!write_sparsely(fd, bytes))
+            return res_fail(error, RES_ERROR_FILE,
+                            "cannot unpack %s: %s; make room, or set TMPDIR to a larger disk",
+                            input->name, g_strerror(errno));
+        done += bytes->len;
+        if (bytes->len < HEAD_SIZE || done > size)
+            return true;
+        g_byte_array_set_size(bytes, 0);
+        if (!fill(input, archive, bytes, HEAD_SIZE, error))
+            return false;
+    }
+}
+
+bool res_unpack(const char *name, int fd, GError **error) {
+    if (pid_in(name))
+        return ask_coredumpctl(pid_in(name), fd, error);
+    g_autoptr(ResImage) image = res_image_open(name, error);
+    if (!image)
+        return false;
+    g_autofree Input *input = g_new0(Input, 1);
+    input->name = name;
+    input->file = image->bytes;
+    input->is_report = res_apport_is_report(image->bytes);
+    if (input->is_report && !res_apport_init(&input->apport, image->bytes))
+        return res_fail(error, RES_ERROR_FORMAT,
+                        "%s is a crash report without a core; give one that has a CoreDump field",
+                        name);
+    g_autoptr(Archive) archive = archive_read_new();
+    archive_read_support_filter_zstd(archive);
+    archive_read_support_filter_lz4(archive);
+    archive_read_support_filter_xz(archive);
+    archive_read_support_filter_gzip(archive);
+    archive_read_support_filter_bzip2(archive);
+    archive_read_support_format_raw(archive);
+    struct archive_entry *entry;
+    if (archive_read_open(archive, input, NULL, supply, NULL) != ARCHIVE_OK ||
+        archive_read_next_header(archive, &entry) != ARCHIVE_OK)
+        return fail_to_unpack(input, archive, error);
+    return copy_core(input, archive, fd, error);
+}
+
+int res_unpack_to_temporary(const char *name, GError **error) {
+    /* Not /tmp, which is often memory. */
+    const char *chosen = g_getenv("TMPDIR"), *folder = chosen && *chosen ? chosen : "/var/tmp";
+    g_autofree char *path = g_build_filename(folder, "res-core-XXXXXX", NULL);
+    int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (fd < 0) {
+        res_fail(error, RES_ERROR_FILE,
+                 "cannot unpack %s into %s: %s; set TMPDIR to another folder", name, folder,
+                 g_strerror(errno));
+        return -1;
+    }
+    unlink(path);
+    if (res_unpack(name, fd, error))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+char *res_full_core_name(const char *name) {
+    const char *unpacked = g_getenv(RES_UNPACKED_VARIABLE);
+    if (unpacked && g_str_has_prefix(unpacked, name) && unpacked[strlen(name)] == '=')
+        return g_strdup(unpacked + strlen(name) + 1);
+    if (pid_in(name))
+        return g_strconcat(PID_FOLDER, pid_in(name), NULL);
+    char *resolved = realpath(name, NULL);
+    return resolved ? resolved : g_canonicalize_filename(name, NULL);
+}
+
+static ResImage *open_unpacked(const char *name, GError **error) {
+    int fd = res_unpack_to_temporary(name, error);
+    if (fd < 0)
+        return NULL;
+    ResImage *image = res_image_map(fd, name, error);
+    close(fd);
+    return image;
+}
+
+ResImage *res_image_open_core(const char *name, GError **error) {
+    ResImage *image =
+        res_is_packed(name) ? open_unpacked(name, error) : res_image_open(name, error);
+    if (image) {
+        g_free(image->path);
+        image->path = res_full_core_name(name);
+    }
+    return image;
+}
