@@ -10,7 +10,7 @@ AC_PROG_CC
 AM_PROG_AR
 LT_INIT([disable-static])
 
-PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.74 jansson libarchive libdebuginfod libdw libelf z3])
+PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.74 jansson libarchive libdebuginfod libdw libelf z3 zlib])
 AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [DEPS_LIBS="$DEPS_LIBS -lZydis -lm"],
              [AC_MSG_ERROR([Zydis 4 is missing; on Debian, install libzydis-dev])])
 AC_CHECK_LIB([stdc++], [__cxa_demangle], [DEPS_LIBS="$DEPS_LIBS -lstdc++"],

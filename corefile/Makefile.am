@@ -39,6 +39,8 @@ libengine_la_SOURCES += \
 	%D%/scope.h \
 	%D%/signal_frame.c \
 	%D%/state.h \
+	%D%/stream.c \
+	%D%/stream.h \
 	%D%/symbols.c \
 	%D%/symbols.h \
 	%D%/text.c \

@@ -2,24 +2,20 @@
 
 #include <string.h>
 
-static bool starts_with(ResReader text, const char *prefix) {
-    return text.left >= strlen(prefix) && memcmp(text.at, prefix, strlen(prefix)) == 0;
-}
-
 static ResReader read_line(ResReader *text) {
     const uint8_t *end = memchr(text->at, '\n', text->left);
     return res_read_part(text, end ? (size_t)(end - text->at) + 1 : text->left);
 }
 
 bool res_apport_is_report(ResReader file) {
-    return starts_with(file, "ProblemType: ");
+    return res_reader_starts_with(file, "ProblemType: ");
 }
 
 bool res_apport_init(ResApport *apport, ResReader report) {
-    while (report.left && !starts_with(read_line(&report), "CoreDump: base64"))
+    while (report.left && !res_reader_starts_with(read_line(&report), "CoreDump: base64"))
         continue;
     ResReader rest = report;
-    while (starts_with(rest, " "))
+    while (res_reader_starts_with(rest, " "))
         read_line(&rest);
     *apport = (ResApport){.text = res_read_part(&report, report.left - rest.left)};
     return apport->text.left > 0;

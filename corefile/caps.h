@@ -1,4 +1,4 @@
-/* How much of each thing a core may have.  docs/limits.md states these. */
+/* How much of each thing a core may have.  docs/cores.md states these. */
 #pragma once
 
 #include <stdint.h>

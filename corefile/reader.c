@@ -41,6 +41,11 @@ ResReader res_reader_slice(ResReader reader, uint64_t offset, uint64_t size) {
     return res_read_part(&reader, size);
 }
 
+bool res_reader_starts_with(ResReader reader, const char *prefix) {
+    const uint8_t *bytes = res_read_bytes(&reader, strlen(prefix));
+    return bytes && memcmp(bytes, prefix, strlen(prefix)) == 0;
+}
+
 bool res_read_record(ResReader *reader, void *record, size_t size) {
     const uint8_t *bytes = res_read_bytes(reader, size);
     if (bytes)

@@ -23,6 +23,7 @@ const uint8_t *res_read_bytes(ResReader *reader, uint64_t size);
 ResReader res_read_part(ResReader *reader, uint64_t size);
 /* The @size bytes that lie @offset ahead, without moving. */
 ResReader res_reader_slice(ResReader reader, uint64_t offset, uint64_t size);
+bool res_reader_starts_with(ResReader reader, const char *prefix);
 /* Fills @record, with zeros on failure. */
 bool res_read_record(ResReader *reader, void *record, size_t size);
 

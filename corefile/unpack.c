@@ -1,9 +1,8 @@
 #include "corefile/unpack.h"
 
-#include "corefile/apport.h"
 #include "corefile/caps.h"
+#include "corefile/stream.h"
 
-#include <archive.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -21,37 +20,17 @@ enum {
     HEAD_SIZE = 64 * BLOCK_SIZE,
 };
 
-typedef struct archive Archive;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Archive, archive_read_free)
-
-typedef struct {
-    const char *name;
-    ResReader file;
-    bool is_report, is_used_up;
-    ResApport apport;
-    uint8_t decoded[BLOCK_SIZE];
-} Input;
-
 /* The PID that @name stands for, or NULL. */
 static const char *pid_in(const char *name) {
     const char *pid = g_str_has_prefix(name, PID_FOLDER) ? name + strlen(PID_FOLDER) : name;
     return *pid && !pid[strspn(pid, "0123456789")] && access(name, F_OK) != 0 ? pid : NULL;
 }
 
-static bool is_compressed(ResReader file) {
-    static const char *const magics[] = {"\x28\xb5\x2f\xfd", "\x04\x22\x4d\x18", "\xfd\x37\x7a\x58",
-                                         "\x1f\x8b", "BZh"};
-    for (size_t i = 0; i < G_N_ELEMENTS(magics); i++)
-        if (file.left >= strlen(magics[i]) && memcmp(file.at, magics[i], strlen(magics[i])) == 0)
-            return true;
-    return false;
-}
-
 bool res_is_packed(const char *name) {
     if (pid_in(name))
         return true;
     g_autoptr(ResImage) image = res_image_open(name, NULL);
-    return image && (is_compressed(image->bytes) || res_apport_is_report(image->bytes));
+    return image && res_stream_is_packed(image->bytes);
 }
 
 static void redirect_output(void *fd) {
@@ -77,38 +56,6 @@ static bool ask_coredumpctl(const char *pid, int fd, GError **error) {
                     last_line ? last_line + 1 : said);
 }
 
-static la_ssize_t supply(Archive *archive G_GNUC_UNUSED, void *context, const void **bytes) {
-    Input *input = context;
-    size_t size = MIN(input->file.left, BLOCK_SIZE);
-    if (input->is_report) {
-        size = res_apport_read(&input->apport, input->decoded, sizeof input->decoded);
-        *bytes = input->decoded;
-    } else {
-        *bytes = res_read_bytes(&input->file, size);
-    }
-    input->is_used_up = size == 0;
-    return (la_ssize_t)size;
-}
-
-static bool fail_to_unpack(const Input *input, Archive *archive, GError **error) {
-    const char *reason = archive_error_string(archive);
-    return res_fail(error, RES_ERROR_FORMAT, "%s is truncated or damaged (%s); copy it again",
-                    input->name, reason ? reason : "it does not unpack");
-}
-
-/* Appends to @bytes until it holds @size, or the core ends.  Running out of input is an end, since
- * what came before is sound; any other failure casts doubt on that too. */
-static bool fill(Input *input, Archive *archive, GByteArray *bytes, unsigned size, GError **error) {
-    la_ssize_t count = 1;
-    while (bytes->len < size && count > 0) {
-        unsigned filled = bytes->len;
-        g_byte_array_set_size(bytes, MIN(size, filled + BLOCK_SIZE));
-        count = archive_read_data(archive, bytes->data + filled, bytes->len - filled);
-        g_byte_array_set_size(bytes, filled + (unsigned)MAX(count, 0));
-    }
-    return count >= 0 || input->is_used_up || fail_to_unpack(input, archive, error);
-}
-
 /* The size that the core which begins with @head claims; 0 if it is no core that RES reads. */
 static uint64_t stated_size(const GByteArray *head) {
     g_auto(ResElfHeaders) headers;
@@ -122,7 +69,7 @@ static uint64_t stated_size(const GByteArray *head) {
         size = res_range(size, RES_MAX_MAPPINGS * sizeof(Elf64_Shdr)).end;
     for (size_t i = 0; i < headers.count; i++)
         size = MAX(size, res_range(headers.segments[i].p_offset, headers.segments[i].p_filesz).end);
-    return size;
+    return MAX(size, sizeof *file);
 }
 
 static bool write_all(int fd, const uint8_t *bytes, size_t size) {
@@ -147,27 +94,31 @@ static bool write_sparsely(int fd, const GByteArray *bytes) {
     return !has_holes || ftruncate(fd, lseek(fd, 0, SEEK_CUR)) == 0;
 }
 
-static bool copy_core(Input *input, Archive *archive, int fd, GError **error) {
+static bool copy_core(ResStream *stream, const char *name, int fd, GError **error) {
     g_autoptr(GByteArray) bytes = g_byte_array_new();
-    if (!fill(input, archive, bytes, HEAD_SIZE, error))
+    if (!res_stream_read(stream, HEAD_SIZE, bytes, error))
         return false;
     uint64_t size = stated_size(bytes);
+    if (!size)
+        return res_fail(error, RES_ERROR_FORMAT,
+                        "%s does not unpack to an x86-64 core; give the core by itself, "
+                        "outside any archive",
+                        name);
     if (size > (uint64_t)RES_MAX_UNPACKED_GIB << 30)
         return res_fail(error, RES_ERROR_FORMAT,
                         "%s would unpack to %" PRIu64 " GiB, and the limit is %d; "
                         "unpack it yourself, and give the plain core",
-                        input->name, size >> 30, RES_MAX_UNPACKED_GIB);
+                        name, size >> 30, RES_MAX_UNPACKED_GIB);
     /* Reading past the stated end checks the stream's checksum.  What lies there is of no use. */
     for (uint64_t done = 0;;) {
         if (!write_sparsely(fd, bytes))
             return res_fail(error, RES_ERROR_FILE,
-                            "cannot unpack %s: %s; make room, or set TMPDIR to a larger disk",
-                            input->name, g_strerror(errno));
+                            "cannot unpack %s: %s; make room, or set TMPDIR to a larger disk", name,
+                            g_strerror(errno));
         done += bytes->len;
         if (bytes->len < HEAD_SIZE || done > size)
             return true;
-        g_byte_array_set_size(bytes, 0);
-        if (!fill(input, archive, bytes, HEAD_SIZE, error))
+        if (!res_stream_read(stream, HEAD_SIZE, bytes, error))
             return false;
     }
 }
@@ -176,28 +127,8 @@ bool res_unpack(const char *name, int fd, GError **error) {
     if (pid_in(name))
         return ask_coredumpctl(pid_in(name), fd, error);
     g_autoptr(ResImage) image = res_image_open(name, error);
-    if (!image)
-        return false;
-    g_autofree Input *input = g_new0(Input, 1);
-    input->name = name;
-    input->file = image->bytes;
-    input->is_report = res_apport_is_report(image->bytes);
-    if (input->is_report && !res_apport_init(&input->apport, image->bytes))
-        return res_fail(error, RES_ERROR_FORMAT,
-                        "%s is a crash report without a core; give one that has a CoreDump field",
-                        name);
-    g_autoptr(Archive) archive = archive_read_new();
-    archive_read_support_filter_zstd(archive);
-    archive_read_support_filter_lz4(archive);
-    archive_read_support_filter_xz(archive);
-    archive_read_support_filter_gzip(archive);
-    archive_read_support_filter_bzip2(archive);
-    archive_read_support_format_raw(archive);
-    struct archive_entry *entry;
-    if (archive_read_open(archive, input, NULL, supply, NULL) != ARCHIVE_OK ||
-        archive_read_next_header(archive, &entry) != ARCHIVE_OK)
-        return fail_to_unpack(input, archive, error);
-    return copy_core(input, archive, fd, error);
+    g_autoptr(ResStream) stream = image ? res_stream_open(image->bytes, name, error) : NULL;
+    return stream && copy_core(stream, name, fd, error);
 }
 
 int res_unpack_to_temporary(const char *name, GError **error) {

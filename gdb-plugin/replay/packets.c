@@ -30,6 +30,12 @@ bool packets_receive(Packets *packets) {
     ssize_t size = recv(packets->socket, chunk, sizeof chunk, MSG_DONTWAIT);
     if (size > 0)
         g_string_append_len(packets->input, chunk, size);
+    /* gdb sends one packet at a time. */
+    if (packets->input->len > PACKET_SIZE_LIMIT + sizeof "+$#00") {
+        g_printerr("res-replay: a packet is longer than %d bytes, which is the limit\n",
+                   PACKET_SIZE_LIMIT);
+        return false;
+    }
     return size > 0 || (size < 0 && errno == EAGAIN);
 }
 

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* The most data that one reply carries, before it is spelled in hex. */
-enum { PACKET_DATA_LIMIT = 0x8000 };
+enum { PACKET_DATA_LIMIT = 0x8000, PACKET_SIZE_LIMIT = 2 * PACKET_DATA_LIMIT };
 
 typedef struct Packets Packets;
 
@@ -15,7 +15,7 @@ Packets *packets_new(int socket);
 void packets_free(Packets *packets);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Packets, packets_free)
 
-/* Takes in what has arrived, without waiting.  False once gdb has hung up. */
+/* Takes in what has arrived, without waiting.  False once gdb has hung up, or sent too much. */
 bool packets_receive(Packets *packets);
 /* The payload of the next whole packet, or NULL.  The caller frees it. */
 char *packets_next(Packets *packets);

@@ -21,7 +21,7 @@ static void request_features(Remote *remote, const char *arguments, GString *rep
     g_string_printf(reply,
                     "PacketSize=%x;QStartNoAckMode+;multiprocess+;swbreak+;vContSupported+;"
                     "ReverseStep+;ReverseContinue+;qXfer:auxv:read+;qXfer:siginfo:read+",
-                    2 * PACKET_DATA_LIMIT);
+                    PACKET_SIZE_LIMIT);
     /* A gdb built without an XML parser leaves this out, and warns if it is offered XML. */
     if (strstr(arguments, "xmlRegisters="))
         g_string_append(reply, ";qXfer:features:read+;qXfer:libraries-svr4:read+");

@@ -151,8 +151,7 @@ static void do_nothing(int signal G_GNUC_UNUSED) {}
 int main(int argc G_GNUC_UNUSED, char **argv) {
     /* GLib's help follows the terminal's character set; numbers and messages follow no locale. */
     setlocale(LC_CTYPE, "");
-    /* Past ulimit -f a write then fails, and is cleaned up.  Unlike SIG_IGN, gdb won't inherit it.
-     */
+    /* Past ulimit -f a write then fails, and is cleaned up.  gdb would inherit SIG_IGN. */
     signal(SIGXFSZ, do_nothing);
     CliStatus status = dispatch(argv + 1);
     if (fflush(stdout) != 0 || ferror(stdout)) {

@@ -5,6 +5,7 @@ libfuzz_la_SOURCES = \
 	%D%/frames.c \
 	%D%/fuzz.h \
 	%D%/notes.c \
+	%D%/packed.c \
 	%D%/packets.c \
 	%D%/suffix.c \
 	%D%/targets.c \

@@ -14,7 +14,8 @@ typedef struct {
     bool (*run)(const uint8_t *bytes, size_t size);
 } FuzzTarget;
 
-extern const FuzzTarget fuzz_notes, fuzz_frames, fuzz_suffix, fuzz_packets;
+extern const FuzzTarget fuzz_notes, fuzz_frames, fuzz_suffix, fuzz_packets, fuzz_apport,
+    fuzz_compressed;
 /* Ended by NULL. */
 extern const FuzzTarget *const fuzz_targets[];
 

@@ -1,4 +1,4 @@
 #include "fuzz.h"
 
-const FuzzTarget *const fuzz_targets[] = {&fuzz_notes, &fuzz_frames, &fuzz_suffix, &fuzz_packets,
-                                          NULL};
+const FuzzTarget *const fuzz_targets[] = {
+    &fuzz_notes, &fuzz_frames, &fuzz_suffix, &fuzz_packets, &fuzz_apport, &fuzz_compressed, NULL};
