@@ -16,7 +16,8 @@ typedef struct {
     const char *const *libraries; /* files to try first, ended by NULL; or NULL */
 } ResCoreOptions;
 
-/* Fails if @program is not the one that dumped @path.  @options may be NULL. */
+/* @path is in any form of unpack.h.  Fails if @program is not the one that dumped it; without a
+ * @program, the one that the core names is looked for.  @options may be NULL. */
 ResCore *res_core_open(const char *program, const char *path, const ResCoreOptions *options,
                        GError **error);
 void res_core_free(ResCore *core);

@@ -37,6 +37,9 @@ bool cli_parse_seconds(const char *command, const char *text, double *seconds);
 /* Says what is wrong unless @text, if @option was given, could be a position. */
 bool cli_parse_position(const char *command, const char *option, const char *text);
 
+/* Opens the operands [PROGRAM] CORE, and prints the warnings; or says what is wrong. */
+ResCore *cli_open_core(char *const *operands, const char *sysroot);
+
 /* A saved suffix, with the core that it names. */
 typedef struct {
     ResCore *core;

@@ -95,6 +95,19 @@ bool cli_parse_seconds(const char *command, const char *text, double *seconds) {
     return false;
 }
 
+ResCore *cli_open_core(char *const *operands, const char *sysroot) {
+    const char *program = operands[1] ? operands[0] : NULL, *name = operands[program ? 1 : 0];
+    g_autoptr(GError) error = NULL;
+    ResCore *core = res_core_open(program, name, &(ResCoreOptions){.sysroot = sysroot}, &error);
+    if (!core) {
+        cli_fail(error);
+        return NULL;
+    }
+    for (const char *const *warning = res_core_warnings(core); *warning; warning++)
+        cli_warn("warning: %s", *warning);
+    return core;
+}
+
 bool cli_history_init(CliHistory *history, const char *path) {
     g_autoptr(GError) error = NULL;
     *history = (CliHistory){.core = res_suffix_open_core(path, &error)};

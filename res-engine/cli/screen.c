@@ -12,7 +12,7 @@ CliStatus cli_screen(char **argv) {
         {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Report as JSON", NULL},
         G_OPTION_ENTRY_NULL,
     };
-    const CliSyntax syntax = {"PROGRAM CORE", 2,
+    const CliSyntax syntax = {"[PROGRAM] CORE", 2,
                               "Says whether CORE is the hardware's fault: hardware, consistent or "
                               "inconclusive. The exit\n"
                               "status is 3 for hardware.",
@@ -22,13 +22,9 @@ CliStatus cli_screen(char **argv) {
     if (!operands || !cli_parse_seconds("screen", timeout, &limits.seconds))
         return CLI_USAGE;
 
-    g_autoptr(GError) error = NULL;
-    g_autoptr(ResCore) core =
-        res_core_open(operands[0], operands[1], &(ResCoreOptions){.sysroot = sysroot}, &error);
+    g_autoptr(ResCore) core = cli_open_core(operands, sysroot);
     if (!core)
-        return cli_fail(error);
-    for (const char *const *warning = res_core_warnings(core); *warning; warning++)
-        cli_warn("warning: %s", *warning);
+        return CLI_FAILED;
 
     g_autoptr(ResCode) code = res_code_new(core, res_x86_lift);
     g_auto(ResScreening) screening = res_screen(code, &limits);

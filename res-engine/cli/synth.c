@@ -91,14 +91,12 @@ CliStatus cli_synth(char **argv) {
         !parse_preemptions(preemptions, &limits.preemption_limit))
         return CLI_USAGE;
 
+    g_autoptr(ResCore) core = cli_open_core(operands, sysroot);
+    if (!core)
+        return CLI_FAILED;
     g_autoptr(GError) error = NULL;
-    const char *program = operands[1] ? operands[0] : NULL, *name = operands[program ? 1 : 0];
-    g_autoptr(ResCore) core =
-        res_core_open(program, name, &(ResCoreOptions){.sysroot = sysroot}, &error);
-    if (!core || (output && !res_suffix_check_destination(core, output, &error)))
+    if (output && !res_suffix_check_destination(core, output, &error))
         return cli_fail(error);
-    for (const char *const *warning = res_core_warnings(core); *warning; warning++)
-        cli_warn("warning: %s", *warning);
 
     g_autoptr(GTimer) timer = g_timer_new();
     g_autoptr(ResCode) code = res_code_new(core, res_x86_lift);
