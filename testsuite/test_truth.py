@@ -24,6 +24,7 @@ PASSAGES = {
     "read": ["read.c"],
     "jump table": ["table.c"],
     "tail calls": ["tail.c"],
+    "tail call from main": ["main_tail.c"],
     "wild jump": ["wild.c"],
 }
 # Beyond these, a likely step is known to be wrong.

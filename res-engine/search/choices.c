@@ -58,11 +58,12 @@ static void add_jump(ResScene *scene, ResPlace place, uint64_t from, ResMoves *m
 /* Tail calls from routines that the call may have passed through first. */
 static void add_tail_callers(ResScene *scene, ResPlace place, ResMoves *moves) {
     const ResRoutine *called = place.activation->called;
-    if (called && called != place.activation->routine) {
-        const ResActivation *first = res_frames_within(scene->frames, place.activation, called);
-        for (uint32_t i = 0; i < called->open_jump_count; i++)
-            if (may_be_tail_call(called->open_jumps[i]))
-                RES_PUSH(*moves) = whole(first, called->open_jumps[i]);
+    const ResRoutine *entered = called ? called : res_frames_main(scene->frames, place.activation);
+    if (entered && entered != place.activation->routine) {
+        const ResActivation *first = res_frames_within(scene->frames, place.activation, entered);
+        for (uint32_t i = 0; i < entered->open_jump_count; i++)
+            if (may_be_tail_call(entered->open_jumps[i]))
+                RES_PUSH(*moves) = whole(first, entered->open_jumps[i]);
     }
     if (!place.block || called == place.activation->routine)
         return;

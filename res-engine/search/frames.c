@@ -1,6 +1,7 @@
 #include "search/frames.h"
 
 #include "corefile/symbols.h"
+#include "ir/machine.h"
 #include "x86/abi.h"
 
 /* Frames unwound at first; a history that climbs higher doubles it. */
@@ -10,6 +11,7 @@ enum { FIRST_UNWINDING = 64 };
 enum { STARTUP_FRAMES = 3 };
 
 struct ResFrames {
+    ResCode *code;
     ResCore *core;
     ResFlow *flow;
     const ResRegisters *registers;
@@ -77,6 +79,7 @@ static void unwind_further(ResFrames *frames) {
 ResFrames *res_frames_new(ResCode *code, ResFlow *flow, const ResRegisters *registers) {
     ResFrames *frames = g_new(ResFrames, 1);
     *frames = (ResFrames){
+        .code = code,
         .core = res_code_core(code),
         .flow = flow,
         .registers = registers,
@@ -170,6 +173,32 @@ static bool is_outermost(const ResFrames *frames, const ResActivation *activatio
         return true;
     return above == 0 || (above >= 2 && !in_runtime(frames, number) &&
                           in_runtime(frames, number + 1) && in_runtime(frames, number + above - 1));
+}
+
+/* What the program's entry code passes to libc in the @call that it is still making; or 0. */
+static uint64_t first_argument_at(ResFrames *frames, const ResInstruction *call) {
+    const ResRoutine *entry = res_flow_routine_around(frames->flow, call->address);
+    uint32_t index;
+    const ResBlock *block = entry ? res_routine_find(entry, call->address, &index) : NULL;
+    if (!block || !index)
+        return 0;
+    const ResRegisters unknown = {.pc = block->instructions[index - 1]->address};
+    g_autoptr(ResMachine) machine =
+        res_machine_new(frames->code, &unknown, res_memory_new(frames->core, NULL));
+    res_machine_run(machine, 1, 0, NULL, &(ResRunCounts){0});
+    ResBits argument = res_machine_registers(machine)->slots[res_abi_argument(0)];
+    return res_bits_is_exact(argument) ? argument.value : 0;
+}
+
+const ResRoutine *res_frames_main(ResFrames *frames, const ResActivation *activation) {
+    if (activation->live < 0 || !res_frames_live(frames, activation->live + STARTUP_FRAMES) ||
+        !is_outermost(frames, activation))
+        return NULL;
+    uint64_t pc = frame_at(frames, frames->live->len - 1)->pc;
+    const ResModule *module = res_core_module_at(frames->core, pc);
+    const ResInstruction *call = res_flow_call_before(frames->flow, pc);
+    uint64_t start = module && module->is_program && call ? first_argument_at(frames, call) : 0;
+    return start ? res_flow_routine(frames->flow, start) : NULL;
 }
 
 ResCallerKind res_frames_caller(ResFrames *frames, const ResActivation *activation,

@@ -64,6 +64,9 @@ typedef enum {
 ResCallerKind res_frames_caller(ResFrames *frames, const ResActivation *activation,
                                 ResPlace *place);
 
+/* The routine of main, if @activation is the frame that start-up code made for it; else NULL. */
+const ResRoutine *res_frames_main(ResFrames *frames, const ResActivation *activation);
+
 /* The activation, since returned, that the call at @call began. */
 const ResActivation *res_frames_callee(ResFrames *frames, ResPlace call);
 /* One that has just returned to nowhere, from a call that left no trace. */
