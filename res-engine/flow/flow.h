@@ -29,6 +29,11 @@ typedef struct {
     ResEdgeKind kind;
 } ResEdge;
 
+typedef struct {
+    ResSlot slot;
+    uint64_t value;
+} ResConstant;
+
 /* Ends at the first transfer, call or system call, or before the next block. */
 struct ResBlock {
     const ResRoutine *routine;
@@ -39,6 +44,9 @@ struct ResBlock {
     const int32_t *heights;
     const ResEdge *predecessors; /* open jumps are not listed */
     uint32_t predecessor_count;
+    /* Callee-saved registers that have the same value at its start by every edge that is listed. */
+    const ResConstant *constants;
+    uint32_t constant_count;
     /* The nearest other block that every way from the entry passes through whole, allowing for
      * open jumps and side entries.  NULL for the entry, or where there is none. */
     const ResBlock *dominator;

@@ -1,5 +1,6 @@
 /* A finished routine, and the questions put to it. */
 #include "flow/graph.h"
+#include "x86/abi.h"
 
 typedef struct {
     ResBlock public; /* first, so that a ResBlock pointer converts */
@@ -47,6 +48,24 @@ static void copy_edges(const Graph *graph, Block *blocks) {
     }
 }
 
+static void copy_constants(const Graph *graph, Block *blocks) {
+    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(ResConstant));
+    for (uint32_t i = 0; i < graph->node_count; i++) {
+        const Values *values = &graph->nodes[i].values;
+        for (unsigned slot = 0; slot < RES_GENERAL_COUNT; slot++) {
+            if (!(values->constant >> slot & 1) || !res_abi_is_preserved(slot))
+                continue;
+            g_array_append_vals(all, &(ResConstant){slot, values->values[slot]}, 1);
+            blocks[i].public.constant_count++;
+        }
+    }
+    const ResConstant *next = res_flow_keep(graph->flow, g_array_steal(all, NULL));
+    for (uint32_t i = 0; i < graph->node_count && next; i++) {
+        blocks[i].public.constants = next;
+        next += blocks[i].public.constant_count;
+    }
+}
+
 static bool is_any(const Site *last G_GNUC_UNUSED) {
     return true;
 }
@@ -88,6 +107,7 @@ const ResRoutine *res_graph_publish(const Graph *graph) {
     }
     copy_instructions(graph, blocks);
     copy_edges(graph, blocks);
+    copy_constants(graph, blocks);
     routine->entry = &blocks[graph->entry->node->index].public;
     routine->blocks = select_blocks(graph, blocks, is_any, &routine->block_count);
     routine->exits = select_blocks(graph, blocks, is_return, &routine->exit_count);

@@ -172,6 +172,29 @@ void res_walker_note_save(ResWalker *walker, ResRegister slot, uint64_t offset) 
     walker->at.smashed = true;
 }
 
+static bool has_only_listed_edges(const ResBlock *block) {
+    const ResRoutine *routine = block->routine;
+    for (uint32_t i = 0; i < routine->open_jump_count; i++)
+        if (routine->open_jumps[i]->heights[routine->open_jumps[i]->count - 1] != 0)
+            return false;
+    return !routine->partial && !block->side_entry;
+}
+
+/* A function may keep an address in a register from its start on, and the history may never get
+ * back that far.  A callee could have spoilt the register, so this is no proof. */
+static void recall_constants(ResWalker *walker, const ResBlock *block) {
+    if (walker->layer == RES_PROVEN || walker->at.smashed)
+        return;
+    for (uint32_t i = 0; i < block->constant_count; i++) {
+        ResSlot slot = block->constants[i].slot;
+        ResBits value = res_bits_exact(block->constants[i].value);
+        ResBits held = res_walker_register(walker, slot);
+        if (walker->snapshot.registers[slot] && !res_bits_is_exact(held) &&
+            !res_bits_conflict(held, value) && has_only_listed_edges(block))
+            res_walker_observe(walker, slot, value);
+    }
+}
+
 static void undo_run(ResWalker *walker, const ResMove *move) {
     res_walker_shift(walker, move->to.activation);
     for (uint32_t index = move->to.index + (uint32_t)move->steps; index-- > move->to.index;) {
@@ -180,6 +203,8 @@ static void undo_run(ResWalker *walker, const ResMove *move) {
         walker->at.place = res_place_in(move->to.activation, move->to.block, index);
         res_walker_anchor(walker);
     }
+    if (move->steps && move->to.index == 0)
+        recall_constants(walker, move->to.block);
 }
 
 static ResTerm read_register(void *snapshot, ResRegister slot) {
