@@ -25,6 +25,8 @@ AS_IF([test "$PYTHON" != :], [
     AS_IF([test "$prefix" = NONE], [res_prefix=$ac_default_prefix], [res_prefix=$prefix])
     pythondir='${prefix}'/$("$PYTHON" "$srcdir/python/folder.py" "$res_prefix")
 ])
+# res triage runs under the Python that the system's Dask belongs to.
+AC_PATH_PROG([SYSTEM_PYTHON], [python3], [python3], [/usr/bin:$PATH])
 AC_CHECK_PROGS([PYTEST], [pytest-3 pytest], [pytest])
 
 AC_CONFIG_LINKS([gdb-plugin/res-gdb.py:gdb-plugin/res-gdb.py])

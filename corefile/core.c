@@ -104,13 +104,14 @@ static char *digest_of(const ResImage *image) {
     return g_strdup(g_checksum_get_string(sum));
 }
 
-static void add_offer(ResCore *core, const char *path) {
-    g_autoptr(ResImage) image = res_image_open(path, NULL);
-    if (!image)
+static void add_offer(ResCore *core, const ResCoreOptions *options, size_t index) {
+    const char *path = options->libraries[index];
+    g_autoptr(ResImage) image = options->build_ids ? NULL : res_image_open(path, NULL);
+    if (!image && !options->build_ids)
         return;
+    const char *build_id = image ? image->build_id : options->build_ids[index];
     ResOffer offer = {g_string_chunk_insert(core->strings, path),
-                      image->build_id ? g_string_chunk_insert(core->strings, image->build_id)
-                                      : NULL};
+                      build_id ? g_string_chunk_insert(core->strings, build_id) : NULL};
     g_array_append_val(core->offers, offer);
 }
 
@@ -124,8 +125,8 @@ static ResCore *core_new(const ResCoreOptions *options) {
     core->modules = g_ptr_array_new_with_free_func((GDestroyNotify)res_module_free);
     core->frame_rules = g_hash_table_new_full(NULL, NULL, NULL, free);
     core->offers = g_array_new(FALSE, FALSE, sizeof(ResOffer));
-    for (const char *const *path = options->libraries; path && *path; path++)
-        add_offer(core, *path);
+    for (size_t i = 0; options->libraries && options->libraries[i]; i++)
+        add_offer(core, options, i);
     return core;
 }
 

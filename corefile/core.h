@@ -14,6 +14,8 @@ typedef struct ResCore ResCore;
 typedef struct {
     const char *sysroot;          /* or NULL */
     const char *const *libraries; /* files to try first, ended by NULL; or NULL */
+    /* Unless NULL, the build ID or NULL of each of those, which spares opening them all. */
+    const char *const *build_ids;
 } ResCoreOptions;
 
 /* @path is in any form of unpack.h.  Fails if @program is not the one that dumped it; without a

@@ -1,5 +1,5 @@
 # The tests that drive res and gdb.  scripts/test runs them, with pytest.
-EXTRA_DIST += $(srcdir)/%D%/*.py %D%/bench %D%/programs
+EXTRA_DIST += $(srcdir)/%D%/*.py %D%/bench %D%/programs %D%/samples
 
 # The examples for Python use the command, the plugin and the package.
 installcheck-local:

@@ -1,6 +1,7 @@
 """Fixtures for the tests that run `res`.  $RES names the command; by default it is build/res."""
 
 import functools
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 
 from crashes import PROGRAMS, make_crash
 from debugger import Debugger
+from fleets import VARIANTS, make_fleet
 
 
 @pytest.fixture(scope="session")
@@ -61,3 +63,17 @@ def replay(start_gdb):
         assert "History: " in gdb(f"res-synth {limit}")
         return gdb
     return start
+
+
+@pytest.fixture(scope="session")
+def fleet(tmp_path_factory):
+    """Two cores for each of four bugs, an overflow, a signal without a cause, a machine check."""
+    return make_fleet(tmp_path_factory.mktemp("fleet"), [*VARIANTS, "r0", "x4", "x5"])
+
+
+@pytest.fixture
+def triage(res):
+    def run(*arguments, cache=None):
+        keeping = ["--cache", cache] if cache else ["--no-cache"]
+        return json.loads(res("triage", "--json", *keeping, *arguments).stdout)
+    return run

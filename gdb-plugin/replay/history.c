@@ -23,7 +23,8 @@ bool call_open(Call *call, GError **error) {
     for (size_t i = 0; i < json_array_size(names); i++)
         libraries[i] = call_path(json_array_get(names, i));
 
-    const ResCoreOptions options = {sysroot, (const char *const *)libraries};
+    const ResCoreOptions options = {.sysroot = sysroot,
+                                    .libraries = (const char *const *)libraries};
     ResCore *core = res_core_open(program, path, &options, error);
     if (!core)
         return false;

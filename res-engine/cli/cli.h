@@ -12,6 +12,9 @@ CliStatus cli_screen(char **argv);
 CliStatus cli_suffix(char **argv);
 CliStatus cli_synth(char **argv);
 CliStatus cli_trace(char **argv);
+CliStatus cli_triage(char **argv);
+CliStatus cli_triage_core(char **argv);
+CliStatus cli_triage_programs(char **argv);
 CliStatus cli_unpack(char **argv);
 CliStatus cli_why(char **argv);
 
@@ -21,9 +24,11 @@ CliStatus cli_fail(const GError *error);
 /* Says what is wrong with the arguments of @command, and where to find help. */
 CliStatus cli_usage(const char *command, const char *problem);
 
+enum { CLI_ONE_OR_MORE = G_MAXINT };
+
 typedef struct {
-    const char *operands; /* as --help shows them; the first may be optional, in brackets */
-    unsigned operand_count;
+    const char *operands;   /* as --help shows them; the first may be optional, in brackets */
+    unsigned operand_count; /* or CLI_ONE_OR_MORE */
     const char *summary;
     const GOptionEntry *options;
 } CliSyntax;

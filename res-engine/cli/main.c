@@ -14,7 +14,7 @@
 static const struct {
     const char *name;
     CliStatus (*run)(char **argv);
-    const char *operands, *summary;
+    const char *operands, *summary; /* NULL for one that only RES itself runs */
 } commands[] = {
     {"gdb", cli_gdb, "[GDB-ARGUMENTS]", "Run gdb with res-synth and the other res-* commands"},
     {"synth", cli_synth, "[PROGRAM] CORE", "Work out the steps that led to a core"},
@@ -24,6 +24,9 @@ static const struct {
     {"trace", cli_trace, "FILE", "List the steps of a saved suffix, newest first"},
     {"unpack", cli_unpack, "CORE", "Write out a packed core as a plain one"},
     {"why", cli_why, "FILE", "Explain the failure that a saved suffix ends in"},
+    {"triage", cli_triage, "FOLDER...", "Sort many cores into buckets by cause"},
+    {"triage-core", cli_triage_core, NULL, NULL},
+    {"triage-programs", cli_triage_programs, NULL, NULL},
     {"doctor", cli_doctor, "", "Check gdb, and say where this machine's cores go"},
 };
 
@@ -68,7 +71,9 @@ GStrv cli_parse(char **argv, const CliSyntax *syntax) {
     }
     unsigned count = operands ? g_strv_length(operands) : 0;
     bool first_is_optional = syntax->operands[0] == '[';
-    if (count > syntax->operand_count || count + first_is_optional < syntax->operand_count) {
+    if (syntax->operand_count == CLI_ONE_OR_MORE
+            ? !count
+            : count > syntax->operand_count || count + first_is_optional < syntax->operand_count) {
         g_autofree char *problem = g_strconcat("expected ", syntax->operands, NULL);
         cli_usage(argv[0], problem);
         return NULL;
@@ -131,8 +136,9 @@ static void print_help(FILE *out) {
           "Reverse debugging from a core dump alone.\n\n",
           out);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        fprintf(out, "  res %-6s %-16s %s\n", commands[i].name, commands[i].operands,
-                commands[i].summary);
+        if (commands[i].summary)
+            fprintf(out, "  res %-6s %-16s %s\n", commands[i].name, commands[i].operands,
+                    commands[i].summary);
     fputs("  res --version\n\n"
           "Start with `res gdb PROGRAM CORE`, then type res-synth and reverse-step.\n"
           "`res COMMAND --help` lists a command's options.\n",

@@ -185,6 +185,12 @@ void res_report_why(const ResReport *report, ResSuffix *suffix) {
     print(report, &why);
 }
 
+json_t *res_why_json(ResSuffix *suffix) {
+    g_auto(Explanation) why;
+    why_explain_failure(&why, suffix);
+    return explanation_json(&why);
+}
+
 void res_report_cause(const ResReport *report, ResSuffix *suffix) {
     g_auto(Explanation) why;
     why_explain_failure(&why, suffix);

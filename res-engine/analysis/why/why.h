@@ -6,6 +6,8 @@
 /* The failure, its cause, the chain of links between them, and what outside input had to do with
  * it. */
 void res_report_why(const ResReport *report, ResSuffix *suffix);
+/* The same, as a new JSON object. */
+json_t *res_why_json(ResSuffix *suffix);
 /* The lines for the failure and its cause only.  Never JSON. */
 void res_report_cause(const ResReport *report, ResSuffix *suffix);
 

@@ -1,0 +1,154 @@
+/* `res triage-core`: all that triage asks about one core, with the core opened once.
+ *
+ * Standard input has the build ID and the path of each file on offer.  Each stage prints a line of
+ * JSON as it ends, so a process that is killed at a limit has still told what it knew. */
+#include "cli/triage/triage.h"
+#include "corefile/symbols.h"
+#include "schedule/synthesis.h"
+#include "screen/screen.h"
+#include "trail/failure.h"
+#include "x86/x86.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+/* Shares of the time.  The rest is for checking the history, and explaining it. */
+static const double SCREEN_SHARE = 0.2, SEARCH_ENDS_AT = 0.7;
+
+typedef struct {
+    GTimer *timer;
+    double seconds;
+    gint64 mebibytes;
+} Limits;
+
+static void tell(json_t *object) {
+    res_report_object(&(ResReport){.out = stdout, .json = true}, object);
+    fflush(stdout);
+}
+
+/* JSON cannot hold every path. */
+static json_t *path_json(const char *path) {
+    g_autofree char *text = path ? g_uri_escape_string(path, "/", FALSE) : NULL;
+    return text ? json_string(text) : json_null();
+}
+
+static ResCore *open_core(const char *path, const char *sysroot, GError **error) {
+    g_auto(GStrv) items = triage_read_items();
+    unsigned count = g_strv_length(items) / 2;
+    g_autofree const char **build_ids = g_new0(const char *, count + 1);
+    g_autofree const char **paths = g_new0(const char *, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        build_ids[i] = *items[2 * i] ? items[2 * i] : NULL;
+        paths[i] = items[2 * i + 1];
+    }
+    const ResCoreOptions options = {.sysroot = sysroot, .libraries = paths, .build_ids = build_ids};
+    return res_core_open(NULL, path, &options, error);
+}
+
+/* What needs no history. */
+static json_t *survey(ResCode *code) {
+    ResCore *core = res_code_core(code);
+    json_t *modules = json_array(), *warnings = json_array();
+    for (size_t i = 0; i < res_core_module_count(core); i++) {
+        const ResModule *module = res_core_module(core, i);
+        json_array_append_new(modules,
+                              json_pack("{s:o, s:o, s:s?}", "name", path_json(module->name), "path",
+                                        path_json(module->path), "build_id", module->build_id));
+    }
+    for (const char *const *warning = res_core_warnings(core); *warning; warning++)
+        json_array_append_new(warnings, json_string(*warning));
+    g_autoptr(ResSuffix) empty = res_suffix_new(code);
+    g_auto(ResTrail) trail;
+    res_trail_init(&trail, empty);
+    const char *name = sigabbrev_np(res_failure_read(code).signal);
+    return json_pack("{s:o, s:o, s:o?, s:o, s:b}", "modules", modules, "warnings", warnings,
+                     "signal", name ? json_sprintf("SIG%s", name) : NULL, "stack",
+                     triage_stack(&trail), "has_lines",
+                     res_core_has_lines(core, res_core_module(core, 0)));
+}
+
+/* Returns whether the digest of the survey differs from @earlier. */
+static bool tell_survey(ResCode *code, const char *earlier) {
+    json_t *object = survey(code);
+    g_autofree char *text = json_dumps(object, 0);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    json_object_set_new(object, "survey", json_string(digest));
+    tell(object);
+    return g_strcmp0(digest, earlier) != 0;
+}
+
+/* Returns whether the hardware is proven to be at fault. */
+static bool tell_screening(ResCode *code, const Limits *limits) {
+    g_auto(ResScreening) screening =
+        res_screen(code, &(ResSearchLimits){.seconds = limits->seconds * SCREEN_SHARE});
+    if (screening.verdict != RES_VERDICT_HARDWARE)
+        return false;
+    json_t *evidence = json_array();
+    for (unsigned i = 0; i < screening.evidence->len; i++)
+        json_array_append_new(evidence,
+                              json_string(g_array_index(screening.evidence, ResFinding, i).what));
+    tell(json_pack("{s:{s:s, s:o}}", "hardware", "grade", res_grade_name(screening.grade),
+                   "evidence", evidence));
+    return screening.grade == RES_PROVEN;
+}
+
+static bool has_time(void *context, uint64_t steps G_GNUC_UNUSED) {
+    const Limits *limits = context;
+    return g_timer_elapsed(limits->timer, NULL) < limits->seconds * SEARCH_ENDS_AT;
+}
+
+static void tell_explanation(ResCode *code, Limits *limits) {
+    /* Given seconds, a search would go on past the cause.  Without, it has a limit of its own. */
+    const ResSearchLimits bare = {.memory_mib = (uint64_t)MAX(limits->mebibytes / 2, 1),
+                                  .progress = has_time,
+                                  .context = limits};
+    g_autoptr(ResSynthesis) synthesis = res_synthesis_new(code);
+    g_autoptr(ResSuffix) suffix = res_synthesis_extend(synthesis, &bare);
+    for (uint64_t before = 0; res_suffix_stop(suffix) == RES_STOP_TIMEOUT && has_time(limits, 0) &&
+                              res_suffix_steps(suffix) > before;) {
+        before = res_suffix_steps(suffix);
+        res_suffix_free(suffix);
+        suffix = res_synthesis_extend(synthesis, &bare);
+    }
+    g_auto(ResTrail) trail;
+    res_trail_init(&trail, suffix);
+    json_t *explanation = triage_explanation(&trail);
+    ResStop stop = res_suffix_stop(suffix);
+    if (stop == RES_STOP_TIMEOUT || stop == RES_STOP_INTERRUPT || stop == RES_STOP_MEMORY)
+        json_object_set_new(explanation, "limit",
+                            json_string(stop == RES_STOP_MEMORY ? "memory" : "time"));
+    tell(explanation);
+}
+
+CliStatus cli_triage_core(char **argv) {
+    /* A run that is killed leaves nothing running, and a fault here adds no core to the fleet's. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+
+    g_autoptr(GTimer) timer = g_timer_new();
+    Limits limits = {timer, RES_DEFAULT_SECONDS, RES_DEFAULT_MEMORY_MIB};
+    g_autofree char *sysroot = NULL;
+    g_autofree char *earlier = NULL;
+    const GOptionEntry options[] = {
+        {"seconds", 0, 0, G_OPTION_ARG_DOUBLE, &limits.seconds, "Aim to end within S", "S"},
+        {"mebibytes", 0, 0, G_OPTION_ARG_INT64, &limits.mebibytes, "Aim to stay within N", "N"},
+        {"sysroot", 0, 0, G_OPTION_ARG_FILENAME, &sysroot, "Find libraries under DIR", "DIR"},
+        {"unless", 0, 0, G_OPTION_ARG_STRING, &earlier, "Stop if the survey has DIGEST", "DIGEST"},
+        G_OPTION_ENTRY_NULL,
+    };
+    g_auto(GStrv) operands =
+        cli_parse(argv, &(CliSyntax){"CORE", 1, "For the use of res triage only.", options});
+    if (!operands)
+        return CLI_USAGE;
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(ResCore) core = open_core(operands[0], sysroot, &error);
+    if (!core)
+        return cli_fail(error);
+    g_autoptr(ResCode) code = res_code_new(core, res_x86_lift);
+    if (tell_survey(code, earlier) && !tell_screening(code, &limits))
+        tell_explanation(code, &limits);
+    return CLI_DONE;
+}
