@@ -68,7 +68,10 @@ def connection() -> gdb.TargetConnection | None:
 
 
 def program_path() -> str:
-    path = gdb.selected_inferior().progspace.filename
+    """gdb 13 tells Python only of the file with the symbols, which may lack the code."""
+    named = re.search(r"^Local exec file:\n\t`(.*?)',\s+file type ", run("info target"),
+                      re.M | re.S)
+    path = named[1] if named else gdb.selected_inferior().progspace.filename
     if not path:
         raise gdb.GdbError("gdb has a core but no program; name it with: file PROGRAM")
     return path
