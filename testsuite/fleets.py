@@ -21,6 +21,10 @@ class Fleet:
     program: Path
     cores: Path
 
+    @property
+    def cache(self):
+        return self.cores.with_name("cache")
+
 
 def make_fleet(folder, variants, *flags, source=SOURCE, name="depot"):
     """gdb dumps the cores, with addresses randomised."""

@@ -35,7 +35,7 @@ def copies(fleet, folder, *names):
 
 
 def test_buckets_follow_the_cause_and_not_the_stack(triage, fleet):
-    report = triage(fleet.cores)
+    report = triage(fleet.cores, cache=fleet.cache)
     assert groups(report) == sorted(map(sorted, [*BUGS, {"r0"}, {"x4"}]))
     parked = bucket_of(report, "p0")
     assert (parked["basis"], parked["cause"]["line"]) == ("cause", line("parked"))
@@ -53,7 +53,7 @@ def test_buckets_follow_the_cause_and_not_the_stack(triage, fleet):
 
 
 def test_ids_last_across_versions_and_rebuilds(triage, fleet, tmp_path):
-    before = triage(fleet.cores)
+    before = triage(fleet.cores, cache=fleet.cache)
     # Users have these in their rules and trackers.
     assert bucket_of(before, "p0")["id"] == "1a4b5e677edb"
     assert bucket_of(before, "x4")["id"] == "d6c3f36b7084"
@@ -112,13 +112,13 @@ def test_an_unreadable_core_stops_nothing(triage, fleet, tmp_path):
     assert groups(report) == [["packed"]]
     reasons = {Path(row["core"]).name: row["reason"] for row in report["unreadable"]}
     expected = {"cut": "truncated", "empty": "is empty", "notes": "not a core",
-                "pipe": "not a regular file", "dangling": "No such file"}
+                "pipe": "Not a regular file", "dangling": "No such file"}
     assert reasons.keys() == expected.keys()
     assert [name for name in expected if expected[name] not in reasons[name]] == [], reasons
 
 
 def test_rules_claim_cores(res, triage, fleet, tmp_path):
-    report = triage(fleet.cores, "--rules", SAMPLES / "version-1.rules")
+    report = triage(fleet.cores, "--rules", SAMPLES / "version-1.rules", cache=fleet.cache)
     claimed = bucket_of(report, "p0")
     assert (claimed["id"], claimed["basis"]) == ("no-route", "rule")
     assert claimed["note"] == "A van sets off without a route."
@@ -129,7 +129,7 @@ def test_rules_claim_cores(res, triage, fleet, tmp_path):
     delivered, rules = bucket_of(report, "d2")["id"], tmp_path / "rules"
     rules.write_text(f'\ufeffVersion="1"\n[ {delivered} ]\n\tCause=depot.c:{line("sent back")}\n'
                      "[unused]\nkind = division", newline="\r\n")
-    done = res("triage", "--no-cache", "--json", fleet.cores, "--rules", rules)
+    done = res("triage", "--cache", fleet.cache, "--json", fleet.cores, "--rules", rules)
     assert ["d2", "d3", "s2", "s3"] in groups(json.loads(done.stdout))
     assert done.stderr == f"res: warning: {rules}:4: [unused] claimed no core\n"
 

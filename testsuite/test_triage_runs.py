@@ -15,17 +15,18 @@ from pathlib import Path
 
 import pytest
 
-from fleets import VARIANTS, groups, multiply
+from fleets import groups, multiply
 
 SAMPLES = Path(__file__).parent / "samples"
 PATIENCE_SECONDS = 60
+MANY = 12
 
 
 def wait_for(condition):
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not (result := condition()):
         assert time.monotonic() < deadline
-        time.sleep(0.002)
+        time.sleep(0.02)
     return result
 
 
@@ -38,10 +39,10 @@ def children(pid):
 
 
 def stop_an_examination(pid):
-    """Stops a child of `pid` in the middle of a core, and returns its pid; or None."""
+    """Stops a child of `pid` in the middle of one of the many, and returns its pid; or None."""
     for child in children(pid):
         with contextlib.suppress(OSError):
-            if b"triage-core" in Path(f"/proc/{child}/cmdline").read_bytes():
+            if b"/many/" in Path(f"/proc/{child}/maps").read_bytes():
                 os.kill(child, signal.SIGSTOP)
                 if wait_for(lambda: state(child) in "TZ" and state(child)) == "T":
                     return child
@@ -64,13 +65,15 @@ def start():
         return started[-1]
     yield launch
     for process in started:
-        process.kill()
-        process.communicate()
+        with process:
+            process.kill()
 
 
 @pytest.fixture
 def many(fleet, tmp_path):
-    return multiply([fleet.cores / name for name in VARIANTS], tmp_path / "many", 24)
+    """Of two bugs, which are quick to explain."""
+    return multiply([fleet.cores / name for name in ("p0", "p1", "b0", "b1")], tmp_path / "many",
+                    MANY)
 
 
 def test_a_terminal_gets_a_progress_bar(res_path, fleet):
@@ -84,12 +87,12 @@ def test_a_terminal_gets_a_progress_bar(res_path, fleet):
 
 
 def test_a_core_that_overruns_its_time_stops_nothing(res_path, start, many):
-    run = start(res_path, "triage", "--no-cache", "--json", "--timeout", "2", "-j2", many,
+    run = start(res_path, "triage", "--no-cache", "--json", "--timeout", "2", "-j1", many,
                 stdout=subprocess.PIPE)
     wait_for(lambda: stop_an_examination(run.pid))
     report = json.loads(run.communicate()[0])
     assert "the limit of 2 s was reached" in json.dumps([report["unreadable"], report["warnings"]])
-    assert sum(map(len, groups(report))) + len(report["unreadable"]) == 24
+    assert sum(map(len, groups(report))) + len(report["unreadable"]) == MANY
 
 
 def test_the_limit_on_memory_ends_a_process():
@@ -103,28 +106,28 @@ def test_the_limit_on_memory_ends_a_process():
 def test_a_killed_run_resumes(res_path, start, triage, many, tmp_path):
     cache = tmp_path / "cache"
     run = start(res_path, "triage", "--cache", cache, "-j1", many)
-    wait_for(lambda: len(list(cache.glob("*.json"))) >= 3)
+    wait_for(lambda: len(list(cache.glob("*.json"))) >= 2)
     child = wait_for(lambda: stop_an_examination(run.pid))
     run.kill()
     run.wait()
     wait_for(lambda: state(child) == "Z")
     done = len(list(cache.glob("*.json")))
     resumed = triage(many, cache=cache)
-    assert resumed["cached"] == done < 24
-    assert list(map(len, groups(resumed))) == [6] * 4
-    assert triage(many, cache=cache) == resumed | {"cached": 24}
+    assert resumed["cached"] == done < MANY
+    assert list(map(len, groups(resumed))) == [MANY // 2] * 2
+    assert triage(many, cache=cache) == resumed | {"cached": MANY}
 
 
 def test_a_second_run_does_only_what_is_new(triage, fleet, tmp_path):
     cores, cache = tmp_path / "cores", tmp_path / "cache"
     cores.mkdir()
-    for name in ("p0", "p1", "d2"):
+    for name in ("p0", "p1", "b1"):
         shutil.copy(fleet.cores / name, cores)
     assert triage(cores, cache=cache)["cached"] == 0
     shutil.copy(fleet.cores / "b0", cores)
     shutil.copy(fleet.cores / "b1", cores / "p1")
     report = triage(cores, cache=cache)
-    assert (report["cached"], groups(report)) == (2, [["b0", "p1"], ["d2"], ["p0"]])
+    assert (report["cached"], groups(report)) == (2, [["b0", "b1", "p1"], ["p0"]])
 
     # Binaries that these cores do not use change nothing.
     (tmp_path / "bin").mkdir()

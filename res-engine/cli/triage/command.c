@@ -33,6 +33,18 @@ static void arguments_deinit(Arguments *given) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_deinit)
 
+/* GLib takes -j 4, but not -j4, which make has taught everyone. */
+static GStrv spell_out_jobs(char **argv) {
+    GStrv words = g_strdupv(argv);
+    for (size_t i = 0; argv[i] && !g_str_equal(argv[i], "--"); i++) {
+        if (g_str_has_prefix(argv[i], "-j") && g_ascii_isdigit(argv[i][2])) {
+            g_free(words[i]);
+            words[i] = g_strconcat("--jobs=", argv[i] + 2, NULL);
+        }
+    }
+    return words;
+}
+
 static bool parse(char **argv, Arguments *given) {
     const GOptionEntry options[] = {
         {"binaries", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given->binaries,
@@ -65,7 +77,8 @@ static bool parse(char **argv, Arguments *given) {
         "Sorts cores into buckets by the cause of their failure, and sets apart those that the\n"
         "hardware may have caused. Folders are searched to any depth.",
         options};
-    given->cores = cli_parse(argv, &syntax);
+    g_auto(GStrv) words = spell_out_jobs(argv);
+    given->cores = cli_parse(words, &syntax);
     if (!given->cores || !cli_parse_seconds("triage", given->timeout_text, &given->seconds) ||
         !cli_parse_count("triage", "--memory", given->memory_text, &given->mebibytes) ||
         !cli_parse_count("triage", "--jobs", given->jobs_text, &given->jobs))
