@@ -190,7 +190,8 @@ def test_the_reports_agree_and_text_stays_text(res, fleet, tmp_path):
     assert "set van.route to NULL" in parsed.texts
     assert any("<img src=x" in text for text in parsed.texts)
     command = next(text for text in parsed.texts if text.startswith("res gdb "))
-    words = subprocess.check_output(["bash", "-c", f"res() {{ printf '%s\\0' \"$@\"; }}; {command}"])
+    script = f"res() {{ printf '%s\\0' \"$@\"; }}; {command}"
+    words = subprocess.check_output(["bash", "-c", script])
     assert words.split(b"\0")[1:3] == [bytes(fleet.program), bytes(cores / HOSTILE_NAME)]
 
     [run] = json.loads(sarif.read_text())["runs"]

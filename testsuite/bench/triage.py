@@ -55,7 +55,7 @@ def triage(res, cores):
         seconds = cpu_seconds(driver)
     report = json.loads(text)
     if sum(len(bucket["cores"]) for bucket in report["buckets"]) != len(os.listdir(cores)):
-        raise SystemExit(f"some cores are in no bucket: {report['unreadable'] + report['hardware']}")
+        raise SystemExit(f"in no bucket: {report['unreadable'] + report['hardware']}")
     return Run(seconds, int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024 / 1e6, report)
 
 

@@ -41,7 +41,7 @@ def _walk(top: str, skipped: set[str], unlisted: Callable[[OSError], None]) -> I
 def list_files(operands: Iterable[str], left_out: Iterable[str],
                unlisted: Callable[[OSError], None]) -> list[str]:
     """Every file once, however many links lead to it."""
-    skipped = set(map(os.path.realpath, left_out))
+    skipped = {os.path.realpath(path) for path in left_out}
     found: dict[str, str] = {}
     for operand in operands:
         for path in _walk(operand, skipped, unlisted):

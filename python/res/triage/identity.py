@@ -37,8 +37,9 @@ def own_frames(finding: Finding) -> list[Place]:
 def _by_cause(finding: Finding, origin: Place) -> list[str]:
     """The kind is left out: one bad free may end as a use after free or as a double free."""
     # Which member of a cycle is named as the cause is chance.
-    members = [link for link in finding.chain[1:] if finding.kind == "runaway-recursion" or
-               (finding.kind == "deadlock" and link.position)]
+    members: list[Place] = [
+        link for link in finding.chain[1:]
+        if finding.kind == "runaway-recursion" or (finding.kind == "deadlock" and link.position)]
     # A toss-up stays out of the bucket of either side.
     places = members or [origin, *finding.rivals]
     return ["cause", *sorted({_site(place, finding) for place in places})]

@@ -80,7 +80,7 @@ def _section(bucket: Bucket, settings: Settings) -> Element:
     sample = bucket.sample
     basis = {"cause": "Bucketed by cause.", "rule": f"Claimed by a rule. {bucket.note or ''}",
              "rivals": "Several places fit equally as the cause, so these may be several bugs.",
-             "stack": "No cause was found, so these are bucketed by stack, and may be several bugs."}
+             "stack": "No cause was found. These share a stack, and may be several bugs."}
     failures = (f"{line_text(*place)}: {count(number, 'core')}"
                 for place, number in bucket.failure_counts())
     guessed = set(bucket.guessed)

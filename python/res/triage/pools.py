@@ -31,9 +31,9 @@ def local(jobs: int) -> Iterator[Pool]:
     """The work is done in child processes, so threads are enough."""
     stopped = threading.Event()
     executor = ThreadPoolExecutor(jobs)
+    run = functools.partial(runner.run, is_stopped=stopped.is_set)
     try:
-        yield Pool(functools.partial(executor.submit, runner.run, is_stopped=stopped.is_set),
-                   lambda: jobs)
+        yield Pool(lambda *arguments: executor.submit(run, *arguments), lambda: jobs)
     finally:
         stopped.set()
         executor.shutdown(cancel_futures=True)
@@ -59,7 +59,7 @@ def cluster(address: str, warn: Callable[[str], None]) -> Iterator[Pool]:
 
     def width() -> int:
         try:
-            return max(sum(client.nthreads().values()), 1)
+            return max(int(sum(client.nthreads().values())), 1)
         except OSError:
             raise lost from None
 

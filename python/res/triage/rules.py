@@ -109,7 +109,8 @@ def read(path: str) -> list[Rule]:
             raise Error(f"{where}: expected [NAME]{' or KEY = VALUE' if rules else ''}, not {line}")
     for rule in rules:
         if not rule.conditions:
-            raise Error(f"{rule.where}: [{rule.name}] has no condition, so it would claim every core")
+            raise Error(f"{rule.where}: [{rule.name}] has no condition, "
+                        "so it would claim every core")
     return rules
 
 

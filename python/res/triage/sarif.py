@@ -44,6 +44,7 @@ def _location(place: Place, program: str) -> Row:
 
 def _bucket(bucket: Bucket, report: Report) -> Row:
     sample, program = bucket.sample, bucket.sample.program
+    cores = count(len(bucket.cores), "core")
     grades = f" [{grades_text(bucket)}]" if sample.cause else ""
     note = f" {bucket.note}" if bucket.note else ""
     steps = [{"location": _location(link, program) |
@@ -52,7 +53,7 @@ def _bucket(bucket: Bucket, report: Report) -> Row:
     return {
         "ruleId": sample.kind,
         "level": LEVELS[rating(sample)],
-        "message": _message(f"{count(len(bucket.cores), 'core')}: {headline(bucket)}{grades}.{note}"),
+        "message": _message(f"{cores}: {headline(bucket)}{grades}.{note}"),
         "locations": [_location(sample.origin or failure_place(sample), program)],
         "partialFingerprints": {"resBucket/v1": printable(bucket.id)},
         "occurrenceCount": len(bucket.cores),
@@ -73,14 +74,15 @@ def _suspect(suspect: Suspect) -> Row:
 
 
 def _notification(level: str, text: str, cores: list[str]) -> Row:
-    return {"level": level, "message": _message(text), "locations": list(map(_file_location, cores))}
+    return {"level": level, "message": _message(text),
+            "locations": list(map(_file_location, cores))}
 
 
 def render(report: Report) -> str:
     results = [*(_bucket(bucket, report) for bucket in report.buckets),
                *map(_suspect, report.hardware)]
-    notifications = [*(_notification("error", reason, [core]) for core, reason in report.unreadable),
-                     *(_notification("warning", text, cores) for text, cores in report.warnings)]
+    notifications = [_notification("error", reason, [core]) for core, reason in report.unreadable]
+    notifications += [_notification("warning", text, cores) for text, cores in report.warnings]
     kinds = sorted({result["ruleId"] for result in results})
     run = {
         "tool": {"driver": {"name": "RES", "rules": [{"id": kind} for kind in kinds]}},
