@@ -89,6 +89,17 @@ def test_an_assumed_value_is_only_guessed(tariff, replay):
     assert gdb.line() == tariff.line("low")
 
 
+def test_a_condition_without_a_value_there_decides_nothing(tariff, replay):
+    row = could(replay(tariff), f"{tariff.place('audit')} if 1 / (total - 15)")
+    assert (row["answer"], row["fault"]) == ("undecided", "divides by zero")
+
+
+def test_an_indirect_call_leads_only_to_a_function_that_is_pointed_to(crash, replay):
+    gdb = replay(crash("dispatch", "-Wl,-z,now"))
+    assert [could(gdb, name)["answer"] for name in ("left", "right")] == ["yes", "yes"]
+    assert could(gdb, "unused")["answer"] != "yes"
+
+
 def test_nothing_is_ruled_out_past_code_that_could_be_anything(basket, replay):
     row = could(replay(basket), "_fini")
     assert row["answer"] != "yes" and not row["excluded"]["whole"]
@@ -102,6 +113,8 @@ def test_nothing_is_ruled_out_past_code_that_could_be_anything(basket, replay):
     ("audit if totl > 0", 'No symbol "totl"'),
     ("audit if total > 0.5", "Cannot ask about total > 0.5"),
     ("*audit if total", "cannot use a local such as total"),
+    ("audit if 1/0", "divides by zero"),
+    ("audit if *(int *)0 == 1", "memory that is not mapped"),
     ("audit if $eflags", "register other than"),
 ])
 def test_bad_questions(tariff, replay, question, complaint):

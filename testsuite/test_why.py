@@ -27,7 +27,10 @@ def fault(tmp_path_factory):
 
 
 def ask(gdb, expression=""):
-    return json.loads(gdb(f"res-why -json {expression}"))
+    answer = json.loads(gdb(f"res-why -json {expression}"))
+    guesses = [link["grade"] == "guessed" for link in answer["chain"][1:] if "position" in link]
+    assert answer["kind"] == "deadlock" or guesses == sorted(guesses)
+    return answer
 
 
 def lines(answer):
@@ -60,6 +63,8 @@ def lines(answer):
     ("trapped", "trap", "wheels: cause", "set wheels"),
     ("huge_frame", "out-of-stack", "huge_frame: cause", "computed"),
     ("shrunken", "shrunken-file", "shrunken: cause", "cut a file to 100 bytes"),
+    ("assertion_of_result", "assertion", "counted: cause", "returned"),
+    ("misaligned", "misaligned-pointer", "misaligned: cause", "+ 4"),
     ("handler_aborts", "null-pointer", "null: cause", "set car.engine to NULL"),
     ("handler_raises", "null-pointer", "null: cause", "set car.engine to NULL"),
 ])
@@ -74,6 +79,7 @@ def test_each_kind_has_its_cause(fault, replay, name, kind, mark, words):
 @pytest.mark.parametrize("name, mark", [
     ("null", "null: cause"), ("use_after_free", "freed: cause"), ("division", "wheels: cause"),
     ("field_overflow", "copied: cause"), ("truncated", "truncated: cause"),
+    ("assertion_of_result", "counted: cause"), ("misaligned", "misaligned: cause"),
 ])
 def test_optimised_code_has_the_same_cause(fault, replay, name, mark):
     crash = fault(name, "-O2")
@@ -134,6 +140,44 @@ def test_a_stripped_program_shows_the_text_that_it_worked_on(fault, replay):
     assert TEXT not in said
 
 
+def test_a_double_free_by_tail_calls(fault, replay):
+    crash = fault("tail_free", "-O2")
+    answer = ask(replay(crash))
+    assert (answer["kind"], lines(answer)[0]) == ("double-free", crash.line("tail_free: failure"))
+    assert (answer["cause"]["line"], answer["cause"]["grade"]) == (crash.line("tail_free: cause"),
+                                                                   "likely")
+
+
+@pytest.mark.parametrize("name, level", [("jumped", "-O0"), ("jumped", "-O2"),
+                                         ("jumped_with_local", "-O2")])
+def test_a_jump_out_of_a_call_is_not_blamed(fault, replay, name, level):
+    crash = fault(name, level)
+    answer = ask(replay(crash))
+    right = crash.line("null: cause" if name == "jumped" else "jumped_with_local: cause")
+    assert answer["kind"] == "null-pointer"
+    assert not answer["cause"] or answer["cause"]["line"] == right
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_a_virtual_call_after_delete(tmp_path, replay, level):
+    crash = make_crash(PROGRAMS / "deleted.cc", [level, "-Wl,-z,now"], tmp_path)
+    answer = ask(replay(crash))
+    assert (answer["kind"], answer["cause"]["line"]) == ("use-after-free", crash.line("cause"))
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_a_bit_field_is_told_from_its_neighbours(crash, replay, level):
+    fields = crash("fields", level)
+    gdb = replay(fields)
+    for name, value in [("gear", "5"), ("tilt", "-3"), ("trip", "700")]:
+        cause = ask(gdb, f"dash.{name}")["cause"]
+        assert (cause["line"], cause["value"]) == (fields.line(name), value)
+    assert "no write to dash.lamp" in gdb("res-why dash.lamp")
+    assert gdb.rows("res-last -json dash.lamp") == [{"outcome": "none"}]
+    assert gdb.rows("res-last -json dash.gear")[0]["after"] == "5"
+    assert gdb.line() == fields.line("gear")
+
+
 def test_a_write_to_a_literal(fault, replay):
     assert ask(replay(fault("read_only")))["kind"] == "read-only-memory"
 
@@ -177,7 +221,7 @@ def test_a_deadlock_names_its_mutexes(fault, replay):
 @pytest.mark.parametrize("name, source, rating", [
     ("index_from_input", "read", "high"), ("index_from_argument", "argv[2]", "high"),
     ("index_from_environment", "$SEAT", "medium"), ("smash", "argv[1]", "high"),
-    ("null", None, "low"), ("heap_overflow", None, "medium"),
+    ("parsed_environment", "$SEAT", "medium"), ("null", None, "low"), ("heap_overflow", None, "medium"),
 ])
 def test_outside_input_raises_the_rating(fault, replay, name, source, rating):
     answer = ask(replay(fault(name)))

@@ -85,6 +85,8 @@ static json_t *run_call(Session *session, const json_t *arguments) {
     }
     json_object_set_new(result, "text", json_stringn(text, size));
     json_object_set_new(result, "jumps", json_boolean(session->resumption.jumps));
+    if (session->resumption.jumps)
+        json_object_set_new(result, "jumper", json_integer(session_prepare_jump(session)));
     return g_steal_pointer(&result);
 }
 
@@ -117,6 +119,15 @@ char *call_path(const json_t *hex) {
 
 static uint64_t address_of(const json_t *hex) {
     return json_is_string(hex) ? g_ascii_strtoull(json_string_value(hex), NULL, 16) : 0;
+}
+
+uint64_t call_hex(const Call *call, const char *name) {
+    return address_of(json_object_get(call->arguments, name));
+}
+
+int call_lwp(const Call *call) {
+    const ResThread *thread = session_thread(call->session, (int)call_count(call, "lwp"));
+    return (thread ? thread : res_core_thread(call->session->core, 0))->lwp;
 }
 
 ResRange call_range(const json_t *pair) {

@@ -44,6 +44,9 @@ void control_send_progress(uint64_t steps);
 uint64_t call_count(const Call *call, const char *name);
 bool call_flag(const Call *call, const char *name);
 const char *call_text(const Call *call, const char *name);
+uint64_t call_hex(const Call *call, const char *name);
+/* The thread that "lwp" names, or else the one that was signalled. */
+int call_lwp(const Call *call);
 /* The caller frees it. */
 char *call_path(const json_t *hex);
 /* From [START, END]. */

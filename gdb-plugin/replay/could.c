@@ -37,6 +37,8 @@ bool call_could(Call *call, GError **error) {
         if (!(goals[i].condition = res_condition_parse(listing, error)))
             return false;
         g_ptr_array_add(conditions, (gpointer)goals[i].condition);
+        if (!res_goal_check(session->core, &goals[i], error))
+            return false;
     }
     double seconds = json_number_value(json_object_get(call->arguments, "timeout"));
     const ResSearchLimits limits = {.seconds = seconds > 0 ? seconds : SECONDS,

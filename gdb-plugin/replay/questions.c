@@ -52,8 +52,8 @@ static const ResVariable *find_local(ResCore *core, uint64_t pc, const char *nam
 
 static bool last_of_variable(Call *call, ResLayers *layers, const char *name, ResLast *last,
                              GError **error) {
-    ResPosition from = session_position(call->session);
-    const ResState state = res_layers_state(layers, RES_GUESSED, from);
+    const ResViewpoint from = {session_position(call->session), call_lwp(call)};
+    const ResState state = res_layers_thread_state(layers, RES_GUESSED, from.lwp, from.position);
     g_autoptr(ResScope) scope = res_scope_new(&state);
     size_t index = call_count(call, "frame");
     ResScopeFrame frame;
@@ -73,13 +73,14 @@ static bool last_of_variable(Call *call, ResLayers *layers, const char *name, Re
 
 /* Of "variable" in "frame", of "register", or else of "range". */
 static bool find_last(Call *call, ResLayers *layers, ResLast *last, GError **error) {
-    ResPosition from = session_position(call->session);
+    const ResViewpoint from = {session_position(call->session), call_lwp(call)};
     const char *variable = call_text(call, "variable"), *name = call_text(call, "register");
     if (variable)
         return last_of_variable(call, layers, variable, last, error);
     if (!name) {
         *last = res_last_of_memory(&call->report, layers, from,
-                                   call_range(json_object_get(call->arguments, "range")));
+                                   call_range(json_object_get(call->arguments, "range")),
+                                   call_hex(call, "mask"));
         return true;
     }
     for (ResRegister slot = 0; slot < (ResRegister)RES_GENERAL_COUNT; slot++) {

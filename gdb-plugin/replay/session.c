@@ -38,6 +38,16 @@ void session_jump(Session *session, ResPosition position) {
     session->resumption.destination = position;
 }
 
+int session_prepare_jump(Session *session) {
+    const ResSegment *segment =
+        res_suffix_segment_at(session->suffix, session->resumption.destination);
+    int lwp = segment ? segment->lwp : res_core_thread(session->core, 0)->lwp;
+    ResPosition here = session_position(session);
+    if (here && !res_suffix_step_before(session->suffix, lwp, here - 1))
+        view_seek(timeline_view(session->timeline), (Moment){0});
+    return lwp;
+}
+
 const ResThread *session_thread(const Session *session, int lwp) {
     for (size_t i = 0; i < res_core_thread_count(session->core); i++)
         if (res_core_thread(session->core, i)->lwp == lwp)

@@ -38,5 +38,7 @@ void session_set_suffix(Session *session, ResSuffix *suffix);
 ResPosition session_position(const Session *session);
 /* Takes effect when the plugin next resumes gdb, which it does as soon as the command is done. */
 void session_jump(Session *session, ResPosition position);
+/* Gives the thread that runs at the destination, and sees that it has a pc to be resumed from. */
+int session_prepare_jump(Session *session);
 /* NULL if the core has no such thread. */
 const ResThread *session_thread(const Session *session, int lwp);

@@ -14,7 +14,10 @@ bool call_why(Call *call, GError **error) {
     ResSuffix *suffix = call->session->suffix;
     ResWhyValue value = {.name = json_string_value(json_object_get(call->arguments, "label")),
                          .position = session_position(call->session),
-                         .memory = call_range(json_object_get(call->arguments, "memory")),
+                         .lwp = call_lwp(call),
+                         .memory = call_range(json_object_get(call->arguments, "range")),
+                         .mask = call_hex(call, "mask"),
+                         .is_signed = call_flag(call, "signed"),
                          .size = (unsigned)call_count(call, "size"),
                          .frame = (unsigned)call_count(call, "frame")};
     if (!value.name) {

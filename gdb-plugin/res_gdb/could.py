@@ -48,16 +48,22 @@ def _refuse_locals(condition: str, address: int) -> None:
                                    "give a line, or use registers.")
 
 
+def _unfolded(condition: str) -> str:
+    """gdb folds a constant that is divided by 0 to itself, so each dividend is made to vary."""
+    return re.sub(r"'(?:\\.|[^'])*'|([/%])",
+                  lambda found: f"*($rip == $rip){found[1]}" if found[1] else found[0], condition)
+
+
 def _compile(location: str, condition: str, addresses: list[int]) -> list[tuple[int, str]]:
     """gdb's bytecode for remote agents is the one form that has the variables' locations."""
     try:
         if not location.startswith("*"):
-            listing = target.run(f"maint agent-eval -at {location}, {condition}")
+            listing = target.run(f"maint agent-eval -at {location}, {_unfolded(condition)}")
             scopes = re.findall(r"^Scope: (\w+)$(.*?end)$", listing, re.MULTILINE | re.DOTALL)
             return [(int(address, 16), code) for address, code in scopes]
         # -at takes no address, and without it the scope is the present one.
         _refuse_locals(condition, addresses[0])
-        return [(addresses[0], target.run(f"maint agent-eval {condition}"))]
+        return [(addresses[0], target.run(f"maint agent-eval {_unfolded(condition)}"))]
     except gdb.error as error:
         raise gdb.GdbError(f"Cannot ask about {condition} there: {error}") from None
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import gdb
@@ -13,6 +14,7 @@ from .server import encode_range
 from .session import Session
 
 REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
+BIT_FIELD_TYPES = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_BOOL, gdb.TYPE_CODE_ENUM)
 
 
 def _names_in_scope() -> Iterator[str]:
@@ -74,6 +76,62 @@ def extent(value: gdb.Value) -> tuple[str, str]:
     """The addresses of a value in memory, for the server."""
     start = int(value.address)
     return encode_range(start, min(start + max(value.type.sizeof, 1), 2**64 - 1))
+
+
+@dataclass(frozen=True)
+class Lvalue:
+    """Some memory, as an expression named it at one position."""
+
+    pointer: gdb.Value  # To it, or to the struct that holds the bit-field.
+    bit_field: gdb.Field | None = None
+
+    def read(self) -> gdb.Value:
+        whole = self.pointer.dereference()
+        return whole[self.bit_field] if self.bit_field else whole
+
+    def encode(self) -> dict[str, object]:
+        if not self.bit_field:
+            return {"range": extent(self.read())}
+        skipped, shift = divmod(getattr(self.bit_field, "bitpos"), 8)
+        start, width = int(self.pointer) + skipped, min(self.bit_field.bitsize, 64 - shift)
+        return {"range": encode_range(start, start + (shift + width + 7) // 8),
+                "mask": f"{(2**width - 1) << shift:x}",
+                "signed": getattr(self.read().type.strip_typedefs(), "is_signed")}
+
+
+def _find_bit_field(holder: gdb.Value, name: str) -> Lvalue | None:
+    if holder.type.strip_typedefs().code in REFERENCES:
+        holder = holder.referenced_value()
+    if holder.type.strip_typedefs().code in (gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_ARRAY):
+        holder = holder.dereference()
+    if holder.address is None or not is_aggregate(holder):
+        return None
+    fields = holder.type.strip_typedefs().fields()
+    for field in fields:
+        if field.name == name:
+            return Lvalue(holder.address, field) if field.bitsize else None
+    inner = (_find_bit_field(holder[field], name) for field in fields
+             if field.is_base_class or not (field.name or field.bitsize))
+    return next(filter(None, inner), None)
+
+
+def _is_member_of_this(name: str) -> bool:
+    return bool(gdb.lookup_symbol(name)[1])
+
+
+def lvalue(text: str, value: gdb.Value) -> Lvalue:
+    """For a value that has an address, which gdb also gives a bit-field."""
+    member = re.fullmatch(r"(?:(.*)(?:\.|->))?\s*(\w+)", re.sub(r"^\((.*\w)\)$", r"\1", text))
+    found = None
+    if member and value.type.strip_typedefs().code in BIT_FIELD_TYPES:
+        try:
+            if member[1] or _is_member_of_this(member[2]):
+                found = _find_bit_field(gdb.parse_and_eval(member[1] or "this"), member[2])
+        except gdb.error:
+            pass  # What precedes the name is no expression by itself.
+    if found and found.read().address == value.address:
+        return found
+    return Lvalue(value.address)
 
 
 def frames_below() -> int:

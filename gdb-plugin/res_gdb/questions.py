@@ -88,19 +88,18 @@ class Last(Command):
     def run(self, options: Options) -> None:
         text = options.pop("operand")
         value = _existing(self.session, text)
-        after = partial.text_of(value) if value.address is not None else None
-        reply = self.session.ask("last", **self._subject(text, value))
+        memory = expressions.lvalue(text, value) if value.address is not None else None
+        after = partial.text_of(value) if memory else None
+        reply = self.session.ask("last", **(memory.encode() if memory else self._register(text)))
         if "place" not in reply:
             self._say_unchanged(text, value, reply, "json" in options)
             return
-        self.session.jump(quietly="json" in options)
-        if value.address is not None:
-            reply.update(before=partial.text_of(value.address.dereference()), after=after)
+        self.session.jump(reply, quietly="json" in options)
+        if memory:
+            reply.update(before=partial.text_of(memory.read()), after=after)
         self._say_changed(text, reply, "json" in options)
 
-    def _subject(self, text: str, value: gdb.Value) -> dict[str, object]:
-        if value.address is not None:
-            return {"range": expressions.extent(value)}
+    def _register(self, text: str) -> dict[str, object]:
         if register := re.fullmatch(r"\$(?:[re]([a-z]{2})|([sf]p)|r([0-9]+)d?)", text):
             return {"register": "r" + register[register.lastindex or 0].replace("fp", "bp")}
         if text.isidentifier():

@@ -49,14 +49,14 @@ class Session:
     def ask(self, name: str, **arguments: object) -> Reply:
         """Runs a call on the history.  If the reply says so, jump() must follow."""
         self.require_history()
-        return self._call(name, **arguments)
+        return self._call(name, lwp=gdb.selected_thread().ptid[1], **arguments)
 
     def report(self, name: str, **arguments: object) -> Reply:
         """Runs a call on the history, prints its text, and follows it if it jumps."""
         reply = self.ask(name, **arguments)
         self._write(reply["text"])
         if reply["jumps"]:
-            self.jump(quietly="json" in arguments)
+            self.jump(reply, quietly="json" in arguments)
         return reply
 
     def report_on_core(self, name: str, **arguments: object) -> Reply:
@@ -70,9 +70,9 @@ class Session:
         self._write(reply["text"])
         return reply
 
-    def jump(self, quietly: bool) -> None:
+    def jump(self, reply: Reply, quietly: bool) -> None:
         """A step makes gdb and its front end update all that they show."""
-        self._select_thread_with_history()
+        self._select_thread(reply["jumper"], quietly)
         self.jumps += 1
         self._is_quiet = quietly
         try:
@@ -207,8 +207,14 @@ class Session:
         self._connection = target.connection()
 
     @staticmethod
-    def _select_thread_with_history() -> None:
-        min(gdb.selected_inferior().threads(), key=lambda thread: thread.num).switch()
+    def _select_thread(lwp: int, quietly: bool) -> None:
+        """gdb would take a stop in any thread but the one that it steps for a stray SIGTRAP."""
+        [thread] = [each for each in gdb.selected_inferior().threads() if each.ptid[1] == lwp]
+        if thread.num != gdb.selected_thread().num and not quietly:
+            gdb.write(f"[Switching to thread {thread.num} (LWP {lwp})]\n")
+        target.run("maintenance flush register-cache")
+        target.run("maintenance flush dcache")
+        thread.switch()
 
     # These events are no time to switch targets.  gdb finds a lost server by itself, and says so.
 

@@ -46,7 +46,7 @@ def _register_of(text: str) -> str | None:
 
 def _locate(text: str, value: gdb.Value) -> Options:
     if value.address is not None:
-        return {"memory": expressions.extent(value)}
+        return expressions.lvalue(text, value).encode()
     if value.type.code != gdb.TYPE_CODE_VOID and (register := _register_of(text)):
         return {"register": _whole_register(register), "frame": expressions.frames_below(),
                 "size": max(1, min(value.type.sizeof, WORD_SIZE))}

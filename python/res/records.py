@@ -210,3 +210,4 @@ class Answer:
     place: Code | None
     in_history: bool | None
     excluded: Exclusion | None
+    fault: str | None

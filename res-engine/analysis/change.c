@@ -3,6 +3,7 @@
 
 #include "analysis/value.h"
 #include "corefile/unwind.h"
+#include "suffix/schedule.h"
 #include "x86/abi.h"
 
 /* A write to a larger object counts as a change, whatever it wrote. */
@@ -14,12 +15,15 @@ void res_last_deinit(ResLast *last) {
     g_free(last->after);
 }
 
-/* What it takes to be sure of the path from step @oldest to position @from. */
-static ResGrade path_grade(const ResSuffix *suffix, ResPosition oldest, ResPosition from) {
+enum { ALL_THREADS = 0 };
+
+/* What it takes to be sure of the path of thread @lwp from step @oldest to position @from. */
+static ResGrade path_grade(const ResSuffix *suffix, int lwp, ResPosition oldest, ResPosition from) {
     ResGrade grade = RES_PROVEN;
     for (ResPosition at = from + 1; at <= oldest;) {
         const ResSegment *segment = res_suffix_segment_at(suffix, at);
-        grade = MAX(grade, segment->grade);
+        if (lwp == ALL_THREADS || lwp == segment->lwp)
+            grade = MAX(grade, segment->grade);
         at = segment->position + 1;
     }
     return grade;
@@ -31,25 +35,36 @@ static bool runs_instruction(const ResSuffix *suffix, ResPosition position) {
 
 /* Memory */
 
-/* NULL unless all of it is known. */
-static GBytes *contents(ResLayers *layers, ResGrade layer, ResPosition position, ResRange range) {
-    if (range.end - range.start > LARGEST_COMPARED)
-        return NULL;
-    ResCursor *cursor = res_layers_cursor(layers, layer, position);
-    uint8_t bytes[LARGEST_COMPARED];
-    for (uint64_t i = 0; i < range.end - range.start; i++) {
-        ResBits byte = res_cursor_load(cursor, range.start + i, 1);
-        if (!res_bits_is_exact(byte))
-            return NULL;
-        bytes[i] = (uint8_t)byte.value;
-    }
-    return g_bytes_new(bytes, range.end - range.start);
+typedef struct {
+    const ResReport *report;
+    ResLayers *layers;
+    ResRange range;
+    uint64_t mask;
+} Memory;
+
+static uint8_t bits_wanted(const Memory *memory, uint64_t offset) {
+    return memory->mask ? (uint8_t)(memory->mask >> 8 * (offset % sizeof memory->mask)) : UINT8_MAX;
 }
 
-static bool is_same(ResLayers *layers, ResGrade layer, ResRange range, ResPosition older,
-                    ResPosition newer) {
-    g_autoptr(GBytes) after = contents(layers, layer, newer, range);
-    g_autoptr(GBytes) before = after ? contents(layers, layer, older, range) : NULL;
+/* NULL unless all of it is known. */
+static GBytes *contents(const Memory *memory, ResGrade layer, ResPosition position) {
+    uint64_t size = memory->range.end - memory->range.start;
+    if (size > LARGEST_COMPARED)
+        return NULL;
+    ResCursor *cursor = res_layers_cursor(memory->layers, layer, position);
+    uint8_t bytes[LARGEST_COMPARED];
+    for (uint64_t i = 0; i < size; i++) {
+        ResBits byte = res_cursor_load(cursor, memory->range.start + i, 1);
+        if (bits_wanted(memory, i) & ~byte.known)
+            return NULL;
+        bytes[i] = byte.value & bits_wanted(memory, i);
+    }
+    return g_bytes_new(bytes, size);
+}
+
+static bool is_same(const Memory *memory, ResGrade layer, ResPosition older, ResPosition newer) {
+    g_autoptr(GBytes) after = contents(memory, layer, newer);
+    g_autoptr(GBytes) before = after ? contents(memory, layer, older) : NULL;
     return before && g_bytes_equal(before, after);
 }
 
@@ -57,15 +72,17 @@ static bool is_interrupted(void *report) {
     return res_report_interrupted(report);
 }
 
-/* With two @watches, the second is on the return address of the frame that holds the first. */
-static ResLast scan_memory(const ResReport *report, ResLayers *layers, ResGrade layer,
-                           ResPosition from, const ResWatch *watches, size_t count) {
+/* Unless @cfa is 0, it is that of the frame that holds the memory. */
+static ResLast scan_memory(const Memory *memory, ResGrade layer, ResPosition from, uint64_t cfa) {
+    ResLayers *layers = memory->layers;
+    const ResWatch watches[] = {{memory->range, RES_WATCH_WRITE},
+                                {res_range(cfa - RES_ABI_WORD, RES_ABI_WORD), RES_WATCH_WRITE}};
     const ResScan scan = {.watches = watches,
-                          .watch_count = count,
+                          .watch_count = cfa ? 2 : 1,
                           .bound = res_suffix_steps(layers->suffix),
                           .interrupted = is_interrupted,
-                          .context = (void *)report};
-    for (ResPosition at = from; !res_report_interrupted(report);) {
+                          .context = (void *)memory->report};
+    for (ResPosition at = from; !res_report_interrupted(memory->report);) {
         ResCursor *cursor = res_layers_cursor(layers, layer, at);
         size_t watch = 0;
         ResScanStop stop = res_cursor_scan(cursor, &scan, &watch);
@@ -79,7 +96,7 @@ static ResLast scan_memory(const ResReport *report, ResLayers *layers, ResGrade 
         if (watch && step && step->control == RES_CONTROL_CALL &&
             runs_instruction(layers->suffix, at))
             return (ResLast){.outcome = RES_LAST_ENTRY, .position = at - 1};
-        if (!watch && !is_same(layers, layer, watches->range, at, at - 1))
+        if (!watch && !is_same(memory, layer, at, at - 1))
             return (ResLast){.outcome = RES_LAST_CHANGED, .position = at};
     }
     return (ResLast){.outcome = RES_LAST_INTERRUPTED};
@@ -96,59 +113,61 @@ static bool probe_access(void *context, const ResInstruction *by, ResRange range
     return true;
 }
 
-static bool surely_changes(ResLayers *layers, ResGrade layer, ResPosition position,
-                           ResRange range) {
-    g_autoptr(GBytes) before = contents(layers, layer, position, range);
-    Probe probe = {range, false};
-    res_cursor_step(res_layers_cursor(layers, layer, position),
+/* A store to the bytes of a bit-field may be meant for its neighbour. */
+static bool surely_changes(const Memory *memory, ResGrade layer, ResPosition position) {
+    g_autoptr(GBytes) before = contents(memory, layer, position);
+    Probe probe = {memory->range, false};
+    res_cursor_step(res_layers_cursor(memory->layers, layer, position),
                     &(ResObserver){.access = probe_access, .context = &probe});
-    g_autoptr(GBytes) after = contents(layers, layer, position - 1, range);
-    return probe.is_written || (before && after && !g_bytes_equal(before, after));
+    g_autoptr(GBytes) after = contents(memory, layer, position - 1);
+    return (probe.is_written && !memory->mask) ||
+           (before && after && !g_bytes_equal(before, after));
 }
 
-static bool knows_all_that_is_shown(ResLayers *layers, ResGrade layer, ResPosition position,
-                                    ResRange range) {
-    ResCursor *own = res_layers_cursor(layers, layer, position);
-    ResCursor *shown = res_layers_cursor(layers, layers->worst, position);
-    for (uint64_t at = range.start; at < range.end; at++)
-        if (res_cursor_load(shown, at, 1).known & ~res_cursor_load(own, at, 1).known)
+static bool knows_all_that_is_shown(const Memory *memory, ResGrade layer, ResPosition position) {
+    ResCursor *own = res_layers_cursor(memory->layers, layer, position);
+    ResCursor *shown = res_layers_cursor(memory->layers, memory->layers->worst, position);
+    for (uint64_t at = memory->range.start; at < memory->range.end; at++)
+        if (res_cursor_load(shown, at, 1).known & ~res_cursor_load(own, at, 1).known &
+            bits_wanted(memory, at - memory->range.start))
             return false;
     return true;
 }
 
 /* A layer vouches for the change if it sees it too, and keeps the new value from there on.  Short
- * of that, a store to an unknown address or a summary may hide a later one. */
-static ResGrade grade_memory(const ResReport *report, ResLayers *layers, ResPosition position,
-                             ResPosition from, const ResWatch *watch) {
-    ResGrade fallback =
-        MAX(MAX(RES_LIKELY, layers->worst), path_grade(layers->suffix, position, from));
-    for (ResGrade layer = MAX(res_position_grade(layers->suffix, position),
-                              res_position_grade(layers->suffix, from));
+ * of that, a store to an unknown address or a summary may hide a later one, and another order of
+ * the threads may end with another. */
+static ResGrade grade_memory(const Memory *memory, ResPosition position, ResPosition from) {
+    const ResSuffix *suffix = memory->layers->suffix;
+    const ResSchedule *schedule = res_suffix_schedule(suffix);
+    ResGrade fallback = schedule && res_ranges_overlap(&schedule->contested, memory->range)
+                            ? RES_GUESSED
+                            : MAX(MAX(RES_LIKELY, memory->layers->worst),
+                                  path_grade(suffix, ALL_THREADS, position, from));
+    for (ResGrade layer =
+             MAX(res_position_grade(suffix, position), res_position_grade(suffix, from));
          layer < fallback; layer++)
-        if (surely_changes(layers, layer, position, watch->range) &&
-            is_same(layers, layer, watch->range, position - 1, from) &&
-            knows_all_that_is_shown(layers, layer, position, watch->range) &&
-            scan_memory(report, layers, layer, from, watch, 1).position == position)
+        if (surely_changes(memory, layer, position) && is_same(memory, layer, position - 1, from) &&
+            knows_all_that_is_shown(memory, layer, position) &&
+            scan_memory(memory, layer, from, 0).position == position)
             return layer;
     return fallback;
 }
 
-ResLast res_last_of_memory(const ResReport *report, ResLayers *layers, ResPosition from,
-                           ResRange range) {
-    const ResState state = res_layers_state(layers, RES_GUESSED, from);
+ResLast res_last_of_memory(const ResReport *report, ResLayers *layers, ResViewpoint from,
+                           ResRange range, uint64_t mask) {
+    const Memory memory = {report, layers, range, mask};
+    const ResState state = res_layers_thread_state(layers, RES_GUESSED, from.lwp, from.position);
     g_autoptr(ResScope) scope = res_scope_new(&state);
     ResScopeFrame frame = {0};
     bool is_local = res_scope_frame_holding(scope, range.start, &frame) &&
                     range.end <= frame.cfa - RES_ABI_WORD;
-    const ResWatch watches[] = {
-        {range, RES_WATCH_WRITE},
-        {res_range(frame.cfa - RES_ABI_WORD, RES_ABI_WORD), RES_WATCH_WRITE}};
-    ResLast last = scan_memory(report, layers, RES_GUESSED, from, watches, 1 + is_local);
+    ResLast last = scan_memory(&memory, RES_GUESSED, from.position, is_local ? frame.cfa : 0);
     if (last.outcome != RES_LAST_CHANGED)
         return last;
-    if (!surely_changes(layers, RES_GUESSED, last.position, range))
+    if (!surely_changes(&memory, RES_GUESSED, last.position))
         last.outcome = RES_LAST_UNCERTAIN;
-    last.grade = grade_memory(report, layers, last.position, from, watches);
+    last.grade = grade_memory(&memory, last.position, from.position);
     return last;
 }
 
@@ -156,6 +175,7 @@ ResLast res_last_of_memory(const ResReport *report, ResLayers *layers, ResPositi
 
 typedef struct {
     ResLayers *layers;
+    int lwp;
     ResRegister slot;            /* counts only without a variable */
     const ResVariable *variable; /* or NULL */
     uint64_t cfa;
@@ -241,12 +261,20 @@ static bool has_left_frame(const ResState *state, const Subject *subject) {
     return subject->variable && res_bits_is_exact(sp) && sp.value >= subject->cfa;
 }
 
+static char *describe_at(const Subject *subject, ResPosition position, ResGrade *grade) {
+    if (position)
+        return res_layers_describe(subject->layers, position, describe, subject, grade);
+    const ResState core = res_layers_thread_state(subject->layers, RES_PROVEN, subject->lwp, 0);
+    return describe(&core, subject);
+}
+
 static ResLast walk_back(const ResReport *report, const Subject *subject, ResPosition from,
                          ResLocation after) {
     ResLayers *layers = subject->layers;
-    ResPosition after_at = from;
-    for (ResPosition at = from + 1; at <= res_suffix_steps(layers->suffix); at++) {
-        if (at % INTERRUPT_INTERVAL == 0 && res_report_interrupted(report))
+    ResPosition after_at = res_suffix_step_from(layers->suffix, subject->lwp, from);
+    uint64_t count = 0;
+    for (ResPosition at = from; (at = res_suffix_step_before(layers->suffix, subject->lwp, at));) {
+        if (++count % INTERRUPT_INTERVAL == 0 && res_report_interrupted(report))
             return (ResLast){.outcome = RES_LAST_INTERRUPTED};
         const ResState state = res_layers_state(layers, RES_GUESSED, at);
         if (has_left_frame(&state, subject))
@@ -258,9 +286,9 @@ static ResLast walk_back(const ResReport *report, const Subject *subject, ResPos
             continue;
         ResLast last = {judge(subject, &state, at, &before, &after), at, RES_PROVEN, NULL, NULL};
         if (last.outcome != RES_LAST_NONE) {
-            last.grade = path_grade(layers->suffix, at, from);
-            last.before = res_layers_describe(layers, at, describe, subject, &last.grade);
-            last.after = res_layers_describe(layers, after_at, describe, subject, &last.grade);
+            last.grade = path_grade(layers->suffix, subject->lwp, at, from);
+            last.before = describe_at(subject, at, &last.grade);
+            last.after = describe_at(subject, after_at, &last.grade);
             return last;
         }
         if (!res_bits_is_exact(before.bits))
@@ -271,17 +299,20 @@ static ResLast walk_back(const ResReport *report, const Subject *subject, ResPos
     return (ResLast){.outcome = RES_LAST_NONE};
 }
 
-ResLast res_last_of_register(const ResReport *report, ResLayers *layers, ResPosition from,
+ResLast res_last_of_register(const ResReport *report, ResLayers *layers, ResViewpoint from,
                              ResRegister slot) {
-    const Subject subject = {.layers = layers, .slot = slot};
-    const ResState state = res_layers_state(layers, RES_GUESSED, from);
-    return walk_back(report, &subject, from, locate(&state, &subject));
+    const Subject subject = {.layers = layers, .lwp = from.lwp, .slot = slot};
+    const ResState state = res_layers_thread_state(layers, RES_GUESSED, from.lwp, from.position);
+    return walk_back(report, &subject, from.position, locate(&state, &subject));
 }
 
-ResLast res_last_of_variable(const ResReport *report, ResLayers *layers, ResPosition from,
+ResLast res_last_of_variable(const ResReport *report, ResLayers *layers, ResViewpoint from,
                              const ResVariable *variable, uint64_t cfa, ResLocation location) {
     g_autoptr(GHashTable) registers = g_hash_table_new(NULL, NULL);
-    const Subject subject = {
-        .layers = layers, .variable = variable, .cfa = cfa, .registers = registers};
-    return walk_back(report, &subject, from, location);
+    const Subject subject = {.layers = layers,
+                             .lwp = from.lwp,
+                             .variable = variable,
+                             .cfa = cfa,
+                             .registers = registers};
+    return walk_back(report, &subject, from.position, location);
 }

@@ -23,12 +23,19 @@ typedef struct {
 void res_last_deinit(ResLast *last);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ResLast, res_last_deinit)
 
-/* Each looks at the steps older than position @from. */
-ResLast res_last_of_memory(const ResReport *report, ResLayers *layers, ResPosition from,
-                           ResRange range);
-ResLast res_last_of_register(const ResReport *report, ResLayers *layers, ResPosition from,
+/* Where a question is asked: at a position, with a thread selected. */
+typedef struct {
+    ResPosition position;
+    int lwp;
+} ResViewpoint;
+
+/* Each looks at the steps older than @from: for memory, those of all threads.  Unless @mask is 0,
+ * only those bits of @range count. */
+ResLast res_last_of_memory(const ResReport *report, ResLayers *layers, ResViewpoint from,
+                           ResRange range, uint64_t mask);
+ResLast res_last_of_register(const ResReport *report, ResLayers *layers, ResViewpoint from,
                              ResRegister slot);
 /* For a local of the frame whose CFA is @cfa, wherever the optimiser keeps it; at @from, in
  * @location. */
-ResLast res_last_of_variable(const ResReport *report, ResLayers *layers, ResPosition from,
+ResLast res_last_of_variable(const ResReport *report, ResLayers *layers, ResViewpoint from,
                              const ResVariable *variable, uint64_t cfa, ResLocation location);

@@ -21,7 +21,9 @@ static void print_json(const ResReport *report, ResCore *core, const ResCould *c
             row, json_pack("{s:I, s:s, s:b, s:o}", "position", (json_int_t)could->position, "grade",
                            res_grade_name(could->grade), "in_history", could->in_history || assumed,
                            "place", res_place_json(core, could->pc)));
-    if (could->exclusion.since)
+    if (could->fault)
+        json_object_set_new(row, "fault", json_string(res_fault_text(could->fault)));
+    else if (could->exclusion.since)
         json_object_set_new(row, "excluded", exclusion_json(core, &could->exclusion));
     res_report_object(report, row);
 }
@@ -85,6 +87,11 @@ void res_report_could(const ResReport *report, ResCore *core, const ResCould *co
         print_json(report, core, could, assumed);
     } else if (could->answer == RES_COULD_YES) {
         print_yes(report, core, could, assumed);
+    } else if (could->fault) {
+        fprintf(report->out,
+                "Undecided: the history has that place %s step%s back, where the condition %s.\n",
+                res_count_text(could->position).text, res_plural(could->position),
+                res_fault_text(could->fault));
     } else {
         if (could->answer == RES_COULD_UNDECIDED)
             fputs("Undecided: no history with it was found, and no contradiction either.\n",

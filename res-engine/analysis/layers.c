@@ -1,6 +1,7 @@
 #include "analysis/layers.h"
 
 #include "analysis/value.h"
+#include "suffix/suffix_private.h"
 
 ResLayers res_layers(ResSuffix *suffix, ResGrade worst) {
     return (ResLayers){
@@ -32,6 +33,14 @@ ResCursor *res_layers_cursor(ResLayers *layers, ResGrade layer, ResPosition posi
 
 ResState res_layers_state(ResLayers *layers, ResGrade layer, ResPosition position) {
     return res_cursor_state(layers->core, res_layers_cursor(layers, layer, position));
+}
+
+ResState res_layers_thread_state(ResLayers *layers, ResGrade layer, int lwp, ResPosition position) {
+    ResPosition own = res_suffix_step_from(layers->suffix, lwp, position);
+    ResState state = res_layers_state(layers, layer, own);
+    if (!own)
+        state.registers = &res_suffix_find_thread(layers->suffix, lwp)->registers;
+    return state;
 }
 
 char *res_layers_describe(ResLayers *layers, ResPosition position, ResDescriber *describe,

@@ -23,6 +23,8 @@ int res_position_lwp(const ResSuffix *suffix, ResPosition position);
 /* Each is valid until that layer is asked about another position. */
 ResCursor *res_layers_cursor(ResLayers *layers, ResGrade layer, ResPosition position);
 ResState res_layers_state(ResLayers *layers, ResGrade layer, ResPosition position);
+/* As thread @lwp finds it at its next step from @position on, or else in the core. */
+ResState res_layers_thread_state(ResLayers *layers, ResGrade layer, int lwp, ResPosition position);
 
 /* Gives newly allocated text, or NULL if @state does not show enough. */
 typedef char *ResDescriber(const ResState *state, const void *subject);

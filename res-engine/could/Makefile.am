@@ -3,6 +3,8 @@ libengine_la_SOURCES += \
 	%D%/could.h \
 	%D%/exclude.c \
 	%D%/observe.c \
+	%D%/pointers.c \
+	%D%/pointers.h \
 	%D%/private.h \
 	%D%/reach.c \
 	%D%/reach.h \

@@ -17,5 +17,9 @@ ResCould res_could(ResSearch *search, ResSuffix *suffix, const ResHypothesis *hy
         could.answer = could.exclusion.conflict || could.exclusion.steps >= res_suffix_steps(suffix)
                            ? RES_COULD_NO
                            : RES_COULD_UNDECIDED;
+    if (could.answer == RES_COULD_NO && could.fault)
+        could.answer = RES_COULD_UNDECIDED;
+    else if (could.answer == RES_COULD_YES)
+        could.fault = RES_FAULT_NONE;
     return could;
 }

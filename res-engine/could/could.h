@@ -9,6 +9,12 @@ typedef struct {
     const ResCondition *condition; /* just before it runs; or NULL */
 } ResGoal;
 
+/* Why a condition has no value. */
+typedef enum { RES_FAULT_NONE, RES_FAULT_DIVISION, RES_FAULT_MEMORY } ResFault;
+const char *res_fault_text(ResFault fault);
+/* Fails if a part of its condition has no value in any state. */
+bool res_goal_check(ResCore *core, const ResGoal *goal, GError **error);
+
 /* That any one of the goals was met before the failure. */
 typedef struct {
     const ResGoal *goals;
@@ -30,6 +36,7 @@ typedef struct {
 typedef struct {
     ResAnswer answer;
     ResExclusion exclusion; /* unless the history itself meets a goal */
+    ResFault fault; /* the history has the goal at @position, where its condition has no value */
     /* The rest are for a yes. */
     ResPosition position;
     uint64_t pc;

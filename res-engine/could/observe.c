@@ -4,42 +4,91 @@
 
 typedef struct {
     ResSolver solver;
-    ResCursor *cursor;
+    ResCore *core;
+    ResCursor *cursor; /* NULL if nothing is known of the state */
+    ResFault fault;    /* in the latest evaluation */
+    bool may_fault;
 } Observer;
 
 static ResTerm read_register(void *context, ResRegister slot) {
     Observer *observer = context;
-    return res_solver_term(&observer->solver, res_cursor_registers(observer->cursor)->slots[slot]);
+    return res_solver_term(&observer->solver,
+                           observer->cursor ? res_cursor_registers(observer->cursor)->slots[slot]
+                                            : RES_BITS_UNKNOWN);
 }
 
 static ResTerm load(void *context, ResTerm address, unsigned size) {
     Observer *observer = context;
-    res_solver_propagate(&observer->solver);
-    ResBits where = res_solver_bits(&observer->solver, address);
-    ResBits bits = res_bits_is_exact(where) ? res_cursor_load(observer->cursor, where.value, size)
-                                            : RES_BITS_UNKNOWN;
+    ResBits bits = RES_BITS_UNKNOWN;
+    if (res_solver_propagate(&observer->solver)) {
+        ResBits where = res_solver_bits(&observer->solver, address);
+        if (res_bits_is_exact(where) && observer->cursor)
+            bits = res_cursor_load(observer->cursor, where.value, size);
+        if (res_bits_is_exact(where) && !res_bits_is_exact(bits) &&
+            !res_core_mapping_at(observer->core, where.value))
+            observer->fault = RES_FAULT_MEMORY;
+        observer->may_fault |= !res_bits_is_exact(where);
+    }
     return res_solver_term(&observer->solver, res_bits_truncate(bits, 8 * size));
 }
 
+static void divides(void *context, ResTerm divisor) {
+    Observer *observer = context;
+    if (!res_solver_propagate(&observer->solver))
+        return;
+    ResBits bits = res_solver_bits(&observer->solver, divisor);
+    if (res_bits_is_exact(bits) && !bits.value)
+        observer->fault = RES_FAULT_DIVISION;
+    observer->may_fault |= !bits.value;
+}
+
 static bool may_have_outcome(Observer *observer, const ResGoal *goal, bool outcome) {
-    const ResConditionState state = {&observer->solver, goal->pc, read_register, load, observer};
+    const ResConditionState state = {&observer->solver, goal->pc, read_register, load,
+                                     observer,          divides};
     bool fits = false;
-    for (unsigned way = 0; !fits && way < res_condition_ways(goal->condition); way++) {
+    for (unsigned way = 0; way < res_condition_ways(goal->condition); way++) {
         ResSolverMark mark = res_solver_mark(&observer->solver);
         res_condition_require(goal->condition, way, outcome, &state);
-        fits = res_solver_propagate(&observer->solver);
+        fits |= res_solver_propagate(&observer->solver);
         res_solver_undo(&observer->solver, &mark);
     }
     return fits;
 }
 
-static bool meets_goal(Observer *observer, const ResHypothesis *hypothesis) {
+/* A condition that has no value is not false either. */
+static bool holds(Observer *observer, const ResGoal *goal) {
+    observer->may_fault = false;
+    return !may_have_outcome(observer, goal, false) && !observer->fault && !observer->may_fault &&
+           may_have_outcome(observer, goal, true);
+}
+
+static bool meets_goal(Observer *observer, const ResHypothesis *hypothesis, ResCould *could) {
     uint64_t pc = res_cursor_registers(observer->cursor)->pc;
     for (const ResGoal *goal = hypothesis->goals; goal < hypothesis->goals + hypothesis->count;
-         goal++)
-        if (goal->pc == pc && (!goal->condition || !may_have_outcome(observer, goal, false)))
+         goal++) {
+        observer->fault = RES_FAULT_NONE;
+        if (goal->pc == pc && (!goal->condition || holds(observer, goal)))
             return true;
+        if (observer->fault && !could->fault) {
+            could->fault = observer->fault;
+            could->position = res_cursor_position(observer->cursor);
+        }
+    }
     return false;
+}
+
+const char *res_fault_text(ResFault fault) {
+    return fault == RES_FAULT_DIVISION ? "divides by zero" : "reads memory that is not mapped";
+}
+
+bool res_goal_check(ResCore *core, const ResGoal *goal, GError **error) {
+    Observer observer = {.core = core};
+    res_solver_init(&observer.solver);
+    if (goal->condition)
+        may_have_outcome(&observer, goal, true);
+    res_solver_deinit(&observer.solver);
+    return !observer.fault ||
+           res_fail(error, RES_ERROR_HISTORY, "The condition %s", res_fault_text(observer.fault));
 }
 
 static bool is_spent(void *budget) {
@@ -49,13 +98,13 @@ static bool is_spent(void *budget) {
 static bool observe_in(ResSuffix *suffix, ResGrade layer, const ResScan *scan,
                        const ResHypothesis *hypothesis, ResCould *could) {
     g_autoptr(ResCursor) cursor = res_cursor_new(suffix, layer);
-    Observer observer = {.cursor = cursor};
+    Observer observer = {.core = res_code_core(res_suffix_code(suffix)), .cursor = cursor};
     res_solver_init(&observer.solver);
     size_t watch;
     bool met;
     do {
         const ResSegment *segment = res_suffix_segment_at(suffix, res_cursor_position(cursor));
-        met = (!segment || segment->grade <= layer) && meets_goal(&observer, hypothesis);
+        met = (!segment || segment->grade <= layer) && meets_goal(&observer, hypothesis, could);
     } while (!met && res_cursor_position(cursor) < scan->bound && !is_spent(scan->context) &&
              res_cursor_scan(cursor, scan, &watch) != RES_SCAN_INTERRUPTED);
     res_solver_deinit(&observer.solver);

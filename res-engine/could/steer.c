@@ -1,4 +1,5 @@
 /* Branches off the history toward a goal, by the shortest way that fits the core. */
+#include "could/pointers.h"
 #include "could/private.h"
 #include "search/choices.h"
 #include "search/retrace.h"
@@ -14,6 +15,7 @@ typedef struct {
     ResReach *reach;
     ResBudget *budget;
     GPtrArray *conditions; /* owns those that moves refer to */
+    GPtrArray *callees;    /* the routines with a goal that an indirect call could lead to */
     uint32_t horizon;      /* ways that are this far from a goal are not tried */
     int32_t depth;         /* of the call that it branches off in */
     unsigned tries, limit, confirmations;
@@ -75,16 +77,22 @@ static uint32_t distance_by(Steering *steering, const ResMove *move) {
 
 static void add_exits(Steering *steering, const ResMove *call, ResMoves *moves) {
     ResScene *scene = steering->beam->tree.walker.scene;
-    const ResHypothesis *hypothesis = res_reach_hypothesis(steering->reach);
     if (res_frames_callee(scene->frames, call->to)->called) {
         res_choices_of_exit(scene, call, NULL, moves);
         return;
     }
+    for (unsigned i = 0; i < steering->callees->len; i++)
+        res_choices_of_exit(scene, call, steering->callees->pdata[i], moves);
+}
+
+static GPtrArray *list_callees(ResScene *scene, const ResHypothesis *hypothesis) {
+    GPtrArray *callees = g_ptr_array_new();
     for (size_t i = 0; i < hypothesis->count; i++) {
         const ResRoutine *routine = res_flow_routine_around(scene->flow, hypothesis->goals[i].pc);
-        if (routine)
-            res_choices_of_exit(scene, call, routine, moves);
+        if (routine && res_is_pointed_to(scene->core, scene->flow, res_block_start(routine->entry)))
+            g_ptr_array_add(callees, (gpointer)routine);
     }
+    return callees;
 }
 
 static gint nearest_first(gconstpointer a, gconstpointer b, G_GNUC_UNUSED gpointer data) {
@@ -157,7 +165,9 @@ bool res_could_steer(ResSearch *search, ResReach *reach, bool assumes, ResBudget
     g_autoptr(GPtrArray) history = g_ptr_array_new_with_free_func((GDestroyNotify)res_node_unref);
     for (uint32_t depth = 0; depth <= beam->best->depth; depth++)
         g_ptr_array_add(history, res_node_ref(res_tree_at(&beam->tree, depth)));
-    Steering steering = {beam, reach, budget, search->conditions, .horizon = RES_REACH_FAR};
+    g_autoptr(GPtrArray) callees = list_callees(&search->scene, res_reach_hypothesis(reach));
+    Steering steering = {
+        beam, reach, budget, search->conditions, callees, .horizon = RES_REACH_FAR};
     bool found = branches_off(&steering, history, search->given);
     steering.horizon = RES_REACH_NEVER;
     found = found || branches_off(&steering, history, search->given);

@@ -187,7 +187,10 @@ static void operate(const Operation *operation, const ResConditionState *state, 
     ResTerm first = top[0];
     switch (operation->opcode->action) {
     case BINARY: top[0] = res_solver_compute(solver, detail, 64, first, top[1]); break;
-    case DIVISION: top[0] = divide(solver, detail, first, top[1]); break;
+    case DIVISION:
+        state->divides(state->context, top[1]);
+        top[0] = divide(solver, detail, first, top[1]);
+        break;
     case CONSTANT: top[0] = res_solver_term(solver, res_bits_exact(operation->operand)); break;
     case REGISTER:
         top[0] = operation->operand < RES_GENERAL_COUNT

@@ -20,6 +20,7 @@ typedef struct {
     ResTerm (*read_register)(void *context, ResRegister slot);
     ResTerm (*load)(void *context, ResTerm address, unsigned size);
     void *context;
+    void (*divides)(void *context, ResTerm divisor); /* told before each division */
 } ResConditionState;
 
 /* Its && and || give a condition several ways to be evaluated, numbered from 0. */

@@ -221,10 +221,21 @@ static ResTerm load(void *context, ResTerm address, unsigned size) {
     return value;
 }
 
+static void divides(void *context, ResTerm divisor) {
+    ResSolver *solver = &((ResSnapshot *)context)->solver;
+    ResTerm zero = res_solver_term(solver, res_bits_exact(0));
+    res_solver_observe(solver, res_solver_compute(solver, RES_OP_EQUAL, 64, divisor, zero),
+                       res_bits_exact(false), 0, 0);
+}
+
 void res_walker_assume(ResWalker *walker, const ResCondition *condition, unsigned way) {
     res_walker_begin(walker, 0, false);
-    const ResConditionState state = {&walker->snapshot.solver, walker->at.place.pc, read_register,
-                                     load, &walker->snapshot};
+    const ResConditionState state = {&walker->snapshot.solver,
+                                     walker->at.place.pc,
+                                     read_register,
+                                     load,
+                                     &walker->snapshot,
+                                     divides};
     res_condition_require(condition, way, true, &state);
 }
 

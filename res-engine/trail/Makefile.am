@@ -5,6 +5,8 @@ libengine_la_SOURCES += \
 	%D%/dangling.h \
 	%D%/failure.c \
 	%D%/failure.h \
+	%D%/field.c \
+	%D%/field.h \
 	%D%/freed.c \
 	%D%/freed.h \
 	%D%/grade.c \

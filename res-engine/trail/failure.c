@@ -13,7 +13,8 @@
 enum { FRAMES_SEARCHED = 128 };
 /* How far below the stack's end a frame may begin and still count as having run out of stack. */
 static const uint64_t LARGEST_FRAME = 1 << 30;
-enum { PAGE_FAULT_TRAP = 14 };
+enum { PROTECTION_TRAP = 13, PAGE_FAULT_TRAP = 14 };
+enum { SMALLEST_VECTOR = 16 };
 
 static bool is_executable(const ResCore *core, uint64_t address) {
     const ResMapping *mapping = res_core_mapping_at(core, address);
@@ -24,6 +25,7 @@ static bool is_executable(const ResCore *core, uint64_t address) {
 typedef struct {
     bool has_address;
     uint64_t address;
+    bool is_protection_fault;
 } Report;
 
 static bool cannot_reach(ResMachine *machine, ResFailure *failure, Report report, ResBits start,
@@ -74,6 +76,30 @@ static bool also_writes(const ResOpValues *values, unsigned count, uint64_t addr
     return false;
 }
 
+/* With a valid address, a vector's only protection fault is one of alignment. */
+static bool is_misaligned(const GArray *all, ResFailure *failure) {
+    uint64_t end = 0;
+    for (unsigned op = 0; op < all->len; op++) {
+        const ResOpValues *values = &g_array_index(all, ResOpValues, op);
+        if ((values->op->code != RES_IR_LOAD && values->op->code != RES_IR_STORE) ||
+            !res_bits_is_exact(values->address))
+            continue;
+        if (!end || values->address.value < failure->address) {
+            failure->op = op;
+            failure->values = *values;
+            failure->address = values->address.value;
+            failure->writes = values->op->code == RES_IR_STORE;
+        }
+        end = MAX(end, values->address.value + values->op->width / 8);
+    }
+    uint64_t size = end ? end - failure->address : 0;
+    if (size < SMALLEST_VECTOR || size & (size - 1) || failure->address % size == 0)
+        return false;
+    failure->kind = RES_FAILURE_ACCESS;
+    failure->alignment = (unsigned)size;
+    return true;
+}
+
 /* Whether the instruction at the failure's pc cannot complete. */
 static bool find_fault(ResCode *code, Report report, ResFailure *failure) {
     ResCore *core = res_code_core(code);
@@ -107,18 +133,19 @@ static bool find_fault(ResCode *code, Report report, ResFailure *failure) {
             return true;
         }
     }
-    return false;
+    return report.is_protection_fault && is_misaligned(all, failure);
 }
 
 static Report report_in_context(const ResCore *core, uint64_t context) {
     mcontext_t saved = {0};
     res_core_read(core, context + offsetof(ucontext_t, uc_mcontext), sizeof saved, &saved);
-    return (Report){saved.gregs[REG_TRAPNO] == PAGE_FAULT_TRAP, (uint64_t)saved.gregs[REG_CR2]};
+    return (Report){saved.gregs[REG_TRAPNO] == PAGE_FAULT_TRAP, (uint64_t)saved.gregs[REG_CR2],
+                    saved.gregs[REG_TRAPNO] == PROTECTION_TRAP};
 }
 
 static int signal_of(ResCore *core, const ResFailure *failure) {
     const ResMapping *mapping = res_core_mapping_at(core, failure->address);
-    if (failure->kind == RES_FAILURE_ACCESS && mapping && mapping->file &&
+    if (failure->kind == RES_FAILURE_ACCESS && !failure->alignment && mapping && mapping->file &&
         (failure->writes ? mapping->writable : mapping->readable))
         return SIGBUS;
     return failure->kind == RES_FAILURE_DIVISION ? SIGFPE
@@ -208,7 +235,9 @@ static void classify(ResCode *code, ResFailure *failure) {
     bool is_sent = process->has_siginfo && process->signal_code <= SI_USER;
     Report report = {process->has_siginfo && !is_sent && process->signal_code != SI_KERNEL &&
                          (process->signal == SIGSEGV || process->signal == SIGBUS),
-                     process->fault_address};
+                     process->fault_address,
+                     process->signal == SIGSEGV &&
+                         (!process->has_siginfo || process->signal_code == SI_KERNEL)};
     if (is_sent ? process->sender_pid != process->pid
                 : !is_fault_signal(process->signal) && process->signal != SIGABRT) {
         failure->kind = RES_FAILURE_SENT;

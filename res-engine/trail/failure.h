@@ -43,6 +43,7 @@ typedef struct {
     ResOpValues values;
     uint64_t address; /* that could not be reached */
     bool writes;
+    unsigned alignment; /* unless 0, the address is only not a multiple of this */
 
     ResAbortKind abort;
     char message[RES_ABORT_MESSAGE_SIZE]; /* untrusted */

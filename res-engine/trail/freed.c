@@ -33,6 +33,26 @@ static bool may_have_moved(ResTrail *trail, const Free *resized) {
     return !res_heap_block_at(trail->core, resized->block.start, &block) || block.is_free;
 }
 
+/* A guessed tail call is as sure as the call of a function that does nothing else. */
+static ResCall surest_call(ResTrail *trail, ResCall call) {
+    enum { LONGEST_FORWARDER = 4 };
+    if (res_trail_step_grade(trail, call.position) != RES_GUESSED ||
+        res_trail_instruction(trail, call.position)->control != RES_CONTROL_JUMP)
+        return call;
+    ResPosition at = call.position;
+    for (unsigned i = 0;
+         i < LONGEST_FORWARDER && (at = res_trail_before(trail, at)) <= trail->steps; i++) {
+        const ResInstruction *step = res_trail_instruction(trail, at);
+        if (!step || res_trail_summary(trail, at) || step->indirect)
+            break;
+        if (step->control == RES_CONTROL_CALL && res_trail_arrival_grade(trail, at) != RES_GUESSED)
+            return (ResCall){at, call.name, call.model};
+        if (step->op_count || step->control == RES_CONTROL_BRANCH)
+            break;
+    }
+    return call;
+}
+
 /* Newest first. */
 static const GArray *list_frees(ResTrail *trail) {
     if (trail->frees)
@@ -41,6 +61,7 @@ static const GArray *list_frees(ResTrail *trail) {
     Free found = {0};
     while (trail->frees->len < MOST_FREES &&
            res_trail_find_call(trail, found.call.position, res_call_frees, &found.call)) {
+        found.call = surest_call(trail, found.call);
         found.block = block_freed_by(trail, &found.call);
         if (found.call.model->role != RES_CALL_RESIZES || may_have_moved(trail, &found))
             g_array_append_val(trail->frees, found);
@@ -62,7 +83,8 @@ static bool outlives(ResTrail *trail, ResDatum pointer, const Free *freed) {
     for (unsigned hops = 0; hops < MOST_HOPS; hops++) {
         ResSource source = res_trail_source(trail, pointer);
         ResCall call;
-        if (source.position > freed->call.position || source.kind == RES_SOURCE_EARLIER)
+        if (source.position > freed->call.position || source.kind == RES_SOURCE_EARLIER ||
+            (!hops && source.kind == RES_SOURCE_CONSTANT))
             return true;
         if (res_trail_call_around(trail, source.position, &call) &&
             res_call_allocates(call.model) && !res_source_uses_frame(trail, &source))
@@ -74,9 +96,25 @@ static bool outlives(ResTrail *trail, ResDatum pointer, const Free *freed) {
     return false;
 }
 
+/* The better layers have no registers at a guessed call, but have the step that loads one for it.
+ */
+static bool is_just_loaded(ResTrail *trail, const ResCall *call) {
+    ResSource source = res_trail_source(
+        trail, res_datum_in_register(call->position, res_abi_argument(0), RES_ABI_WORD));
+    if (source.kind != RES_SOURCE_OPERATION ||
+        source.position != res_trail_before(trail, call->position))
+        return false;
+    for (ResGrade layer = RES_PROVEN; layer < RES_GUESSED; layer++)
+        if (res_bits_is_exact(res_trail_operation(trail, layer, source.position, source.op).result))
+            return true;
+    return false;
+}
+
 static ResGrade grade_of_free(ResTrail *trail, const ResCall *call) {
-    bool is_likely = res_bits_is_exact(res_call_argument(trail, RES_LIKELY, call, 0));
-    return MAX(res_trail_step_grade(trail, call->position), is_likely ? RES_LIKELY : RES_GUESSED);
+    bool is_likely = res_bits_is_exact(res_call_argument(trail, RES_LIKELY, call, 0)) ||
+                     is_just_loaded(trail, call);
+    return MAX(res_trail_arrival_grade(trail, call->position),
+               is_likely ? RES_LIKELY : RES_GUESSED);
 }
 
 /* Whether a summary after @position could hide a call of free. */

@@ -344,7 +344,11 @@ static bool follow_end(Follower *follower, const ResSource *source, ResDatum *ne
     bool goes_on = res_trail_call_input(follower->trail, source, next);
     bool copies = goes_on && res_datum_is_memory(&source->datum);
     add(follower, copies ? RES_HOP_COPY : RES_HOP_END, source);
-    if (!copies && (source->kind == RES_SOURCE_SUMMARY || source->kind == RES_SOURCE_SYSCALL))
+    /* Only the summary of one call says what made the value. */
+    ResSummaryKind summary = res_trail_summary(follower->trail, source->position);
+    bool is_call = source->kind == RES_SOURCE_SUMMARY && summary != RES_SUMMARY_STRETCH &&
+                   summary != RES_SUMMARY_UNWIND;
+    if (!copies && (is_call || source->kind == RES_SOURCE_SYSCALL))
         blame_last(follower);
     return goes_on;
 }

@@ -109,6 +109,9 @@ static bool summary_writes(ResTrail *trail, const ResDatum *datum, ResPosition p
         return true;
     if (!is_forgotten(trail, datum->slot, position - 1))
         return false;
+    /* A scratch register often comes back to a value by chance, above all to 0. */
+    if (kind == RES_SUMMARY_STRETCH && !res_abi_is_preserved(datum->slot))
+        return true;
     ResBits before = bits_at(trail, *datum, position);
     return !res_bits_is_exact(before) || !res_bits_is_exact(datum->bits) ||
            before.value != datum->bits.value;

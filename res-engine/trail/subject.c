@@ -75,22 +75,34 @@ static void follow_target(ResSubject *subject, ResTrail *trail) {
     follow(subject, trail, RES_SUBJECT_TARGET, target, RES_ROLE_ADDRESS);
 }
 
-/* Lower for the operand that is more likely to be the wrong one: that which changed last. */
-static uint64_t staleness(ResTrail *trail, const ResLineage *lineage, ResPosition compared_at) {
-    bool is_literal = true;
+/* Whether the value is a constant that no function chose as its result. */
+static bool is_given(const ResLineage *lineage, bool *is_passed) {
     for (int i = 0; i <= lineage->cause; i++) {
-        const ResSource *source = &res_lineage_hop(lineage, (unsigned)i)->source;
-        is_literal &=
-            source->kind == RES_SOURCE_CONSTANT ||
-            (res_source_is(source, RES_OP_COPY) && !source->returned_at && !source->passed_at);
+        const ResHop *hop = res_lineage_hop(lineage, (unsigned)i);
+        if ((hop->kind != RES_HOP_COPY && hop->kind != RES_HOP_CONSTANT) || hop->source.returned_at)
+            return false;
+        *is_passed |= hop->source.passed_at ||
+                      (hop->kind == RES_HOP_COPY && res_datum_is_memory(&hop->source.datum));
     }
+    return true;
+}
+
+/* Lower for the operand that is more likely to be the wrong one: a call's result, or else what was
+ * computed last.  A constant is more often the limit. */
+static uint64_t staleness(ResTrail *trail, const ResLineage *lineage, ResPosition compared_at) {
+    enum { SET_CONSTANT = 3, NO_CAUSE = 2, OWN_LINE = 1, LITERAL = 0 };
     if (lineage->cause == RES_NO_CAUSE)
-        return UINT64_MAX - 2;
-    ResPosition changed_at = res_lineage_hop(lineage, (unsigned)lineage->cause)->position;
-    if (is_literal)
-        return UINT64_MAX;
+        return UINT64_MAX - NO_CAUSE;
+    const ResHop *cause = res_lineage_hop(lineage, (unsigned)lineage->cause);
+    bool is_passed = false, is_constant = is_given(lineage, &is_passed);
+    if (is_constant && !is_passed)
+        return UINT64_MAX - LITERAL;
     /* What the check works out for itself is more often the limit than the value. */
-    return res_trail_share_line(trail, changed_at, compared_at) ? UINT64_MAX - 1 : changed_at;
+    if (res_trail_share_line(trail, cause->position, compared_at))
+        return UINT64_MAX - OWN_LINE;
+    if (is_constant)
+        return UINT64_MAX - SET_CONSTANT - (trail->steps - cause->position);
+    return cause->kind == RES_HOP_END ? cause->position : trail->steps + cause->position;
 }
 
 static void follow_comparison(ResSubject *subject, ResTrail *trail) {
@@ -180,7 +192,10 @@ static void follow_access(ResSubject *subject, ResTrail *trail, const ResFailure
     ResDatum pointer = failed_operand(subject, failure, is_source);
     bool is_mapped = res_trail_is_mapped(trail, failure->address);
     ResCall truncation;
-    if (failure->signal == SIGBUS && is_mapped) {
+    if (failure->alignment) {
+        if (pointer.slot != RES_SLOT_NONE && pointer.slot != RES_RSP)
+            follow(subject, trail, RES_SUBJECT_ADDRESS, pointer, RES_ROLE_VALUE);
+    } else if (failure->signal == SIGBUS && is_mapped) {
         subject->lies_earlier =
             !res_trail_find_call(trail, subject->position, res_call_truncates, &truncation);
     } else if (pointer.slot == RES_SLOT_NONE) {
@@ -198,10 +213,39 @@ static void follow_access(ResSubject *subject, ResTrail *trail, const ResFailure
     }
 }
 
+/* After a tail call, only free's own frames still have the block that it was given. */
+static ResBits find_block_in_frames(ResTrail *trail, const ResFailure *failure) {
+    enum { MOST_FRAMES = 16, HEADER_SIZE = 16 };
+    g_autoptr(GArray) frames = res_core_unwind(trail->core, &failure->registers, MOST_FRAMES, NULL);
+    unsigned outermost = 0;
+    while (outermost + 1 < frames->len &&
+           res_trail_is_library(trail, g_array_index(frames, ResFrame, outermost + 1).pc))
+        outermost++;
+    ResBits found = RES_BITS_UNKNOWN;
+    for (unsigned i = outermost - MIN(outermost, 1); i <= outermost; i++) {
+        for (unsigned slot = 0; slot < RES_GENERAL_COUNT; slot++) {
+            ResBits held = g_array_index(frames, ResFrame, i).general[slot];
+            ResHeapBlock block;
+            if (!res_bits_is_exact(held) ||
+                !res_heap_block_at(trail->core, held.value + HEADER_SIZE, &block) ||
+                !block.is_free || block.range.start != held.value + HEADER_SIZE)
+                continue;
+            if (res_bits_conflict(found, res_bits_exact(block.range.start)))
+                return RES_BITS_UNKNOWN;
+            found = res_bits_exact(block.range.start);
+        }
+    }
+    return found;
+}
+
 static void follow_heap_error(ResSubject *subject, ResTrail *trail, const ResFailure *failure) {
     bool frees = subject->in_call && res_call_frees(subject->call.model);
     ResDatum block = argument_of(&subject->call, 0);
     block.bits = frees ? res_trail_bits(trail, RES_GUESSED, &block) : RES_BITS_UNKNOWN;
+    if (!frees && failure->abort == RES_ABORT_DOUBLE_FREE) {
+        block.slot = RES_SLOT_IMMEDIATE;
+        block.bits = find_block_in_frames(trail, failure);
+    }
     ResHeapDamage damage;
     ResFreed freed;
     if (res_bits_is_exact(block.bits) &&
@@ -244,6 +288,12 @@ static void follow_abort(ResSubject *subject, ResTrail *trail, const ResFailure 
     }
 }
 
+/* Other instructions that the CPU refuses are not there to stop the program. */
+static bool is_deliberate(const ResSubject *subject, ResTrail *trail, const ResFailure *failure) {
+    const ResInstruction *refused = res_trail_instruction(trail, subject->position);
+    return failure->signal == SIGTRAP || (refused && refused->control == RES_CONTROL_TRAP);
+}
+
 static void follow_failure(ResSubject *subject, ResTrail *trail, const ResFailure *failure) {
     switch (failure->kind) {
     case RES_FAILURE_ACCESS: follow_access(subject, trail, failure); break;
@@ -263,6 +313,9 @@ static void follow_failure(ResSubject *subject, ResTrail *trail, const ResFailur
     }
     case RES_FAILURE_ABORT: follow_abort(subject, trail, failure); break;
     case RES_FAILURE_TRAP:
+        if (is_deliberate(subject, trail, failure))
+            follow_decision(subject, trail);
+        break;
     case RES_FAILURE_RAISED: follow_decision(subject, trail); break;
     default: break;
     }

@@ -23,6 +23,9 @@ void res_trail_init(ResTrail *trail, ResSuffix *suffix) {
                         .steps = res_suffix_steps(suffix),
                         .library_code = g_hash_table_new(NULL, NULL),
                         .callees = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    trail->final_lwp = !res_suffix_schedule(suffix) && res_suffix_thread_count(suffix) == 1
+                           ? res_suffix_thread_lwp(suffix, 0)
+                           : res_core_thread(trail->core, 0)->lwp;
     /* The first cursor checks the suffix, which tracks rely on. */
     trail->cursors[RES_GUESSED] = res_cursor_new(suffix, RES_GUESSED);
 }
@@ -105,17 +108,28 @@ ResGrade res_trail_step_grade(ResTrail *trail, ResPosition position) {
     return segment ? segment->grade : RES_PROVEN;
 }
 
+ResGrade res_trail_arrival_grade(ResTrail *trail, ResPosition position) {
+    ResGrade grade = res_trail_step_grade(trail, position);
+    ResPosition before = res_trail_before(trail, position);
+    if (grade != RES_GUESSED || before > trail->steps || res_trail_summary(trail, before))
+        return grade;
+    const ResInstruction *step = res_trail_instruction(trail, before);
+    return step && step->control == RES_CONTROL_NEXT
+               ? MAX(res_trail_step_grade(trail, before), RES_LIKELY)
+               : grade;
+}
+
 /* Threads */
 
-static bool has_one_thread(const ResTrail *trail) {
-    return !res_suffix_schedule(trail->suffix) && res_suffix_thread_count(trail->suffix) == 1;
+void res_trail_select(ResTrail *trail, int lwp) {
+    if (lwp != trail->final_lwp)
+        res_trail_interrupt(trail, 0, &res_suffix_find_thread(trail->suffix, lwp)->registers);
+    trail->final_lwp = lwp;
 }
 
 int res_trail_lwp(ResTrail *trail, ResPosition position) {
     const ResSegment *segment = segment_at(trail, position);
-    return segment                 ? segment->lwp
-           : has_one_thread(trail) ? res_suffix_thread_lwp(trail->suffix, 0)
-                                   : res_core_thread(trail->core, 0)->lwp;
+    return segment ? segment->lwp : trail->final_lwp;
 }
 
 ResPosition res_trail_before(ResTrail *trail, ResPosition position) {

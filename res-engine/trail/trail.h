@@ -25,6 +25,8 @@ typedef struct {
     GHashTable *library_code, *callees;
     GArray *frees;
 
+    int final_lwp; /* the thread that position 0 shows */
+
     /* Unless NULL, the state that stands for that of position @interrupted_at. */
     ResMachine *interrupted;
     ResPosition interrupted_at;
@@ -38,14 +40,20 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ResTrail, res_trail_deinit)
 /* Makes @position show the instruction that a signal stopped, in place of the handler's first. */
 void res_trail_interrupt(ResTrail *trail, ResPosition position, const ResRegisters *registers);
 
+/* Makes position 0 show thread @lwp, in place of the one that was signalled. */
+void res_trail_select(ResTrail *trail, int lwp);
+
 uint64_t res_trail_pc(ResTrail *trail, ResPosition position);
 /* NULL where there is no code. */
 const ResInstruction *res_trail_instruction(ResTrail *trail, ResPosition position);
 /* RES_SUMMARY_NONE for every step whose instruction the layers run. */
 ResSummaryKind res_trail_summary(ResTrail *trail, ResPosition position);
 ResGrade res_trail_step_grade(ResTrail *trail, ResPosition position);
+/* How sure it is that the thread came to that step, which is surer than the step itself where a
+ * guess begins with it. */
+ResGrade res_trail_arrival_grade(ResTrail *trail, ResPosition position);
 
-/* The thread that takes step @position; at the core, the one that was signalled. */
+/* The thread that takes step @position; at the core, the one that is selected. */
 int res_trail_lwp(ResTrail *trail, ResPosition position);
 /* That thread's step before, or else a position beyond the history. */
 ResPosition res_trail_before(ResTrail *trail, ResPosition position);

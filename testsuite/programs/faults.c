@@ -71,6 +71,13 @@ APART long double_free(char **argv) {
     return 0;
 }
 
+APART long tail_free(char **argv) {
+    struct engine *rented = malloc(sizeof *rented);
+    scrap(rented); /* tail_free: cause */
+    scrap(rented); /* tail_free: failure */
+    return 0;
+}
+
 APART long moved_block(char **argv) {
     struct engine *fleet = malloc(sizeof *fleet), *first = fleet;
     char *fence = malloc(1);
@@ -250,6 +257,55 @@ APART long trapped(char **argv) {
     return 0;
 }
 
+APART int count_wheels(void) {
+    return wheels - 3; /* counted: cause */
+}
+
+APART void require_wheels(int found, int wanted) {
+    assert(found >= wanted);
+}
+
+APART long assertion_of_result(char **argv) {
+    require_wheels(count_wheels(), 4);
+    return 0;
+}
+
+typedef float Vector __attribute__((vector_size(16)));
+Vector readings[4];
+
+APART char *past_header(char *packet) {
+    return packet + 4; /* misaligned: cause */
+}
+
+APART long misaligned(char **argv) {
+    if (wheels != 4)
+        return 0;
+    readings[3] = *(volatile Vector *)past_header((char *)readings);
+    return 0;
+}
+
+void *landing[5];
+
+APART void bail_out(void) {
+    strip(&car);
+    __builtin_longjmp(landing, 1);
+}
+
+APART long jumped(char **argv) {
+    if (!__builtin_setjmp(landing))
+        bail_out();
+    return power_of(&car) + 1;
+}
+
+APART long jumped_with_local(char **argv) {
+    int *volatile dial = &gauge;
+    if (__builtin_setjmp(landing))
+        return *dial;
+    dial = NULL; /* jumped_with_local: cause */
+    bail_out();
+    return 0;
+}
+
 APART long huge_frame(char **argv) {
     size_t size = strlen(argv[1]) << 20;
     char scratch[size]; /* huge_frame: cause */
@@ -268,6 +324,10 @@ APART long index_from_input(char **argv) {
 
 APART long index_from_environment(char **argv) {
     return argv[1][(long)*getenv("SEAT") << 40] + 1;
+}
+
+APART long parsed_environment(char **argv) {
+    return argv[1][strtol(getenv("SEAT"), NULL, 10) << 40] + 1;
 }
 
 APART long index_from_argument(char **argv) {

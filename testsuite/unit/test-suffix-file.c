@@ -1,6 +1,7 @@
 #include "suffix/cursor.h"
 #include "suffix/file.h"
 #include "suffix/format.h"
+#include "suffix/schedule.h"
 #include "testsuite/unit/fake_core.h"
 #include "x86/x86.h"
 
@@ -291,6 +292,19 @@ static void survives_wrong_fields_under_a_right_checksum(void **state) {
     }
 }
 
+static void refuses_bytes_after_the_schedule(void **state) {
+    const Saved *saved = *state;
+    res_suffix_set_schedule(saved->suffix, res_schedule_new());
+    g_autoptr(GString) bytes = res_format_encode(saved->suffix);
+    write_sealed(saved->path, bytes);
+    g_autoptr(ResSuffix) whole = res_suffix_load(saved->code, saved->path, NULL);
+    assert_non_null(whole);
+    assert_non_null(res_suffix_schedule(whole));
+    g_string_insert_c(bytes, (gssize)(bytes->len - RES_FORMAT_CHECKSUM_SIZE), 0);
+    write_sealed(saved->path, bytes);
+    assert_refused(saved->code, saved->path, RES_ERROR_FORMAT, "invalid length");
+}
+
 static void will_not_replace_what_it_needs(void **state) {
     const Saved *saved = *state;
     const char *folder = fake_folder();
@@ -333,6 +347,7 @@ int main(void) {
         ON_SAVED(refuses_other_files_and_versions),
         ON_SAVED(notices_any_cut_or_flipped_byte),
         ON_SAVED(survives_wrong_fields_under_a_right_checksum),
+        ON_SAVED(refuses_bytes_after_the_schedule),
         ON_SAVED(will_not_replace_what_it_needs),
         ON_SAVED(will_not_save_a_contradiction),
     };

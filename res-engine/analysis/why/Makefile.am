@@ -11,10 +11,12 @@ libengine_la_SOURCES += \
 	%D%/headline.c \
 	%D%/input.c \
 	%D%/kinds.c \
+	%D%/lookups.c \
 	%D%/misuse.c \
 	%D%/overflow.c \
 	%D%/ownership.c \
 	%D%/print.c \
+	%D%/question.c \
 	%D%/recursion.c \
 	%D%/site.c \
 	%D%/suspects.c \

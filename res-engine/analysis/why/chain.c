@@ -251,7 +251,7 @@ static void add_hop(Chain *chain, int index) {
         chain_add_end(chain, index);
     else if (hop->kind != RES_HOP_ADJUST || chain->pending.means != BY_NOTHING)
         add_product(chain, index);
-    if (hop->kind == RES_HOP_COMPUTE)
+    if (hop->kind == RES_HOP_COMPUTE || hop->kind == RES_HOP_ADJUST)
         chain->first_float = why_takes_floats(source->values.op) ? index + 1 : 0;
 }
 

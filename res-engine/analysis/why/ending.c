@@ -29,6 +29,21 @@ static bool is_piece_of_text(const Chain *chain, int index) {
            why_is_text(&why_hop(why, why->overflow.hop)->source.datum);
 }
 
+static char *register_text(const char *value, ResSlot slot) {
+    enum { XMM_LANES = 2, YMM_LANES = 4 };
+    if (slot < RES_VECTOR0)
+        return g_strdup_printf("had %s in %s where the history begins", value,
+                               res_register_name(slot));
+    unsigned number = (slot - RES_VECTOR0) / RES_VECTOR_LANES,
+             lane = (slot - RES_VECTOR0) % RES_VECTOR_LANES;
+    return g_strdup_printf("had %s in %s%cmm%u where the history begins", value,
+                           lane ? "a part of " : "",
+                           lane < XMM_LANES   ? 'x'
+                           : lane < YMM_LANES ? 'y'
+                                              : 'z',
+                           number);
+}
+
 static char *end_text(Chain *chain, const Handing *handing, const Words *words) {
     const ResSource *source = &why_hop(chain->why, handing->hop)->source;
     const char *value = value_of(words);
@@ -51,8 +66,7 @@ static char *end_text(Chain *chain, const Handing *handing, const Words *words) 
         if (words->name)
             return g_strdup_printf("found %s in %s, to which the history shows no write", value,
                                    words->name);
-        return g_strdup_printf("had %s in %s where the history begins", value,
-                               res_register_name(source->datum.slot));
+        return register_text(value, source->datum.slot);
     default:
         return g_strdup_printf(res_source_is(source, RES_IR_LOAD)
                                    ? "read %s from an address that is not known"

@@ -36,8 +36,7 @@ void why_deinit(Explanation *why) {
 Link *why_add_link(Explanation *why, Site site, ResGrade grade, char *what) {
     const ResSegment *segment =
         site.has_position ? res_suffix_segment_at(why->trail.suffix, site.position) : NULL;
-    Link link = {site, segment ? segment->lwp : res_core_thread(why->trail.core, 0)->lwp, grade,
-                 what, NULL};
+    Link link = {site, segment ? segment->lwp : res_trail_lwp(&why->trail, 0), grade, what, NULL};
     g_array_append_val(why->links, link);
     return why_link(why, (int)why->links->len - 1);
 }
@@ -62,6 +61,7 @@ static void grade_hops(Explanation *why) {
         grade = res_trail_step_grade(trail, subject->call.position);
     if (subject->is_inferred)
         grade = MAX(grade, RES_LIKELY);
+    grade = why->datum_grade = MAX(grade, why->datum_grade);
     for (int i = 0; i < why_hop_count(why); i++) {
         const ResHop *hop = why_hop(why, i);
         if (hop->kind == RES_HOP_FREE)
@@ -109,12 +109,26 @@ static void add_truncation(Explanation *why) {
             : g_strconcat("called ", name, NULL));
 }
 
+/* Whether @link is a library's write to the first word of the free block, where its link is. */
+static bool writes_free_link(Explanation *why, const Link *link) {
+    ResTrail *trail = &why->trail;
+    for (int i = 0; i < why_hop_count(why); i++) {
+        const ResSource *source = &why_hop(why, i)->source;
+        if (res_source_is(source, RES_IR_STORE) &&
+            source->datum.where == why->subject.lineage.freed.block.start &&
+            res_trail_is_library(trail, res_trail_pc(trail, source->position)))
+            return link->site.callee &&
+                   link->site.position == why_site_of_step(trail, source->position).position;
+    }
+    return false;
+}
+
 /* The history may begin inside the free, whose writes to the block are then on the trail. */
 static void blame_unfinished_free(Explanation *why) {
     why->cause = NO_LINK;
     for (int i = 1; i < (int)why->links->len && why->cause == NO_LINK; i++) {
         Link *link = why_link(why, i);
-        if (!res_call_frees(res_call_model(link->site.callee)))
+        if (!res_call_frees(res_call_model(link->site.callee)) && !writes_free_link(why, link))
             continue;
         g_autofree char *callee = res_symbol_text(link->site.callee);
         g_free(link->what);
@@ -226,6 +240,25 @@ static void shorten(Explanation *why) {
         remove_link(why, FIRST_DROPPED + (why->cause == FIRST_DROPPED));
 }
 
+/* A guess on the way to a link would seem to be what that link rests on.  Where the trail is surer
+ * than the step that tells of it, such a link only relays the value, and can go. */
+static void drop_guessed_relays(Explanation *why) {
+    /* What lies beyond a guessed cause is of interest only for its sake. */
+    if (why->cause != NO_LINK && why_link(why, why->cause)->grade == RES_GUESSED)
+        for (int i = why->cause; i < (int)why->links->len; i++)
+            why_link(why, i)->grade = RES_GUESSED;
+    bool is_passed = false;
+    for (int i = (int)why->links->len - 1; i > 0; i--) {
+        const Link *link = why_link(why, i);
+        if (!link->site.has_position)
+            continue;
+        if (link->grade != RES_GUESSED)
+            is_passed = true;
+        else if (is_passed)
+            remove_link(why, i);
+    }
+}
+
 static void finish(Explanation *why) {
     why_add_chain(why);
     if ((why->kind == KIND_INVALID_FREE || is_fault_in_free(why)) && !why->subject.lineage.is_stale)
@@ -245,6 +278,7 @@ static void finish(Explanation *why) {
         why->cause = 0;
     if (why->cause == NO_LINK && !why->lack)
         why->lack = lack_text(why);
+    drop_guessed_relays(why);
     shorten(why);
 }
 
@@ -269,68 +303,23 @@ void why_explain_failure(Explanation *why, ResSuffix *suffix) {
         why_add_strings(why);
 }
 
-static bool find_datum(ResTrail *trail, const ResWhyValue *value, ResDatum *datum) {
-    if (value->memory.start < value->memory.end) {
-        *datum = res_datum_in_memory(value->position, value->memory);
-        return true;
-    }
-    *datum = res_datum_in_register(value->position, value->slot, value->size);
-    for (unsigned i = 0; i < value->frame; i++)
-        if (!res_trail_leave_frame(trail, &datum->position))
-            return false;
-    return true;
-}
-
-static void add_question(Explanation *why, const ResWhyValue *value) {
-    ResTrail *trail = &why->trail;
-    ResDatum datum = why->subject.datum;
-    ResGrade grade = res_trail_step_grade(trail, value->position),
-             known = why_value_grade(trail, &datum);
-    char *text = NULL;
-    if (known <= MAX(grade, RES_LIKELY) && datum.size <= RES_ABI_WORD) {
-        grade = MAX(grade, known);
-        datum.bits = res_trail_bits(trail, known, &datum);
-        const ResType *type = NULL;
-        g_free(why_name_datum(trail, grade, datum, &type));
-        text = type ? why_typed_text(trail, &datum, type)
-                    : why_number_text(trail, &datum, RES_ROLE_VALUE);
-    }
-    g_autofree char *name = res_escape(value->name);
-    char *what = text
-                     ? g_strdup_printf("was running, and %s was %s", name, text)
-                     : g_strconcat("was running; what follows is the latest write to ", name, NULL);
-    why_add_link(why, why_site_of_step(trail, datum.position), grade, what)->value = text;
-}
-
-static bool check_memory(const ResCore *core, const ResWhyValue *value, GError **error) {
-    const ResMapping *mapping = res_core_mapping_at(core, value->memory.start);
-    if (!mapping)
-        return res_fail(error, RES_ERROR_HISTORY, "%s is at 0x%" PRIx64 ", where nothing is mapped",
-                        value->name, value->memory.start);
-    return mapping->kind != RES_MEMORY_CONSTANT ||
-           res_fail(error, RES_ERROR_HISTORY, "%s is code or read-only data, which does not change",
-                    value->name);
-}
-
 bool why_explain_value(Explanation *why, ResSuffix *suffix, const ResWhyValue *value,
                        GError **error) {
     init(why, suffix);
-    ResTrail *trail = &why->trail;
     ResSubject *subject = &why->subject;
     res_lineage_init(&subject->lineage);
-    if (!find_datum(trail, value, &subject->datum))
-        return res_fail(
-            error, RES_ERROR_HISTORY,
-            "%s is in a register of a frame that made its call before the history begins",
-            value->name);
-    if (res_datum_is_memory(&subject->datum) && !check_memory(trail->core, value, error))
+    if (!why_find_question(why, value, error))
         return false;
+    why_add_question(why, value);
+    if (value->mask && !why_add_field(why, value))
+        return true;
     subject->position = subject->datum.position;
-    res_lineage_follow(&subject->lineage, trail, subject->datum, RES_ROLE_VALUE);
+    res_lineage_follow(&subject->lineage, &why->trail, subject->datum,
+                       value->mask ? RES_ROLE_CONTEXT : RES_ROLE_VALUE);
     subject->lies_earlier = res_lineage_leaves(&subject->lineage);
     grade_hops(why);
-    add_question(why, value);
-    why_find_overflow(why);
+    if (!value->mask)
+        why_find_overflow(why);
     finish(why);
     return true;
 }

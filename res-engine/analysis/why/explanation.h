@@ -14,6 +14,7 @@ typedef enum {
     KIND_NULL_POINTER,
     KIND_WILD_POINTER,
     KIND_TRUNCATED_POINTER,
+    KIND_MISALIGNED,
     KIND_UNINITIALISED,
     KIND_READ_ONLY,
     KIND_SHRUNKEN_FILE,
@@ -47,6 +48,7 @@ typedef struct {
     ResPosition position;
     bool is_call; /* what is told of happened in a library or a system header that it called */
     const char *callee; /* if so, and that is a library, its name; untrusted, or NULL */
+    const char *via;    /* the function of the user's that tail-called it; likewise */
 } Site;
 
 typedef struct {
@@ -78,7 +80,8 @@ typedef struct {
     ResTrail trail;
     ResFailure failure;
     ResSubject subject;
-    GArray *grades; /* of ResGrade: for each hop, that of the trail up to it */
+    GArray *grades;       /* of ResGrade: for each hop, that of the trail up to it */
+    ResGrade datum_grade; /* of the way to the subject's datum */
     Overflow overflow;
 
     Kind kind;
@@ -121,11 +124,15 @@ static inline bool why_is_frame_smashed(const Explanation *why) {
 }
 
 /* site.c */
+/* Valid until that layer is asked about another position. */
+ResState why_state(ResTrail *trail, ResGrade layer, ResPosition position);
 /* False, though @site is filled in, if @pc is not the user's code. */
 bool why_site_of_code(ResTrail *trail, uint64_t pc, Site *site);
 Site why_site_of_step(ResTrail *trail, ResPosition position);
 /* The innermost frame of @state that is the user's. */
 Site why_site_of_state(ResTrail *trail, const ResState *state);
+/* What follows "called"; NULL if it called no library.  The caller frees it. */
+char *why_callee_text(const Site *site);
 bool why_sites_share_line(const Site *a, const Site *b);
 
 /* words.c.  The caller frees each result.  A @grade is raised to that of the values shown. */
@@ -153,6 +160,15 @@ char *why_quote_string(const ResCore *core, uint64_t address);
 bool why_is_text(const ResDatum *datum);
 bool why_takes_floats(const ResIrOp *op);
 char *why_float_text(const ResDatum *datum);
+
+/* question.c */
+/* Sets the subject's datum. */
+bool why_find_question(Explanation *why, const ResWhyValue *value, GError **error);
+/* Adds the first link. */
+void why_add_question(Explanation *why, const ResWhyValue *value);
+/* Adds the store that set a bit-field, as the cause.  True if the subject's datum is then the value
+ * that it stored. */
+bool why_add_field(Explanation *why, const ResWhyValue *value);
 
 /* headline.c: adds the first link, and sets the kind as far as the core shows it. */
 void why_add_failure(Explanation *why);
@@ -203,6 +219,10 @@ char *why_argument_at(const ResCore *core, uint64_t address);
 uint64_t why_find_bytes(const ResCore *core, ResRange range, const void *bytes, size_t size);
 uint64_t why_find_in_arguments(const ResCore *core, const void *text, size_t size);
 bool why_argument_count(const ResCore *core, uint64_t *count);
+
+/* lookups.c: "$HOME" or "argv[1]" if @source is a call that parsed that, else NULL.  The caller
+ * frees it. */
+char *why_parsed_lookup(ResTrail *trail, const ResSource *source, ResGrade *grade);
 
 /* input.c */
 /* Whether @source is outside input; if so, fills @input but for its grade. */

@@ -43,7 +43,11 @@ static void describe_access(GString *text, Explanation *why, const Site *site) {
     const ResMapping *mapping = res_core_mapping_at(why->trail.core, failure->address);
     const ResOpValues *values = &failure->values;
     g_string_append(text, failure->writes ? "wrote " : "read ");
-    if (mapping && mapping->file && failure->signal == SIGBUS) {
+    if (failure->alignment) {
+        why->kind = KIND_MISALIGNED;
+        g_string_append_printf(text, "a vector at 0x%" PRIx64 ", which is not aligned to %u bytes",
+                               failure->address, failure->alignment);
+    } else if (mapping && mapping->file && failure->signal == SIGBUS) {
         g_autofree char *file = res_escape(mapping->file);
         why->kind = KIND_SHRUNKEN_FILE;
         g_string_append_printf(text, "byte %" PRIu64 " of the mapped file %s",
@@ -169,10 +173,9 @@ static void describe_signal(GString *text, Explanation *why, const Site *site) {
 
 static void describe(GString *text, Explanation *why, const Site *site) {
     ResFailureKind kind = why->failure.kind;
-    if (site->callee && kind >= RES_FAILURE_ACCESS && kind != RES_FAILURE_ABORT) {
-        g_autofree char *callee = res_symbol_text(site->callee);
+    g_autofree char *callee = why_callee_text(site);
+    if (callee && kind >= RES_FAILURE_ACCESS && kind != RES_FAILURE_ABORT)
         g_string_append_printf(text, "called %s, which ", callee);
-    }
     switch (kind) {
     case RES_FAILURE_ACCESS: describe_access(text, why, site); break;
     case RES_FAILURE_JUMP: describe_jump(text, why, site); break;

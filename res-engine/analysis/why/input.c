@@ -140,7 +140,7 @@ static void search_operands(Explanation *why) {
         g_auto(Input) input = {0};
         if (why_source_is_input(trail, source, &input) && !(input.is_count && why->input.source)) {
             Input replaced = why->input;
-            input.grade = grade_of_node(trail, nodes, i);
+            input.grade = MAX(grade_of_node(trail, nodes, i), why->datum_grade);
             why->input = input;
             input = replaced;
             if (!why->input.is_count)
@@ -205,12 +205,31 @@ static void search_by_content(Explanation *why) {
     }
 }
 
+static void search_lookups(Explanation *why) {
+    for (int i = 0; i < why_hop_count(why) && why_hop(why, i)->kind != RES_HOP_BRANCH; i++) {
+        Input input = {.grade = MAX(why_hop_grade(why, i), RES_LIKELY)};
+        input.source = why_parsed_lookup(&why->trail, &why_hop(why, i)->source, &input.grade);
+        if (input.source) {
+            input.what = argument_text(input.source);
+            why_input_deinit(&why->input);
+            why->input = input;
+            return;
+        }
+    }
+}
+
+static bool lacks_input(const Input *input) {
+    return !input->source || input->is_count || input->grade == RES_GUESSED;
+}
+
 void why_find_input(Explanation *why) {
     /* What a freed block holds is malloc's doing, wherever the pointer came from. */
     if (!why_hop_count(why) || why->subject.lineage.is_stale)
         return;
     if (!find_on_lineage(why))
         search_operands(why);
-    if (!why->input.source || why->input.is_count || why->input.grade == RES_GUESSED)
+    if (lacks_input(&why->input))
+        search_lookups(why);
+    if (lacks_input(&why->input))
         search_by_content(why);
 }

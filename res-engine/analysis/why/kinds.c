@@ -16,6 +16,7 @@ static const struct {
     [KIND_NULL_POINTER] = {"null-pointer", ONLY_STOPS, "nothing can be mapped near address 0"},
     [KIND_WILD_POINTER] = {"wild-pointer", WILD, NULL},
     [KIND_TRUNCATED_POINTER] = {"truncated-pointer", WILD, NULL},
+    [KIND_MISALIGNED] = {"misaligned-pointer", ONLY_STOPS, "the access only stops the process"},
     [KIND_UNINITIALISED] = {"uninitialised-variable", CORRUPTS,
                             "whatever ran before decides the value"},
     [KIND_READ_ONLY] = {"read-only-memory", WILD, NULL},

@@ -37,9 +37,9 @@ void chain_add_free(Chain *chain, int index) {
     if (!is_deleting_destructor(trail, position) || !res_trail_leave_frame(trail, &position))
         position = freed->call.position;
     Site site = why_site_of_step(trail, position);
-    g_auto(Words) words = {
-        .grade = MAX(why_hop_grade(chain->why, index), res_trail_step_grade(trail, site.position)),
-        .value = g_strdup_printf("0x%" PRIx64, freed->block.start)};
+    g_auto(Words) words = {.grade = MAX(why_hop_grade(chain->why, index),
+                                        res_trail_arrival_grade(trail, site.position)),
+                           .value = g_strdup_printf("0x%" PRIx64, freed->block.start)};
     words.name = why_name_object(trail, words.grade, site.position, freed->block.start);
     chain->is_in_library = false;
     chain_add_link(

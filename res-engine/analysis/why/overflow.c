@@ -104,7 +104,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Object, object_deinit)
 
 /* The variable or heap block at @address, as it was at @position. */
 static bool find_object(ResTrail *trail, ResPosition position, uint64_t address, Object *object) {
-    ResState state = res_cursor_state(trail->core, res_trail_cursor(trail, RES_GUESSED, position));
+    ResState state = why_state(trail, RES_GUESSED, position);
     g_autoptr(ResScope) scope = res_scope_new(&state);
     g_auto(ResName) name = {0};
     bool is_named = res_scope_name(scope, (ResRange){address, UINT64_MAX}, &name);

@@ -228,8 +228,7 @@ static void match_name(Search *search, const char *name) {
 }
 
 static uint64_t find_field_offset(ResTrail *trail, const ResSource *load) {
-    ResState state =
-        res_cursor_state(trail->core, res_trail_cursor(trail, RES_GUESSED, load->position));
+    ResState state = why_state(trail, RES_GUESSED, load->position);
     g_autoptr(ResScope) scope = res_scope_new(&state);
     g_auto(ResName) name = {0};
     uint64_t address = load->values.address.value;

@@ -15,7 +15,10 @@ void res_report_cause(const ResReport *report, ResSuffix *suffix);
 typedef struct {
     const char *name; /* what the user called it */
     ResPosition position;
+    int lwp;         /* the thread that is selected */
     ResRange memory; /* empty for a register */
+    uint64_t mask;   /* for a bit-field, its bits in that memory; else 0 */
+    bool is_signed;  /* of a bit-field */
     ResRegister slot;
     unsigned size;  /* of the register's low part, in bytes */
     unsigned frame; /* the register is as this frame has it, counting from the innermost */

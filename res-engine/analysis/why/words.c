@@ -61,7 +61,7 @@ char *why_plain_name(const char *name) {
 
 static bool find_name(ResTrail *trail, ResGrade layer, ResPosition position, ResRange range,
                       ResName *name) {
-    ResState state = res_cursor_state(trail->core, res_trail_cursor(trail, layer, position));
+    ResState state = why_state(trail, layer, position);
     g_autoptr(ResScope) scope = res_scope_new(&state);
     return res_scope_name(scope, range, name);
 }
