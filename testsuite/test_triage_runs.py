@@ -86,19 +86,22 @@ def test_a_terminal_gets_a_progress_bar(res_path, fleet):
     assert re.match(r"\r\[-+\] 0 of 2", shown) and shown.endswith("\r\033[K")
 
 
-def test_a_core_that_overruns_its_time_stops_nothing(res_path, start, many):
-    run = start(res_path, "triage", "--no-cache", "--json", "--timeout", "2", "-j1", many,
+def test_a_core_that_overruns_its_time_stops_nothing(res_path, start, many, tmp_path):
+    cache = tmp_path / "cache"
+    run = start(res_path, "triage", "--cache", cache, "--json", "--timeout", "2", "-j1", many,
                 stdout=subprocess.PIPE)
     wait_for(lambda: stop_an_examination(run.pid))
     report = json.loads(run.communicate()[0])
     assert "the limit of 2 s was reached" in json.dumps([report["unreadable"], report["warnings"]])
     assert sum(map(len, groups(report))) + len(report["unreadable"]) == MANY
+    # It got no processor in that time, so the next run tries it again.
+    assert 0 < len(list(cache.iterdir())) < MANY
 
 
 def test_the_limit_on_memory_ends_a_process():
     script = ("import sys; from res.triage.runner import run; "
               "hog = 'print(1, flush=True); x = b\"x\" * (64 << 20); import time; time.sleep(60)'; "
-              "print(run([sys.executable, '-c', hog], b'', {}, 60, 32))")
+              "print(run([sys.executable, '-c', hog], b'', {}, 60, 32)[:3])")
     said = subprocess.check_output([sys.executable, "-c", script], cwd=SAMPLES / "../../python")
     assert said == b"('memory', b'1\\n', b'')\n"
 

@@ -56,6 +56,8 @@ def triage(res, cores):
     report = json.loads(text)
     if sum(len(bucket["cores"]) for bucket in report["buckets"]) != len(os.listdir(cores)):
         raise SystemExit(f"in no bucket: {report['unreadable'] + report['hardware']}")
+    if report["warnings"]:
+        raise SystemExit(f"some work was cut short: {report['warnings'][0]['text']}")
     return Run(seconds, int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024 / 1e6, report)
 
 

@@ -59,7 +59,7 @@ class Driver:
         if task.earlier and finding.survey == task.earlier.survey:
             finding = task.earlier
             self.cached += 1
-        if self._cache and not finding.problem and is_repeatable(outcome):
+        if self._cache and not finding.problem and is_repeatable(outcome, self._settings):
             self._cache.store(finding, task.conditions)
         return dataclasses.replace(finding, core=task.path)
 

@@ -15,6 +15,8 @@ from .runner import Outcome
 
 # These come from the operator, or from the kernel when it is short of memory.
 OUTSIDE_SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+# A core that ran out of time with less of it on a processor may do better on a quieter machine.
+FAIR_SHARE = 0.4
 # What `res synth` advises, which has no place here.
 PROGRAM_ADVICE = "; give the program"
 
@@ -47,8 +49,16 @@ def command_line(core: str, settings: Settings, earlier: Finding | None) -> list
                      sysroot=settings.sysroot, unless=earlier and earlier.survey), core]
 
 
-def is_repeatable(outcome: Outcome) -> bool:
-    status = outcome[0]
+def _told(output: bytes) -> Row:
+    """The last line is empty, or was cut short."""
+    return {key: value for line in output.split(b"\n")[:-1]
+            for key, value in json.loads(line).items()}
+
+
+def is_repeatable(outcome: Outcome, settings: Settings) -> bool:
+    status, output, _, worked = outcome
+    if "time" in (status, _told(output).get("limit")):
+        return worked >= settings.seconds * FAIR_SHARE
     return status != "stopped" and not (isinstance(status, int) and -status in OUTSIDE_SIGNALS)
 
 
@@ -72,11 +82,8 @@ def _decode_path(text: str | None) -> str | None:
 
 
 def read_outcome(core: str, settings: Settings, outcome: Outcome) -> Finding:
-    status, output, errors = outcome
-    row: Row = {}
-    # The last line is empty, or was cut short.
-    for line in output.split(b"\n")[:-1]:
-        row |= json.loads(line)
+    status, output, errors, _ = outcome
+    row = _told(output)
     mishap = _mishap(status, errors, settings)
     if not row:
         return Finding(core, problem=_problem(core, mishap or "res said nothing"))

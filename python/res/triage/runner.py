@@ -13,8 +13,9 @@ from pathlib import Path
 
 POLL_SECONDS = 0.05
 
-# The exit status, or "time", "memory" or "stopped"; then standard output and standard error.
-Outcome = tuple[int | str, bytes, bytes]
+# The exit status, or "time", "memory" or "stopped"; standard output; standard error; and roughly
+# the seconds of processor time.
+Outcome = tuple[int | str, bytes, bytes, float]
 
 
 def _mebibytes_of(pid: int) -> float:
@@ -23,27 +24,31 @@ def _mebibytes_of(pid: int) -> float:
     return (int(resident) - int(of_files)) * os.sysconf("SC_PAGE_SIZE") / (1 << 20)
 
 
+def _processor_seconds_of(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def run(words: list[str], given: bytes, environment: dict[str, str], seconds: float,
         mebibytes: int, is_stopped: Callable[[], bool] = bool) -> Outcome:
-    deadline = time.monotonic() + seconds
+    deadline, worked = time.monotonic() + seconds, 0.0
     with tempfile.TemporaryFile() as source:
         source.write(given)
         source.seek(0)
-        # In a session of its own, so that a Ctrl-C is not taken for a failure of the command.
         process = subprocess.Popen(words, stdin=source, stdout=subprocess.PIPE,
-                                   stderr=subprocess.PIPE, env=os.environ | environment,
-                                   start_new_session=True)
+                                   stderr=subprocess.PIPE, env=os.environ | environment)
     with process:
         while True:
             try:
                 left = deadline - time.monotonic()
                 output, errors = process.communicate(timeout=max(min(POLL_SECONDS, left), 0))
-                return process.returncode, output, errors
+                return process.returncode, output, errors, worked
             except subprocess.TimeoutExpired:
+                worked = _processor_seconds_of(process.pid)
                 limit = ("stopped" if is_stopped() else
                          "memory" if _mebibytes_of(process.pid) > mebibytes else
                          "time" if time.monotonic() >= deadline else None)
             if limit:
                 process.kill()
                 output, errors = process.communicate()
-                return limit, output, errors
+                return limit, output, errors, worked

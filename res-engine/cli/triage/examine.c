@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 /* Shares of the time.  The rest is for checking the history, and explaining it. */
 static const double SCREEN_SHARE = 0.2, SEARCH_ENDS_AT = 0.7;
@@ -126,6 +127,9 @@ CliStatus cli_triage_core(char **argv) {
     /* A run that is killed leaves nothing running, and a fault here adds no core to the fleet's. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    /* Ctrl-C is for the driver.  Not a session: the kernel would schedule it apart, despite nice.
+     */
+    setpgid(0, 0);
 
     g_autoptr(GTimer) timer = g_timer_new();
     Limits limits = {timer, RES_DEFAULT_SECONDS, RES_DEFAULT_MEMORY_MIB};
