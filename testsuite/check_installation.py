@@ -39,6 +39,12 @@ def test_a_client_builds_with_pkg_config(basket, tmp_path):
                   LD_LIBRARY_PATH=str(LIBRARIES)) == "20\n"
 
 
+def test_triage_finds_its_package(res, basket, tmp_path):
+    page = tmp_path / "page.html"
+    assert "1 core: 1 bucket" in res("triage", "--no-cache", "--html", page, basket.core).stdout
+    assert "<style>:root" in page.read_text()
+
+
 def test_the_manual_and_the_completion_are_there():
     assert ".SS res synth" in (PREFIX / "share/man/man1/res.1").read_text()
     assert "# Building" in (PREFIX / "share/doc/res/building.md").read_text()
