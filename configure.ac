@@ -15,6 +15,8 @@ AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [DEPS_LIBS="$DEPS_LIBS -lZydis -
              [AC_MSG_ERROR([Zydis 4 is missing; on Debian, install libzydis-dev])])
 AC_CHECK_LIB([stdc++], [__cxa_demangle], [DEPS_LIBS="$DEPS_LIBS -lstdc++"],
              [AC_MSG_ERROR([libstdc++ is missing; on Debian, install g++])])
+AC_CHECK_LIB([iberty], [rust_demangle], [DEPS_LIBS="$DEPS_LIBS -liberty"],
+             [AC_MSG_ERROR([libiberty is missing; on Debian, install libiberty-dev])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 

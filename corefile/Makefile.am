@@ -27,6 +27,8 @@ libengine_la_SOURCES += \
 	%D%/members.c \
 	%D%/memory.c \
 	%D%/modules.c \
+	%D%/musl.c \
+	%D%/musl.h \
 	%D%/notes.c \
 	%D%/pointees.c \
 	%D%/private.h \

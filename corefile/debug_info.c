@@ -45,7 +45,7 @@ bool res_die_number(Dwarf_Die *die, unsigned attribute, uint64_t *number) {
 const char *res_die_name(ResDebugInfo *info, Dwarf_Die *die) {
     Dwarf_Attribute found;
     const char *name = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &found));
-    if (!name || !g_str_has_prefix(name, "_Z"))
+    if (!name || !(g_str_has_prefix(name, "_Z") || g_str_has_prefix(name, "_R")))
         name = dwarf_diename(die);
     return name ? res_debug_info_keep(info, res_symbol_text(name)) : NULL;
 }

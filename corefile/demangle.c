@@ -1,7 +1,8 @@
-/* C++ names. */
+/* C++ and Rust names. */
 #include "corefile/symbols.h"
 #include "corefile/text.h"
 
+#include <libiberty/demangle.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,6 +40,10 @@ static char *without_signature(char *name) {
 }
 
 char *res_symbol_text(const char *name) {
+    /* First, since Rust's older names are also valid in C++. */
+    g_autofree char *path = rust_demangle(name, DMGL_NO_OPTS);
+    if (path)
+        return res_escape(path);
     char *plain = g_str_has_prefix(name, "_Z") ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
     char *safe = res_escape(plain ? without_signature(plain) : name);
     free(plain);

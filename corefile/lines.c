@@ -2,6 +2,8 @@
 #include "corefile/private.h"
 #include "corefile/symbols.h"
 
+#include <fnmatch.h>
+
 /* One stretch of a compilation unit's code, at its address in the file. */
 typedef struct {
     ResRange range;
@@ -68,6 +70,18 @@ bool res_module_unit_at(ResCore *core, ResLoadedModule *module, uint64_t address
     if (found)
         *unit = found->die;
     return found != NULL;
+}
+
+bool res_line_is_in_system_header(const ResLine *line) {
+    static const char *const patterns[] = {
+        "*/usr/include/*",      "*/include/c++/*",   "/usr/lib/*",         "*/lib/gcc/*",
+        "*/lib/clang/*",        "/rustc/*",          "/rust/deps/*",       "/usr/src/rustc-*",
+        "*/lib/rustlib/*",      "library/std/src/*", "library/core/src/*", "library/alloc/src/*",
+        "library/panic_*/src/*"};
+    for (size_t i = 0; i < G_N_ELEMENTS(patterns) && line->file; i++)
+        if (fnmatch(patterns[i], line->file, 0) == 0)
+            return true;
+    return false;
 }
 
 bool res_core_has_lines(ResCore *core, const ResModule *module) {

@@ -65,6 +65,7 @@ struct ResCore {
     size_t mapping_count;
     GPtrArray *modules; /* of ResLoadedModule */
     GHashTable *frame_rules;
+    GSList *caller_finders;
     GHashTable *imports; /* NULL until first used */
 };
 

@@ -27,6 +27,8 @@ typedef struct {
     bool is_statement; /* otherwise the optimiser moved this code out of its statement */
 } ResLine;
 
+/* Whether it is in a header of the system or the compiler, or in Rust's standard library. */
+bool res_line_is_in_system_header(const ResLine *line);
 bool res_core_has_lines(ResCore *core, const ResModule *module);
 bool res_core_line_at(ResCore *core, uint64_t address, ResLine *line);
 

@@ -113,14 +113,36 @@ ResBits res_frame_cfa(const ResState *state, const ResFrame *frame, bool is_inne
     return cfa_of(state, frame, rules_at(state->core, res_frame_pc(frame, is_innermost)));
 }
 
+typedef struct {
+    ResCallerFinder *find;
+    void *context;
+} Finder;
+
+void res_core_add_caller_finder(ResCore *core, ResCallerFinder *find, void *context) {
+    core->caller_finders =
+        g_slist_append(core->caller_finders, g_memdup2(&(Finder){find, context}, sizeof(Finder)));
+}
+
+void res_core_remove_caller_finder(ResCore *core, void *context) {
+    GSList *link = core->caller_finders;
+    while (((const Finder *)link->data)->context != context)
+        link = link->next;
+    g_free(link->data);
+    core->caller_finders = g_slist_delete_link(core->caller_finders, link);
+}
+
 typedef enum { CALLER_FOUND, CALLER_NONE, CALLER_UNKNOWN } Outcome;
 
 static Outcome find_caller(const ResState *state, const ResFrame *frame, bool is_innermost,
                            ResFrame *caller) {
     /* A call may be the last instruction of its function. */
     Dwarf_Frame *rules = rules_at(state->core, res_frame_pc(frame, is_innermost));
-    if (!rules)
-        return CALLER_UNKNOWN;
+    if (!rules) {
+        const Finder *finder = g_slist_nth_data(state->core->caller_finders, 0);
+        return finder && finder->find(finder->context, state, frame, is_innermost, caller)
+                   ? CALLER_FOUND
+                   : CALLER_UNKNOWN;
+    }
     *caller = (ResFrame){0};
     int column = dwarf_frame_info(rules, NULL, NULL, &caller->interrupted);
     Dwarf_Op storage[3], *pc_ops;

@@ -27,10 +27,11 @@ typedef struct {
     ResBits general[RES_GENERAL_COUNT];
 } ResFrame;
 
-/* The frames above @registers, innermost first, as ResFrame.  Only call frame information is
- * followed, never a guess.  The list stops before a frame whose pc is not in executable memory or
- * whose stack pointer does not rise; @complete says whether it reached the outermost frame.  Frame
- * 0 is always there, and only across a signal may the stack pointer fall. */
+/* The frames above @registers, innermost first, as ResFrame.  Only call frame information and
+ * the code itself are followed, never a guess.  The list stops before a frame whose pc is not in
+ * executable memory or whose stack pointer does not rise; @complete says whether it reached the
+ * outermost frame.  Frame 0 is always there, and only across a signal may the stack pointer fall.
+ */
 GArray *res_core_unwind(ResCore *core, const ResRegisters *registers, size_t limit, bool *complete);
 
 /* One frame at a time, in any state. */
@@ -44,6 +45,13 @@ ResBits res_frame_cfa(const ResState *state, const ResFrame *frame, bool is_inne
 /* False where res_core_unwind would stop, but for a cycle through signal frames. */
 bool res_frame_caller(const ResState *state, const ResFrame *frame, bool is_innermost,
                       ResFrame *caller);
+
+/* Unwinds one frame that has no call frame information, from its code. */
+typedef bool ResCallerFinder(void *context, const ResState *state, const ResFrame *frame,
+                             bool is_innermost, ResFrame *caller);
+/* The functions above fall back on the oldest finder that has not been removed. */
+void res_core_add_caller_finder(ResCore *core, ResCallerFinder *find, void *context);
+void res_core_remove_caller_finder(ResCore *core, void *context);
 
 /* The registers that the kernel saved in the signal frame whose ucontext_t is at @context.  The
  * fs and gs bases are not among them, and come out unknown. */

@@ -4,6 +4,7 @@
  * unknown, and a gdb that read them there would drop the libraries' symbols. */
 #include "requests.h"
 
+#include "corefile/musl.h"
 #include "corefile/reader.h"
 #include "corefile/symbols.h"
 #include "corefile/text.h"
@@ -66,20 +67,22 @@ static bool find_tls_module(ResCore *core, uint64_t link, uint64_t *module) {
            res_core_read_word(core, link + description[2], module);
 }
 
-/* "THREAD,OFFSET,LINK-MAP".  glibc's thread control block points to a vector of the thread's
- * blocks, one for each module, that is preceded by its length. */
+/* "THREAD,OFFSET,LINK-MAP".  The thread control block points to a vector of the thread's blocks,
+ * one for each module.  Its length is musl's entry 0, and comes before glibc's, whose entries are
+ * pairs. */
 void request_tls_address(Remote *remote, const char *arguments, GString *reply) {
-    enum { VECTOR_POINTER = 8, VECTOR_ENTRY = 16 };
+    enum { VECTOR_POINTER = 8, WORD = 8 };
     ResCore *core = remote->session->core;
     const ResThread *thread = session_thread(remote->session, request_take_thread(&arguments));
     uint64_t offset = packet_take_number(&arguments), link = packet_take_number(&arguments);
-    uint64_t module, vector, length, block;
+    bool is_musl = res_core_musl_thread_flag(core);
+    uint64_t entry_size = is_musl ? WORD : 2 * WORD, module, vector, length, block;
     if (thread && find_tls_module(core, link, &module) &&
         res_core_read_word(core, thread->registers.slots[RES_FS_BASE].value + VECTOR_POINTER,
                            &vector) &&
-        res_core_read_word(core, vector - VECTOR_ENTRY, &length) && module <= length &&
-        res_core_read_word(core, vector + module * VECTOR_ENTRY, &block) && block &&
-        block != UINT64_MAX)
+        res_core_read_word(core, is_musl ? vector : vector - entry_size, &length) &&
+        module <= length && res_core_read_word(core, vector + module * entry_size, &block) &&
+        block && block != UINT64_MAX)
         g_string_append_printf(reply, "%" PRIx64, block + offset);
     else
         g_string_append(reply, REPLY_ERROR);

@@ -40,9 +40,9 @@ static void print_history(FILE *out, const ResSuffix *suffix, double seconds) {
     if (tally.summaries)
         fprintf(out, "; %s summarised", res_count_text(tally.summaries).text);
 
-    if (res_suffix_schedule(suffix))
-        fprintf(out, "; in %zu of %zu threads", res_suffix_thread_count(suffix),
-                res_core_thread_count(res_code_core(res_suffix_code(suffix))));
+    size_t threads = res_core_thread_count(res_code_core(res_suffix_code(suffix)));
+    if (res_suffix_schedule(suffix) && threads > 1)
+        fprintf(out, "; in %zu of %zu threads", res_suffix_thread_count(suffix), threads);
 
     g_autofree char *function = res_place_function(res_code_core(res_suffix_code(suffix)),
                                                    res_suffix_segment_at(suffix, steps)->pc);

@@ -1,5 +1,6 @@
 libengine_la_SOURCES += \
 	%D%/callees.c \
+	%D%/callers.c \
 	%D%/dominators.c \
 	%D%/entries.c \
 	%D%/flow.c \

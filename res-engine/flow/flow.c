@@ -23,10 +23,12 @@ ResFlow *res_flow_new(ResCode *code) {
         .jump_indexes = cache_new((GDestroyNotify)res_jump_index_free),
         .linkages = cache_new((GDestroyNotify)g_hash_table_unref),
     };
+    res_core_add_caller_finder(flow->core, res_flow_find_caller, flow);
     return flow;
 }
 
 void res_flow_free(ResFlow *flow) {
+    res_core_remove_caller_finder(flow->core, flow);
     g_ptr_array_unref(flow->allocations);
     g_hash_table_unref(flow->routines);
     g_hash_table_unref(flow->functions);

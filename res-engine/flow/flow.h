@@ -84,7 +84,8 @@ static inline bool res_block_dominates(const ResBlock *dominator, const ResBlock
     return block;
 }
 
-/* @code must outlive the result. */
+/* @code must outlive the result.  While that lives, the core can unwind frames that have no call
+ * frame information. */
 ResFlow *res_flow_new(ResCode *code);
 void res_flow_free(ResFlow *flow);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResFlow, res_flow_free)

@@ -26,6 +26,9 @@ static inline bool res_flow_is_executable(const ResFlow *flow, uint64_t address)
     return mapping && mapping->executable;
 }
 
+/* Its context is the flow. */
+ResCallerFinder res_flow_find_caller;
+
 /* Reads @size bytes, if they lie in memory that never changes. */
 bool res_flow_read_constant(const ResFlow *flow, uint64_t address, unsigned size, uint64_t *value);
 

@@ -18,6 +18,7 @@ static const char *const dying_prefixes[] = {"__pthread_kill",
                                              "gsignal",
                                              "kill",
                                              "abort",
+                                             "__restore_sigs",
                                              "__assert",
                                              "__libc_message",
                                              "__libc_fatal",
@@ -31,9 +32,36 @@ static const char *const dying_prefixes[] = {"__pthread_kill",
                                              "__cxa_throw",
                                              "__cxa_rethrow"};
 
+/* Rust's runtime is linked into every program. */
+static const char *const panic_prefixes[] = {"core::panicking::",
+                                             "std::panicking::",
+                                             "std::sys::backtrace::__rust_end",
+                                             "std::sys::pal::unix::abort_internal",
+                                             "std::process::abort",
+                                             "std::rt::__rust_abort",
+                                             "__rustc::",
+                                             "rust_panic",
+                                             "rust_begin_unwind",
+                                             "__rust_start_panic",
+                                             "panic_abort::",
+                                             "core::option::unwrap_failed",
+                                             "core::option::expect_failed",
+                                             "core::result::unwrap_failed"};
+
+static bool is_part_of_panic(ResCore *core, uint64_t pc) {
+    ResSymbol symbol;
+    if (!res_core_symbol_at(core, pc, &symbol))
+        return false;
+    g_autofree char *name = res_symbol_text(symbol.name);
+    for (size_t i = 0; i < G_N_ELEMENTS(panic_prefixes); i++)
+        if (g_str_has_prefix(name, panic_prefixes[i]))
+            return true;
+    return false;
+}
+
 static bool in_runtime(ResScene *scene, uint64_t pc) {
     const ResModule *module = res_core_module_at(scene->core, pc);
-    if (module && module->is_runtime)
+    if ((module && module->is_runtime) || is_part_of_panic(scene->core, pc))
         return true;
     ResSymbol symbol;
     for (size_t i = 0; i < G_N_ELEMENTS(dying_prefixes) && !scene->loader_data.count; i++)

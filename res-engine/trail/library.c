@@ -32,22 +32,13 @@ bool res_trail_is_library(ResTrail *trail, uint64_t pc) {
     return answer;
 }
 
-static bool is_system_header(const char *file) {
-    static const char *const folders[] = {"/usr/include/", "/include/c++/", "/lib/gcc/",
-                                          "/lib/clang/"};
-    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
-        if (strstr(file, folders[i]))
-            return true;
-    return false;
-}
-
 /* Optimised code may have a header's line outside every inlined call. */
 static void find_own_row(ResCore *core, const ResFunction *function, ResLine *line) {
     const ResFde *fde = res_core_fde_at(core, line->range.start);
     for (unsigned rows = 0; rows < MOST_ROWS && fde && line->range.start > fde->range.start &&
                             res_core_line_at(core, line->range.start - 1, line);
          rows++)
-        if (!is_system_header(line->file))
+        if (!res_line_is_in_system_header(line))
             return;
     *line = function->declaration;
 }
@@ -62,15 +53,15 @@ bool res_trail_own_line(ResTrail *trail, uint64_t pc, const ResFunction **functi
         *line = (ResLine){0};
         return true;
     }
-    while (is_system_header(line->file) && *function && (*function)->host &&
+    while (res_line_is_in_system_header(line) && *function && (*function)->host &&
            (*function)->call.file) {
         *line = (*function)->call;
         *function = (*function)->host;
     }
-    const char *declared = *function ? (*function)->declaration.file : NULL;
-    if (is_system_header(line->file) && declared && !is_system_header(declared))
+    if (res_line_is_in_system_header(line) && *function && (*function)->declaration.file &&
+        !res_line_is_in_system_header(&(*function)->declaration))
         find_own_row(trail->core, *function, line);
-    return !is_system_header(line->file);
+    return !res_line_is_in_system_header(line);
 }
 
 static bool is_own(void *trail, uint64_t pc) {

@@ -27,12 +27,6 @@ void res_sites_free(ResSites *sites) {
     g_free(sites);
 }
 
-bool res_line_is_in_system_header(const ResLine *line) {
-    return line->file &&
-           (strstr(line->file, "/usr/include/") || strstr(line->file, "/include/c++/") ||
-            g_str_has_prefix(line->file, "/usr/lib/"));
-}
-
 /* A stub jumps through a named slot, after at most a marker for branch tracking. */
 static const char *stub_import(ResCode *code, const ResInstruction *first) {
     if (first && first->control == RES_CONTROL_NEXT && !first->op_count)

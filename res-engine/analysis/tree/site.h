@@ -32,5 +32,3 @@ static inline bool res_same_line(const ResLine *a, const ResLine *b) {
 static inline bool res_sites_share_function(const ResSite *a, const ResSite *b) {
     return a->outermost || b->outermost ? a->outermost == b->outermost : a->start == b->start;
 }
-
-bool res_line_is_in_system_header(const ResLine *line);

@@ -36,6 +36,7 @@ typedef enum {
     KIND_ASSERTION,
     KIND_EXCEPTION,
     KIND_ABORT,
+    KIND_MISSING_CODE,
     KIND_COUNT,
 } Kind;
 

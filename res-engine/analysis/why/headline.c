@@ -171,6 +171,22 @@ static void describe_signal(GString *text, Explanation *why, const Site *site) {
         g_string_append(text, " when the signal came from outside");
 }
 
+static void describe_trap(GString *text, Explanation *why) {
+    size_t available;
+    if (res_core_bytes(why->trail.core, why->failure.registers.pc, &available)) {
+        why->kind = KIND_TRAP;
+        g_string_append(text, "ran an instruction that the CPU refused");
+        return;
+    }
+    const ResProcess *process = res_core_process(why->trail.core);
+    why->kind = KIND_MISSING_CODE;
+    g_string_append(text, "faulted");
+    if (process->has_siginfo && process->signal_code > 0 && process->signal_code != SI_KERNEL &&
+        (process->signal == SIGSEGV || process->signal == SIGBUS))
+        g_string_append_printf(text, " on the address 0x%" PRIx64, process->fault_address);
+    g_string_append(text, ", in code that is missing");
+}
+
 static void describe(GString *text, Explanation *why, const Site *site) {
     ResFailureKind kind = why->failure.kind;
     g_autofree char *callee = why_callee_text(site);
@@ -185,10 +201,7 @@ static void describe(GString *text, Explanation *why, const Site *site) {
         why->kind = KIND_OUT_OF_STACK;
         g_string_append(text, "ran out of stack");
         break;
-    case RES_FAILURE_TRAP:
-        why->kind = KIND_TRAP;
-        g_string_append(text, "ran an instruction that the CPU refused");
-        break;
+    case RES_FAILURE_TRAP: describe_trap(text, why); break;
     case RES_FAILURE_RAISED:
         why->kind = KIND_RAISED_SIGNAL;
         g_string_append(text, "raised the signal itself");

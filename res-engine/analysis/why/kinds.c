@@ -1,7 +1,7 @@
 /* The kinds of failure: their names, and how much use each is to an attacker. */
 #include "analysis/why/explanation.h"
 
-typedef enum { NO_FAULT, ONLY_STOPS, WILD, CORRUPTS } Danger;
+typedef enum { NO_FAULT, ONLY_STOPS, WILD, CORRUPTS, UNSEEN } Danger;
 
 static const struct {
     const char *name;
@@ -44,6 +44,7 @@ static const struct {
     [KIND_ASSERTION] = {"assertion", ONLY_STOPS, "the program stopped itself"},
     [KIND_EXCEPTION] = {"uncaught-exception", ONLY_STOPS, "the program stopped itself"},
     [KIND_ABORT] = {"abort", ONLY_STOPS, "the program stopped itself"},
+    [KIND_MISSING_CODE] = {"missing-code", UNSEEN, "the instruction that faulted is missing"},
 };
 
 const char *why_kind_name(Kind kind) {
@@ -82,6 +83,7 @@ Rating why_rate(const Explanation *why) {
     case NO_FAULT: return (Rating){"none", reason};
     case ONLY_STOPS: return (Rating){"low", reason};
     case CORRUPTS: return (Rating){is_steered ? "high" : "medium", reason};
+    case UNSEEN: return (Rating){"unknown", reason};
     default: return rate_wild_access(why, is_steered);
     }
 }
