@@ -38,6 +38,7 @@ typedef struct {
     const char *name;     /* the path in the core, or "[vdso]" */
     const char *path;     /* the file in use, absolute; NULL if there is none */
     const char *build_id; /* hex; NULL if the core shows none */
+    const char *alias;    /* a library's name in the loader's list; NULL if it is not there */
     ResRange range;
     uint64_t bias; /* address in the process minus address in the file */
     bool is_program, is_loader;

@@ -5,6 +5,8 @@
 #include <link.h>
 #include <string.h>
 
+#define SYSROOT_ADVICE "pass --sysroot (in gdb, set sysroot)"
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResLoadedModule, res_module_free)
 
 static uint64_t page_start(uint64_t address) {
@@ -191,7 +193,8 @@ static bool adopt_program(ResCore *core, ResImage *image, GError **error) {
     if (!program)
         program = res_module_find_file(core, module, &problem);
     if (!program)
-        return res_fail(error, RES_ERROR_FILE, "%s; give the program that dumped %s before it",
+        return res_fail(error, RES_ERROR_FILE,
+                        "%s; give the program that dumped %s before it, or " SYSROOT_ADVICE,
                         problem, core->image->path);
     if (!module || !g_ptr_array_find(core->modules, module, &index))
         return res_fail(error, RES_ERROR_MISMATCH,
@@ -225,14 +228,31 @@ static void attach_file(ResCore *core, ResLoadedModule *module) {
         module->image = res_module_find_file(core, module, &problem);
     if (!module->image) {
         res_core_warn(core,
-                      "%s, so history cannot enter its %" PRIu64 " bytes of code; pass --sysroot",
+                      "%s, so history cannot enter its %" PRIu64 " bytes of code; " SYSROOT_ADVICE,
                       problem, code_size(module));
         return;
     }
     module->public.path = module->image->path;
-    if (module->public.path && !module->public.build_id)
+}
+
+static void warn_if_unchecked(ResCore *core) {
+    const char *first = NULL;
+    unsigned count = 0;
+    for (size_t i = core->modules->len; i-- > 0;) {
+        const ResModule *module = res_core_module(core, i);
+        if (module->path && !module->build_id) {
+            first = module->path;
+            count++;
+        }
+    }
+    if (count == 1)
         res_core_warn(core, "the core shows no build ID for %s; be sure that it is the same build",
-                      module->public.path);
+                      first);
+    else if (count)
+        res_core_warn(core,
+                      "the core shows no build ID for %s and %u more; "
+                      "be sure that they are the same builds",
+                      first, count - 1);
 }
 
 bool res_core_find_modules(ResCore *core, ResImage *program, GError **error) {
@@ -252,6 +272,7 @@ bool res_core_find_modules(ResCore *core, ResImage *program, GError **error) {
         facts->is_runtime = facts->is_loader || (i > 0 && is_named(facts, runtime_names));
         attach_file(core, module);
     }
+    warn_if_unchecked(core);
     return true;
 }
 
@@ -280,8 +301,11 @@ void res_core_order_modules(ResCore *core) {
          count++, address = (uintptr_t)link.l_next) {
         const ResMapping *mapping = res_core_mapping_at(core, (uintptr_t)link.l_ld);
         if (mapping && mapping->file && g_ptr_array_find(core->modules, mapping->module, &index) &&
-            index >= placed)
+            index >= placed) {
+            ResReader name = res_reader_at(core, (uintptr_t)link.l_name);
+            res_loaded_module(mapping->module)->public.alias = res_read_string(&name);
             move_module(core, index, placed++);
+        }
     }
 }
 

@@ -42,6 +42,7 @@ dist_plugin_DATA = \
 	%D%/res_gdb/commands.py \
 	%D%/res_gdb/could.py \
 	%D%/res_gdb/expressions.py \
+	%D%/res_gdb/libraries.py \
 	%D%/res_gdb/mi.py \
 	%D%/res_gdb/partial.py \
 	%D%/res_gdb/questions.py \

@@ -14,40 +14,67 @@ static char *path_argument(const Call *call, const char *name) {
     return call_path(json_object_get(call->arguments, name));
 }
 
+/* The libraries that gdb found, then those of a saved suffix if there is one. */
+static GStrv offered_libraries(const Call *call, GError **error) {
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+    const json_t *names = json_object_get(call->arguments, "libraries");
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        g_autofree char *path = call_path(json_array_get(names, i));
+        g_strv_builder_add(paths, path);
+    }
+    g_autofree char *file = path_argument(call, "file");
+    g_auto(GStrv) saved = file ? res_suffix_libraries(file, error) : NULL;
+    if (file && !saved)
+        return NULL;
+    if (saved)
+        g_strv_builder_addv(paths, (const char **)saved);
+    return g_strv_builder_end(paths);
+}
+
+static json_t *path_json(const char *path) {
+    g_autoptr(GString) hex = g_string_new(NULL);
+    packet_append_hex(hex, path, strlen(path));
+    return json_string(hex->str);
+}
+
+static void list_files(const ResCore *core, json_t *result) {
+    json_t *libraries = json_array();
+    for (size_t i = 1; i < res_core_module_count(core); i++) {
+        const ResModule *module = res_core_module(core, i);
+        if (module->alias && *module->alias)
+            json_array_append_new(libraries,
+                                  json_pack("[o, o?]", path_json(module->alias),
+                                            module->path ? path_json(module->path) : NULL));
+    }
+    json_object_set_new(result, "program", path_json(res_core_module(core, 0)->path));
+    json_object_set_new(result, "core", path_json(res_core_path(core)));
+    json_object_set_new(result, "libraries", libraries);
+}
+
 bool call_open(Call *call, GError **error) {
     g_autofree char *program = path_argument(call, "program");
     g_autofree char *path = path_argument(call, "core");
     g_autofree char *sysroot = path_argument(call, "sysroot");
-    const json_t *names = json_object_get(call->arguments, "libraries");
-    g_auto(GStrv) libraries = g_new0(char *, json_array_size(names) + 1);
-    for (size_t i = 0; i < json_array_size(names); i++)
-        libraries[i] = call_path(json_array_get(names, i));
-
+    g_auto(GStrv) libraries = offered_libraries(call, error);
     const ResCoreOptions options = {.sysroot = sysroot,
                                     .libraries = (const char *const *)libraries};
-    ResCore *core = res_core_open(program, path, &options, error);
+    ResCore *core = libraries ? res_core_open(program, path, &options, error) : NULL;
     if (!core)
         return false;
+    list_files(core, call->result);
     session_set_core(call->session, core);
     for (const char *const *warning = res_core_warnings(core); *warning; warning++)
         fprintf(call->report.out, "warning: %s\n", *warning);
     return true;
 }
 
-static void set_path(json_t *result, const char *name, const char *path) {
-    g_autoptr(GString) hex = g_string_new(NULL);
-    packet_append_hex(hex, path, strlen(path));
-    json_object_set_new(result, name, json_string(hex->str));
-}
-
-/* The program and the core that a saved suffix belongs to. */
+/* The files that a saved suffix belongs to. */
 bool call_locate(Call *call, GError **error) {
     g_autofree char *path = path_argument(call, "file");
     g_autoptr(ResCore) core = res_suffix_open_core(path, error);
     if (!core)
         return false;
-    set_path(call->result, "program", res_core_module(core, 0)->path);
-    set_path(call->result, "core", res_core_path(core));
+    list_files(core, call->result);
     return true;
 }
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import gdb
 
-from . import stepping, style, target
+from . import libraries, stepping, style, target
 from .server import Progress, Reply, Server, ServerLost, decode_path, encode_path, encode_range
 
 GRADES = ("proven", "likely", "guessed")
@@ -29,6 +29,7 @@ class Session:
         self._capture: io.StringIO | None = None
         self._is_quiet = False
         self._core_path = ""
+        self._libraries: list[libraries.Library] = []
         self._connection: gdb.TargetConnection | None = None
         self._settings = ExitStack()
         gdb.events.cont.connect(self._on_resume)
@@ -64,7 +65,7 @@ class Session:
         if self.replaying:
             return self.report(name, **arguments)
         with self._starting():
-            self._open_core()
+            self._open_core(arguments.get("file"))
             reply = self._call(name, **arguments)
         self._stop_server()
         self._write(reply["text"])
@@ -107,7 +108,7 @@ class Session:
             target.forget_values()
             return
         with self._starting():
-            self._open_core()
+            self._open_core(arguments.get("file"))
             reply = self._call(name, **arguments)
             self._enter()
         self._write(reply["text"])
@@ -118,6 +119,7 @@ class Session:
             reply = self._call("locate", file=encode_path(suffix_path))
         self._stop_server()
         target.open_program(decode_path(reply["program"]))
+        libraries.adopt_sysroot(libraries.listed_in(reply))
         target.open_core(decode_path(reply["core"]))
 
     def show_values(self, grade: str) -> None:
@@ -178,16 +180,23 @@ class Session:
                 self.close()
             raise
 
-    def _open_core(self) -> None:
+    def _open_core(self, suffix_file: object) -> None:
         self._core_path = target.core_path()
         if gdb.parameter("non-stop"):
             raise gdb.GdbError("Replay needs all-stop mode; run: set non-stop off")
-        sysroot = target.sysroot()
-        reply = self._call("open", program=encode_path(target.program_path()),
-                           core=encode_path(self._core_path),
+        program, sysroot = target.program_path(), target.sysroot()
+        reply = self._call("open", program=encode_path(program) if program else None,
+                           core=encode_path(self._core_path), file=suffix_file,
                            sysroot=encode_path(sysroot) if sysroot else None,
                            libraries=[encode_path(path) for path in target.libraries()])
         sys.stderr.write(reply["text"])
+        self._libraries = libraries.listed_in(reply)
+        if not program:
+            # Only on opening a core does gdb place the program, and read the list of libraries.
+            with target.switching():
+                target.run("core-file")
+                target.open_program(decode_path(reply["program"]))
+                target.open_core(self._core_path)
         self._call("values", grade=self.values)
 
     def _enter(self) -> None:
@@ -197,8 +206,8 @@ class Session:
             try:
                 # The core goes first: a new sysroot would make gdb read its libraries again.
                 target.run("core-file")
-                self._settings.enter_context(
-                    target.changed_settings({"sysroot": target.sysroot(), **READ_ONLY}))
+                search = self._settings.enter_context(libraries.search_settings(self._libraries))
+                self._settings.enter_context(target.changed_settings({**search, **READ_ONLY}))
                 target.connect(self._server.address)
             except BaseException:
                 self._settings.close()

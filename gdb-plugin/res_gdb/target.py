@@ -67,14 +67,11 @@ def connection() -> gdb.TargetConnection | None:
     return current
 
 
-def program_path() -> str:
+def program_path() -> str | None:
     """gdb 13 tells Python only of the file with the symbols, which may lack the code."""
     named = re.search(r"^Local exec file:\n\t`(.*?)',\s+file type ", run("info target"),
                       re.M | re.S)
-    path = named[1] if named else gdb.selected_inferior().progspace.filename
-    if not path:
-        raise gdb.GdbError("gdb has a core but no program; name it with: file PROGRAM")
-    return path
+    return named[1] if named else gdb.selected_inferior().progspace.filename
 
 
 def core_path() -> str:
@@ -93,6 +90,10 @@ def core_path() -> str:
 
 def open_program(path: str) -> None:
     run(f"file {_quoted(path)}")
+
+
+def set_sysroot(path: str) -> None:
+    run(f"set sysroot {_checked(path)}")
 
 
 def _is_elf(path: str) -> bool:

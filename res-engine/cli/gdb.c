@@ -117,14 +117,16 @@ static char *plain_core(const char *name, GError **error) {
     return path;
 }
 
-/* Without the program gdb still shows the core, and the user can name it there. */
+/* Only gdb's settings say where else to look, and whether to download.  So a program that is not at
+ * hand is left for res-synth to find. */
 static void add_program_of(const char *path, GStrvBuilder *builder) {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(ResCore) core = res_core_open(NULL, path, NULL, &error);
+    g_autofree char *servers = g_strdup(g_getenv("DEBUGINFOD_URLS"));
+    g_unsetenv("DEBUGINFOD_URLS");
+    g_autoptr(ResCore) core = res_core_open(NULL, path, NULL, NULL);
+    if (servers)
+        g_setenv("DEBUGINFOD_URLS", servers, TRUE);
     if (core)
         g_strv_builder_add_many(builder, "-se", res_core_module(core, 0)->path, NULL);
-    else
-        cli_warn("warning: %s", error->message);
 }
 
 /* Adds gdb's arguments, with a plain core for a packed one, and the program if it was left out. */

@@ -181,17 +181,28 @@ static char *present_path(const File *file, const char *saved) {
     return g_strdup(has_moved ? beside : saved);
 }
 
+static GStrv libraries_of(const File *file) {
+    GPtrArray *paths = g_ptr_array_new();
+    for (size_t i = 1; i < file->origin.modules->len; i++)
+        if (*named_module(file, i)->path)
+            g_ptr_array_add(paths, present_path(file, named_module(file, i)->path));
+    g_ptr_array_add(paths, NULL);
+    return (GStrv)g_ptr_array_free(paths, FALSE);
+}
+
+GStrv res_suffix_libraries(const char *path, GError **error) {
+    g_auto(File) file;
+    return file_init(&file, path, error) ? libraries_of(&file) : NULL;
+}
+
 ResCore *res_suffix_open_core(const char *path, GError **error) {
     g_auto(File) file;
     if (!file_init(&file, path, error))
         return NULL;
-    g_autoptr(GPtrArray) libraries = g_ptr_array_new_null_terminated(1, g_free, true);
-    for (size_t i = 1; i < file.origin.modules->len; i++)
-        if (*named_module(&file, i)->path)
-            g_ptr_array_add(libraries, present_path(&file, named_module(&file, i)->path));
+    g_auto(GStrv) libraries = libraries_of(&file);
     g_autofree char *program = present_path(&file, named_module(&file, 0)->path);
     g_autofree char *name = present_path(&file, file.origin.core_path);
-    const ResCoreOptions options = {.libraries = (const char *const *)libraries->pdata};
+    const ResCoreOptions options = {.libraries = (const char *const *)libraries};
     g_autoptr(GError) failure = NULL;
     g_autoptr(ResCore) core = res_core_open(program, name, &options, &failure);
     /* The program may be gone or rebuilt, and the right one found as a library would be. */

@@ -11,3 +11,5 @@ bool res_suffix_check_destination(const ResCore *core, const char *path, GError 
 ResCore *res_suffix_open_core(const char *path, GError **error);
 /* Fails unless the file belongs to the core of @code and passes res_suffix_check. */
 ResSuffix *res_suffix_load(ResCode *code, const char *path, GError **error);
+/* The files of the libraries that the suffix at @path was made with, or NULL. */
+GStrv res_suffix_libraries(const char *path, GError **error);
