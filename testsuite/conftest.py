@@ -8,9 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from courier import Courier
 from crashes import PROGRAMS, make_crash
-from debugger import Debugger
+from debugger import FAULTS, Debugger
 from fleets import VARIANTS, make_fleet
+
+os.environ["DEBUGINFOD_URLS"] = ""
 
 
 @pytest.fixture(scope="session")
@@ -76,4 +79,28 @@ def triage(res):
     def run(*arguments, cache=None):
         keeping = ["--cache", cache] if cache else ["--no-cache"]
         return json.loads(res("triage", "--json", *keeping, *arguments).stdout)
+    return run
+
+
+@pytest.fixture(scope="session")
+def built_courier(tmp_path_factory):
+    return Courier(tmp_path_factory.mktemp("courier"))
+
+
+@pytest.fixture
+def courier(built_courier):
+    """A test may move or change its program and library."""
+    built_courier.restore()
+    return built_courier
+
+
+@pytest.fixture
+def batch(res_path):
+    """Runs `res gdb` with those arguments and commands, and returns all that it printed."""
+    def run(arguments, *commands):
+        script = [word for command in commands for word in ("-ex", command)]
+        said = subprocess.run([res_path, "gdb", "-nx", "-batch", *arguments, *script], input="",
+                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
+        assert not any(fault in said for fault in FAULTS), said
+        return said
     return run

@@ -24,12 +24,16 @@ class Crash:
 
 
 def make_crash(source, flags, folder, commands=("run",)):
-    """gdb dumps the core, so that neither core_pattern nor ulimit matters."""
     crash = Crash(source, folder / source.stem, folder / "core")
     compiler = "g++" if source.suffix == ".cc" else "gcc"
     subprocess.run([compiler, "-g", "-pthread", *flags, "-o", crash.program, source], check=True)
+    return dump_core(crash, commands)
+
+
+def dump_core(crash, commands=("run",)):
+    """gdb dumps the core, so that neither core_pattern nor ulimit matters."""
     script = [word for command in (*commands, "gcore core") for word in ("-ex", command)]
     dump = ["gdb", "-nx", "-batch", *script, crash.program]
-    said = subprocess.run(dump, cwd=folder, capture_output=True, text=True)
+    said = subprocess.run(dump, cwd=crash.core.parent, capture_output=True, text=True)
     assert crash.core.exists(), said.stdout + said.stderr
     return crash

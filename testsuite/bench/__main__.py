@@ -6,11 +6,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import answers, replay, startup, threads, triage
+from . import answers, replay, scale, startup, threads, triage
 from .table import Table
 
 PARTS = {"startup": startup.measure, "replay": replay.measure, "answers": answers.measure,
-         "threads": threads.measure, "triage": triage.measure}
+         "threads": threads.measure, "triage": triage.measure, "scale": scale.measure}
 
 
 def main():

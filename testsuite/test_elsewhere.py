@@ -1,0 +1,86 @@
+"""The program and its libraries are not where the core says."""
+
+import re
+import shutil
+
+import pytest
+
+from courier import build_id, build_library, split_debug_file
+from crashes import PROGRAMS, make_crash
+
+TO_THE_CAUSE = ("res-synth", "res-goto cause", "frame")
+AT_THE_CAUSE = "find_rate (zone=7)"
+
+
+def test_the_program_may_be_left_out(courier, res, batch):
+    assert courier.cause in res("synth", courier.core).stdout
+    assert AT_THE_CAUSE in batch([courier.core], *TO_THE_CAUSE)
+    assert AT_THE_CAUSE in batch([], f"core-file {courier.core}", *TO_THE_CAUSE)
+
+
+def test_a_sysroot(courier, res, batch, tmp_path):
+    root, suffix = tmp_path / "the root", tmp_path / "suffix"
+    moved = courier.move_under(root)
+    assert "or pass --sysroot" in res("synth", courier.core, status=1).stderr
+    done = res("synth", courier.core, "--sysroot", root, "-o", suffix)
+    assert courier.cause in done.stdout and not done.stderr
+    assert AT_THE_CAUSE in batch([], f"res-load {suffix}", "res-goto cause", "frame")
+    for files in ([moved / "courier", courier.core], [courier.core]):
+        said = batch(["-iex", f"set sysroot {root}", *files], *TO_THE_CAUSE)
+        assert AT_THE_CAUSE in said and "is missing" not in said
+
+
+def test_gdbs_search_path(courier, res, batch, tmp_path):
+    moved = courier.home.rename(tmp_path / "moved")
+    assert courier.cause in res("synth", courier.core, "--sysroot", moved).stdout
+    assert AT_THE_CAUSE in batch(
+        ["-iex", f"set solib-search-path {moved}", moved / "courier", courier.core], *TO_THE_CAUSE)
+
+
+def test_files_beside_the_core(courier, res, batch, tmp_path, monkeypatch):
+    core = shutil.copy(courier.core, courier.home.rename(tmp_path / "report"))
+    assert courier.cause in res("synth", core).stdout
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    said = batch([core], *TO_THE_CAUSE, "res-close", "show sysroot", "res-synth")
+    assert AT_THE_CAUSE in said and 'system root is "target:"' in said
+    assert not list(tmp_path.glob("res-*"))
+
+
+def test_a_program_that_was_replaced_while_it_ran(res, tmp_path):
+    crash = make_crash(PROGRAMS / "shipping.c", (), tmp_path,
+                       ("run", "shell cp shipping kept && rm shipping"))
+    assert b"shipping (deleted)" in crash.core.read_bytes()
+    assert crash.place("cause") in res("synth", tmp_path / "kept", crash.core).stdout
+    (tmp_path / "kept").rename(crash.program)
+    assert crash.place("cause") in res("synth", crash.core).stdout
+
+
+@pytest.mark.parametrize("by", ["link", "build ID"])
+def test_separate_debug_files(courier, res, tmp_path, by):
+    for path in (courier.program, courier.library):
+        name = build_id(path)
+        debug_file = (courier.home / ".debug" / path.name if by == "link" else
+                      tmp_path / "usr/lib/debug/.build-id" / name[:2] / f"{name[2:]}.debug")
+        debug_file.parent.mkdir(parents=True, exist_ok=True)
+        split_debug_file(path, debug_file)
+    said = res("synth", courier.core, "--sysroot", tmp_path).stdout
+    shutil.rmtree(courier.home)
+    assert courier.cause in said and "main (courier.c:" in said
+
+
+def test_a_missing_library_is_named_and_measured(courier, res):
+    courier.library.unlink()
+    done = res("synth", courier.core)
+    assert "librates.so is missing, so history cannot enter its " in done.stderr
+    assert "main (courier.c:" in done.stdout and "find_rate" not in done.stdout
+
+
+def test_a_rebuilt_library_is_refused(courier, res, batch):
+    original = build_id(courier.library)
+    build_library(courier.library, last_rate=215)
+    both = f"has build ID {build_id(courier.library)}, the core expects {original}"
+    done = res("synth", courier.core)
+    assert both in done.stderr and courier.cause not in done.stdout
+    said = batch([courier.program, courier.core], "res-synth", "info sharedlibrary rates")
+    assert both in said and courier.cause not in said
+    assert re.search(r"^ +No +/.*librates.so$", said, re.MULTILINE)
