@@ -39,7 +39,9 @@ include res-engine/trail/Makefile.am
 include res-engine/search/Makefile.am
 include res-engine/schedule/Makefile.am
 include res-engine/could/Makefile.am
+include res-engine/reorder/Makefile.am
 include res-engine/analysis/Makefile.am
+include res-engine/analysis/schedule/Makefile.am
 include res-engine/analysis/why/Makefile.am
 include res-engine/screen/Makefile.am
 include res-engine/cli/Makefile.am

@@ -20,6 +20,7 @@ pkglibexec_PROGRAMS = %D%/res-replay
 	%D%/replay/requests.c \
 	%D%/replay/requests.h \
 	%D%/replay/resume.c \
+	%D%/replay/schedule.c \
 	%D%/replay/screen.c \
 	%D%/replay/session.c \
 	%D%/replay/session.h \
@@ -46,6 +47,7 @@ dist_plugin_DATA = \
 	%D%/res_gdb/mi.py \
 	%D%/res_gdb/partial.py \
 	%D%/res_gdb/questions.py \
+	%D%/res_gdb/schedule.py \
 	%D%/res_gdb/screen.py \
 	%D%/res_gdb/server.py \
 	%D%/res_gdb/session.py \

@@ -8,6 +8,7 @@ dist_package_DATA = \
 	%D%/res/history.py \
 	%D%/res/py.typed \
 	%D%/res/records.py \
+	%D%/res/schedule.py \
 	%D%/res/screening.py
 
 triagedir = $(packagedir)/triage

@@ -4,6 +4,7 @@
 #include "analysis/positions.h"
 #include "analysis/style.h"
 #include "corefile/text.h"
+#include "models/library.h"
 #include "packets.h"
 
 #include <signal.h>
@@ -16,15 +17,25 @@ static const struct {
     Handler *handle;
     Needs needs;
 } handlers[] = {
-    {"open", call_open, NEEDS_NOTHING},     {"locate", call_locate, NEEDS_NOTHING},
-    {"values", call_values, NEEDS_NOTHING}, {"synth", call_synth, NEEDS_CORE},
-    {"load", call_load, NEEDS_CORE},        {"screen", call_screen, NEEDS_CORE},
-    {"save", call_save, NEEDS_SUFFIX},      {"switch", call_switch, NEEDS_SUFFIX},
-    {"why", call_why, NEEDS_SUFFIX},        {"resume", call_resume, NEEDS_SUFFIX},
-    {"where", call_where, NEEDS_SUFFIX},    {"suffix", call_suffix, NEEDS_SUFFIX},
-    {"rwset", call_rwset, NEEDS_SUFFIX},    {"goto", call_goto, NEEDS_SUFFIX},
-    {"probe", call_probe, NEEDS_SUFFIX},    {"last", call_last, NEEDS_SUFFIX},
-    {"could", call_could, NEEDS_SUFFIX},    {"alternatives", call_alternatives, NEEDS_SUFFIX},
+    {"open", call_open, NEEDS_NOTHING},
+    {"locate", call_locate, NEEDS_NOTHING},
+    {"values", call_values, NEEDS_NOTHING},
+    {"synth", call_synth, NEEDS_CORE},
+    {"load", call_load, NEEDS_CORE},
+    {"screen", call_screen, NEEDS_CORE},
+    {"save", call_save, NEEDS_SUFFIX},
+    {"switch", call_switch, NEEDS_SUFFIX},
+    {"why", call_why, NEEDS_SUFFIX},
+    {"resume", call_resume, NEEDS_SUFFIX},
+    {"where", call_where, NEEDS_SUFFIX},
+    {"suffix", call_suffix, NEEDS_SUFFIX},
+    {"rwset", call_rwset, NEEDS_SUFFIX},
+    {"schedule", call_schedule, NEEDS_SUFFIX},
+    {"goto", call_goto, NEEDS_SUFFIX},
+    {"probe", call_probe, NEEDS_SUFFIX},
+    {"last", call_last, NEEDS_SUFFIX},
+    {"could", call_could, NEEDS_SUFFIX},
+    {"alternatives", call_alternatives, NEEDS_SUFFIX},
 };
 
 static volatile sig_atomic_t interrupted;
@@ -51,8 +62,16 @@ void control_send_progress(uint64_t steps) {
     send_object(json_pack("{s:I}", "progress", (json_int_t)steps));
 }
 
+/* The other calls would present the schedule that did not happen as the history. */
+static bool suits_imagined(const char *name) {
+    return name && res_names_list("values resume where probe schedule", name);
+}
+
 static bool dispatch(Call *call, GError **error) {
     const char *name = call_text(call, "call");
+    if (call->session->history && !suits_imagined(name))
+        return call_fail(error, "This schedule did not happen; run res-schedule -back to return to "
+                                "the history first");
     Needs met = call->session->suffix ? NEEDS_SUFFIX
                 : call->session->core ? NEEDS_CORE
                                       : NEEDS_NOTHING;

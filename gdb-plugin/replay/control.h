@@ -29,6 +29,8 @@ Handler call_suffix, call_alternatives, call_rwset;
 Handler call_goto, call_probe, call_last;
 /* could.c */
 Handler call_could;
+/* schedule.c */
+Handler call_schedule;
 /* screen.c */
 Handler call_screen;
 /* why.c */

@@ -11,7 +11,7 @@ bool call_values(Call *call, GError **error) {
         if (g_strcmp0(name, res_grade_name(grade)) == 0)
             session->layer = grade;
     if (session->suffix)
-        timeline_show(session->timeline, session->suffix, session->layer);
+        session_show(session);
     return true;
 }
 
@@ -58,9 +58,28 @@ static void print_position(const ResReport *report, const Session *session) {
     res_style_print(report, g_string_append_c(line, ']'));
 }
 
+static void print_imagined_position(const ResReport *report, const Session *session) {
+    ResPosition start = res_suffix_steps(session->suffix), end = res_suffix_end(session->suffix),
+                here = session_position(session);
+    g_autoptr(GString) line = g_string_new("[");
+    res_style_append(report, line, RES_STYLE_HIGHLIGHT, "THIS DID NOT HAPPEN");
+    g_string_append_printf(line, ": other schedule, after step %s of %s; LWP %d]",
+                           res_count_text(start - here).text, res_count_text(start - end).text,
+                           timeline_stopped_lwp(session->timeline));
+    res_style_print(report, line);
+    if (session->resumption.idle_lwp)
+        fprintf(report->out, "LWP %d takes no step in it.\n", session->resumption.idle_lwp);
+    else if (here == end)
+        fputs("It was run no further. res-schedule -back returns to the history.\n", report->out);
+}
+
 bool call_where(Call *call, GError **error) {
     const Session *session = call->session;
     FILE *out = call->report.out;
+    if (session->history) {
+        print_imagined_position(&call->report, session);
+        return true;
+    }
     print_position(&call->report, session);
     Moment moment = view_moment(timeline_view(session->timeline));
     ResStop stop = res_suffix_stop(session->suffix);

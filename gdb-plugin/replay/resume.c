@@ -26,10 +26,11 @@ static int gdb_signal(int signal) {
     return GDB_33 + signal - (FIRST_REALTIME + 1);
 }
 
-/* None for SIGTRAP, which gdb would take for the end of a step, and step again. */
+/* None for SIGTRAP, which gdb would take for the end of a step, and step again; nor in a schedule
+ * that avoids the failure. */
 static int fatal_signal(const Session *session) {
     int signal = gdb_signal(res_core_process(session->core)->signal);
-    return signal == GDB_SIGNAL_TRAP ? GDB_SIGNAL_NONE : signal;
+    return signal == GDB_SIGNAL_TRAP || session->history ? GDB_SIGNAL_NONE : signal;
 }
 
 static void reply_stop(Remote *remote, int lwp, int signal, const char *reason, GString *reply) {

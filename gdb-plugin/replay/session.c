@@ -13,6 +13,7 @@ void session_deinit(Session *session) {
     timeline_free(session->timeline);
     g_clear_pointer(&session->synthesis, res_synthesis_free);
     g_clear_pointer(&session->suffix, res_suffix_free);
+    g_clear_pointer(&session->history, res_suffix_free);
     g_clear_pointer(&session->code, res_code_free);
     g_clear_pointer(&session->core, res_core_free);
 }
@@ -27,6 +28,32 @@ void session_set_suffix(Session *session, ResSuffix *suffix) {
     timeline_show(session->timeline, suffix, session->layer);
     g_clear_pointer(&session->suffix, res_suffix_free);
     session->suffix = suffix;
+}
+
+/* An imagined suffix has only guessed values, and whoever switches to it has asked for them. */
+void session_show(Session *session) {
+    timeline_show(session->timeline, session->suffix,
+                  session->history ? RES_GUESSED : session->layer);
+}
+
+/* The two have no position in common but the core, where every thread has a pc to jump from. */
+static void jump_from_core(Session *session, ResPosition position) {
+    session_show(session);
+    view_seek(timeline_view(session->timeline), (Moment){0});
+    session_jump(session, position);
+}
+
+void session_enter_imagined(Session *session, ResSuffix *imagined) {
+    session->history = session->suffix;
+    session->history_position = session_position(session);
+    session->suffix = imagined;
+    jump_from_core(session, res_suffix_steps(imagined));
+}
+
+void session_leave_imagined(Session *session) {
+    g_autoptr(ResSuffix) imagined = session->suffix;
+    session->suffix = g_steal_pointer(&session->history);
+    jump_from_core(session, session->history_position);
 }
 
 ResPosition session_position(const Session *session) {

@@ -22,7 +22,10 @@ typedef struct {
     ResCode *code;
     ResSynthesis *synthesis;
     ResSuffix *suffix; /* NULL until one is synthesized or loaded */
-    ResGrade layer;    /* whose values gdb is shown */
+    /* While @suffix is a schedule that did not happen: the history, and where gdb was in it. */
+    ResSuffix *history;
+    ResPosition history_position;
+    ResGrade layer; /* whose values gdb is shown */
     Timeline *timeline;
     Resumption resumption;
 } Session;
@@ -34,6 +37,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Session, session_deinit)
 /* Each takes over its argument. */
 void session_set_core(Session *session, ResCore *core);
 void session_set_suffix(Session *session, ResSuffix *suffix);
+/* Sets the history aside, shows @imagined in its place, and jumps to its start. */
+void session_enter_imagined(Session *session, ResSuffix *imagined);
+void session_leave_imagined(Session *session);
+/* To be called once the layer has changed. */
+void session_show(Session *session);
 
 ResPosition session_position(const Session *session);
 /* Takes effect when the plugin next resumes gdb, which it does as soon as the command is done. */

@@ -225,7 +225,7 @@ MoveEnd timeline_move(Timeline *timeline, const Motion *request, ResWatch *watch
     const ResSuffix *suffix = timeline->suffix;
     Motion motion = *request;
     ResPosition from = position_passed(view_moment(timeline->view), motion.backward);
-    ResPosition bound = motion.backward ? res_suffix_steps(suffix) : 0;
+    ResPosition bound = motion.backward ? res_suffix_steps(suffix) : res_suffix_end(suffix);
     if (motion.backward && motion.lwp) {
         /* Before its oldest step a thread has no pc for gdb to stop at. */
         if (!res_suffix_step_before(suffix, motion.lwp, from))
@@ -242,11 +242,13 @@ MoveEnd timeline_move(Timeline *timeline, const Motion *request, ResWatch *watch
         has_breakpoint(timeline, view_registers(timeline->view)->pc))
         return stop_for(timeline, timeline_lwp(timeline), MOVE_BREAKPOINT);
 
-    motion.stepping &= motion.backward || res_suffix_step_from(suffix, motion.lwp, from);
+    motion.stepping &=
+        motion.backward || res_suffix_step_from(suffix, motion.lwp, from) > res_suffix_end(suffix);
     if (motion.stepping)
         bound = end_of_step(timeline, &motion, from);
     else
         motion.within = (ResRange){0};
+    bound = MAX(bound, res_suffix_end(suffix));
     for (;;) {
         MoveEnd end = move_to(timeline, &motion, bound, watch);
         int lwp = lwp_of_stop(timeline, &motion, end);

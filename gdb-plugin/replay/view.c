@@ -231,7 +231,9 @@ static bool is_running(const View *view, int lwp) {
 /* The view at the thread's next step, or at the core if it has none; NULL before its oldest. */
 static View *view_aside(View *view, int lwp) {
     ResPosition position = view->moment.position;
-    if (position > 0 && !res_suffix_step_before(view->suffix, lwp, position))
+    /* In an imagined suffix, each thread is where its oldest step begins from the start. */
+    if (position > 0 && !res_suffix_step_before(
+                            view->suffix, lwp, res_suffix_is_imagined(view->suffix) ? 0 : position))
         return NULL;
     if (!view->aside)
         view->aside = view_new(view->suffix, view->layer);

@@ -6,6 +6,7 @@ from . import expressions, target
 from .command import Command, Options, count, expression, path, position, seconds
 from .could import Could
 from .questions import Goto, Last, Print, Rwset
+from .schedule import Schedule
 from .screen import Screen
 from .server import encode_path
 from .why import Why
@@ -124,4 +125,5 @@ class Close(Command):
         gdb.execute("frame")
 
 
-ALL = (Synth, Why, Suffix, Rwset, Last, Goto, Print, Could, Screen, Save, Load, Close)
+ALL = (Synth, Why, Suffix, Rwset, Last, Goto, Print, Could, Schedule,
+       Screen, Save, Load, Close)

@@ -11,8 +11,9 @@ from .history import History, Position, load, synthesize
 from .records import (Access, Answer, Argument, Change, Code, Exclusion, Explanation,
                       Exploitability, Grade, Input, Link, Node, Overview, Place, Step, Value)
 from .screening import Finding, Screening, screen
+from .schedule import Schedule
 
 __all__ = ["Access", "Answer", "Argument", "Change", "Code", "Error", "Exclusion", "Explanation",
            "Exploitability", "Grade", "History", "Input", "Link", "Node", "Overview", "Place",
-           "Position", "Step", "Value", "load", "synthesize"]
+           "Position", "Schedule", "Step", "Value", "load", "synthesize"]
 __all__ += ["Finding", "Screening", "screen"]

@@ -12,6 +12,7 @@ from typing import Literal, Union
 
 from .command import Row, ask_gdb, options, quoted, rows
 from .records import Access, Answer, Change, Explanation, Node, Overview, Place, Step, Value, build
+from .schedule import Schedule
 
 Path = Union[str, "os.PathLike[str]"]
 # Steps back from the core, which is 0; or a name.
@@ -73,6 +74,11 @@ class History:
                           f"res-save {quoted(file)}")
             return ask_gdb(file) if row["answer"] == "yes" else None
         return _temporary(write)
+
+    def schedule(self) -> Schedule:
+        """How the threads took turns, and the race or deadlock."""
+        [row] = self._rows("schedule")
+        return build(Schedule, row)
 
     def place(self, position: Position) -> Place:
         return build(Place, ask_gdb(self._file, f"res-goto -json {position}"))

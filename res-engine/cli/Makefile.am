@@ -5,6 +5,7 @@ res_SOURCES += %D%/screen.c
 res_SOURCES += %D%/unpack.c
 res_CPPFLAGS = $(AM_CPPFLAGS) -DRES_PLUGIN_DIR='"$(pkglibexecdir)"'
 
+res_SOURCES += %D%/schedule.c
 res_SOURCES += %D%/destination.c %D%/destination.h %D%/doctor.c
 unit_tests += testsuite/unit/test-destination
 testsuite_unit_test_destination_SOURCES = testsuite/unit/test-destination.c %D%/destination.c

@@ -8,6 +8,7 @@ typedef enum { CLI_DONE, CLI_FAILED, CLI_USAGE, CLI_HARDWARE } CliStatus;
 CliStatus cli_doctor(char **argv);
 CliStatus cli_gdb(char **argv);
 CliStatus cli_rwset(char **argv);
+CliStatus cli_schedule(char **argv);
 CliStatus cli_screen(char **argv);
 CliStatus cli_suffix(char **argv);
 CliStatus cli_synth(char **argv);

@@ -21,6 +21,7 @@ static const struct {
     {"screen", cli_screen, "[PROGRAM] CORE", "Say whether a core is the hardware's fault"},
     {"suffix", cli_suffix, "FILE", "Show a saved suffix as a call tree"},
     {"rwset", cli_rwset, "FILE", "List what a saved suffix read and wrote"},
+    {"schedule", cli_schedule, "FILE", "Show how threads took turns, and the race or deadlock"},
     {"trace", cli_trace, "FILE", "List the steps of a saved suffix, newest first"},
     {"unpack", cli_unpack, "CORE", "Write out a packed core as a plain one"},
     {"why", cli_why, "FILE", "Explain the failure that a saved suffix ends in"},

@@ -188,6 +188,10 @@ const ResRegisters *res_cursor_registers(ResCursor *cursor) {
     return &shown_machine(cursor)->registers;
 }
 
+ResMemory *res_cursor_memory(ResCursor *cursor) {
+    return shown_machine(cursor)->memory;
+}
+
 ResBits res_cursor_load(ResCursor *cursor, uint64_t address, unsigned size) {
     return res_memory_load(shown_machine(cursor)->memory, address, size);
 }

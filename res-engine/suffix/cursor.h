@@ -21,6 +21,8 @@ void res_cursor_step(ResCursor *cursor, const ResObserver *observer);
 
 /* Valid until the cursor moves. */
 const ResRegisters *res_cursor_registers(ResCursor *cursor);
+/* Only for reading and forking. */
+ResMemory *res_cursor_memory(ResCursor *cursor);
 /* @size is 1 to 8 bytes. */
 ResBits res_cursor_load(ResCursor *cursor, uint64_t address, unsigned size);
 

@@ -3,10 +3,17 @@
 #include "ir/machine_private.h"
 #include "suffix/path.h"
 
-void res_replay_init(ResReplay *replay, const ResSuffix *suffix, ResGrade layer, bool *redundant) {
+static ResMemory *first_memory(const ResSuffix *suffix, ResGrade layer) {
+    if (suffix->imagined_memory && layer == RES_GUESSED)
+        return res_memory_fork(suffix->imagined_memory);
     ResMemory *memory =
         res_memory_new(res_code_core(suffix->code), res_layer_shared(suffix, layer));
     res_memory_forget(memory, RES_RANGE_ALL);
+    return memory;
+}
+
+void res_replay_init(ResReplay *replay, const ResSuffix *suffix, ResGrade layer, bool *redundant) {
+    ResMemory *memory = first_memory(suffix, layer);
     ResTrack track = res_track_at(suffix, res_suffix_steps(suffix));
     ResRegisters unknown = {.pc = track.pc};
     *replay = (ResReplay){.suffix = suffix,

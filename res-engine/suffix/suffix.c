@@ -37,6 +37,7 @@ void res_suffix_free(ResSuffix *suffix) {
     res_ranges_deinit(&suffix->shared);
     res_ranges_deinit(&suffix->always_shared);
     res_schedule_free(suffix->schedule);
+    res_memory_free(suffix->imagined_memory);
     g_free(suffix);
 }
 
@@ -80,6 +81,20 @@ void res_suffix_set_volatile(ResSuffix *suffix, const ResRanges *shared) {
 
 void res_suffix_set_stop(ResSuffix *suffix, ResStop stop) {
     suffix->stop = stop;
+}
+
+void res_suffix_set_imagined(ResSuffix *suffix, ResMemory *memory, ResPosition end) {
+    suffix->imagined_memory = res_memory_fork(memory);
+    suffix->end = end;
+    suffix->state = RES_SUFFIX_UNCHECKED;
+}
+
+bool res_suffix_is_imagined(const ResSuffix *suffix) {
+    return suffix->imagined_memory != NULL;
+}
+
+ResPosition res_suffix_end(const ResSuffix *suffix) {
+    return suffix->end;
 }
 
 ResCode *res_suffix_code(const ResSuffix *suffix) {

@@ -16,6 +16,7 @@
 #pragma once
 
 #include "ir/code.h"
+#include "ir/memory.h"
 
 typedef enum { RES_PROVEN, RES_LIKELY, RES_GUESSED, RES_GRADE_COUNT } ResGrade;
 const char *res_grade_name(ResGrade grade);
@@ -135,6 +136,9 @@ void res_suffix_set_shared(ResSuffix *suffix, const ResRanges *shared);
 /* Afterwards, narrows that for all but the proven layer. */
 void res_suffix_set_volatile(ResSuffix *suffix, const ResRanges *shared);
 void res_suffix_set_stop(ResSuffix *suffix, ResStop stop);
+/* Makes it a run that did not happen.  Its guessed layer starts with a copy of @memory, and it ends
+ * at position @end; the steps after that only take each thread to the core.  No file holds one. */
+void res_suffix_set_imagined(ResSuffix *suffix, ResMemory *memory, ResPosition end);
 
 typedef struct {
     ResGrade layer;
@@ -157,6 +161,9 @@ ResCode *res_suffix_code(const ResSuffix *suffix);
 uint64_t res_suffix_steps(const ResSuffix *suffix);
 bool res_suffix_replayed(const ResSuffix *suffix);
 ResStop res_suffix_stop(const ResSuffix *suffix);
+bool res_suffix_is_imagined(const ResSuffix *suffix);
+/* The newest position that may be shown: 0, unless it is imagined. */
+ResPosition res_suffix_end(const ResSuffix *suffix);
 /* Newest first. */
 size_t res_suffix_segment_count(const ResSuffix *suffix);
 const ResSegment *res_suffix_segment(const ResSuffix *suffix, size_t index);

@@ -15,6 +15,8 @@ struct ResSuffix {
     ResRanges shared, always_shared;
     ResSchedule *schedule; /* or NULL */
     ResStop stop;
+    ResMemory *imagined_memory; /* NULL in a history */
+    ResPosition end;
 
     /* What res_suffix_check leaves for cursors. */
     ResSuffixState state;

@@ -210,6 +210,9 @@ bool why_add_recursion(Explanation *why);
 /* waits.c */
 /* If nothing failed in the process, or a watchdog ended a deadlock, adds what each thread did. */
 bool why_add_threads(Explanation *why);
+/* For a place without a name, the nearest of its callers that has one; or NULL.  The caller frees
+ * it. */
+char *why_named_caller(ResTrail *trail, const ResThread *thread, const Site *site);
 /* "was waiting in read".  The caller frees it. */
 char *why_activity_text(ResTrail *trail, const ResThread *thread, const Site *site);
 

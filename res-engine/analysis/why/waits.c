@@ -27,8 +27,7 @@ static char *lock_text(ResCore *core, const ResThread *waiter, const ResWait *wa
                  : g_strdup_printf("the %s at 0x%" PRIx64, kind, wait->object);
 }
 
-/* For a place without a name, the nearest of its callers that has one; or NULL. */
-static char *named_caller(ResTrail *trail, const ResThread *thread, const Site *site) {
+char *why_named_caller(ResTrail *trail, const ResThread *thread, const Site *site) {
     ResSymbol symbol;
     if (site->function || res_core_symbol_at(trail->core, site->pc, &symbol))
         return NULL;
@@ -57,7 +56,7 @@ static char *activity_text(ResTrail *trail, const ResThread *thread, const ResWa
     const ResSyscall *model =
         thread->syscall < 0 ? NULL : res_syscall_model((uint64_t)thread->syscall, unknown);
     const char *name = site->callee ? site->callee : model ? model->name : NULL;
-    g_autofree char *caller = named_caller(trail, thread, site);
+    g_autofree char *caller = why_named_caller(trail, thread, site);
     GString *text = g_string_new(is_asleep(thread) ? "was waiting" : "was running");
     if (caller)
         g_string_append_printf(text, " under %s", caller);

@@ -1,0 +1,141 @@
+#include "reorder/bug.h"
+
+/* Of the failing thread's accesses before the other's, how many are tried as its check. */
+enum { MAX_CHECKS = 4 };
+
+static const ResTouch *contested_touch(const ResRecord *record, uint32_t move) {
+    const ResTouch *write = res_record_contested(record, move, true);
+    return write ? write : res_record_contested(record, move, false);
+}
+
+static bool is_access_by(const ResRecord *record, uint32_t move, uint32_t thread,
+                         const ResTouch *subject) {
+    if (res_record_move(record, move)->thread != thread)
+        return false;
+    const ResTouch *touch = contested_touch(record, move);
+    return touch && subject && res_range_overlaps(touch->range, subject->range);
+}
+
+/* The last access of @thread to the memory of @remote, before move @end. */
+static uint32_t find_check(const ResRecord *record, uint32_t thread, uint32_t remote,
+                           uint32_t end) {
+    const ResTouch *subject = contested_touch(record, remote);
+    for (uint32_t i = end;
+         i-- > 0 && res_record_move(record, i)->position <= record->schedule->horizon;)
+        if (is_access_by(record, i, thread, subject))
+            return i;
+    return RES_NO_MOVE;
+}
+
+/* The failing thread's last read of what @remote wrote, or else its first access after that. */
+static uint32_t find_use(const ResRecord *record, uint32_t remote) {
+    const ResTouch *subject = contested_touch(record, remote);
+    uint32_t use = RES_NO_MOVE;
+    for (uint32_t i = remote + 1; i < record->moves.count; i++) {
+        if (!is_access_by(record, i, record->failing, subject))
+            continue;
+        const ResTouch *read = res_record_contested(record, i, false);
+        if (use == RES_NO_MOVE || (read && read->writer == remote))
+            use = i;
+    }
+    return use;
+}
+
+/* Whether the core forces an ordering between these moves' threads that lies within them. */
+static bool is_forced(const ResRecord *record, uint32_t earlier, uint32_t later) {
+    const GArray *orderings = record->schedule->orderings;
+    for (uint32_t i = 0; i < orderings->len; i++) {
+        const ResOrdering *ordering = &g_array_index(orderings, ResOrdering, i);
+        ResPair pair;
+        if (ordering->forced && res_ordering_pair(record, ordering, &pair) &&
+            pair.earlier >= earlier && pair.later <= later &&
+            res_record_move(record, pair.earlier)->thread ==
+                res_record_move(record, earlier)->thread &&
+            res_record_move(record, pair.later)->thread == res_record_move(record, later)->thread)
+            return true;
+    }
+    return false;
+}
+
+/* Atomicity is violated where the remote access does harm only between two of the thread's own.
+ * Where it does harm before them too, it is the order that is wrong.  Returns whether the runs
+ * settle which. */
+static bool blame_remote(ResBug *bug, ResRecord *record, const ResTrial *trial) {
+    bug->kind = RES_BUG_ORDER;
+    uint32_t check = bug->remote, unclear = RES_NO_MOVE;
+    unsigned tried = 0;
+    for (; tried < MAX_CHECKS &&
+           (check = find_check(record, record->failing, bug->remote, check)) != RES_NO_MOVE;
+         tried++) {
+        ResOutcome early = res_pair_outcome(record, (ResPair){check, bug->remote});
+        if (early == RES_OUTCOME_PASSES) {
+            bug->kind = RES_BUG_ATOMICITY;
+            bug->check = check;
+            return true;
+        }
+        if (early == RES_OUTCOME_UNCLEAR && unclear == RES_NO_MOVE)
+            unclear = check;
+    }
+    if (unclear != RES_NO_MOVE && trial->plan.delay == RES_DELAY_BRIEF) {
+        bug->kind = RES_BUG_ATOMICITY;
+        bug->check = unclear;
+    }
+    return tried ? unclear == RES_NO_MOVE : trial->plan.delay == RES_DELAY_LONG;
+}
+
+/* The failing thread's access came before the other's, and should have come after.  Where it does
+ * not look again, it has acted on a stale check if the other thread made that check as well. */
+static bool blame_own(ResBug *bug, const ResRecord *record, ResPair pair) {
+    bug->remote = pair.later;
+    bug->use = find_use(record, pair.later);
+    uint32_t twin =
+        find_check(record, res_record_move(record, pair.later)->thread, pair.later, pair.later);
+    bool shares_check = twin != RES_NO_MOVE && res_record_move(record, twin)->pc ==
+                                                   res_record_move(record, pair.earlier)->pc;
+    bool is_stale = bug->use != RES_NO_MOVE || shares_check;
+    bug->kind = is_stale ? RES_BUG_ATOMICITY : RES_BUG_ORDER;
+    *(is_stale ? &bug->check : &bug->use) = pair.earlier;
+    return bug->use != RES_NO_MOVE;
+}
+
+static bool blame_pair(ResBug *bug, ResRecord *record, const ResTrial *trial) {
+    ResPair pair = trial->plan.pair;
+    if (pair.later == RES_NO_MOVE) {
+        bug->kind = RES_BUG_ORDER;
+        bug->use = pair.earlier;
+        return false;
+    }
+    bug->is_race = res_pair_races(record, pair);
+    bug->remote = pair.earlier;
+    bug->use = pair.later;
+    if (res_record_move(record, pair.later)->thread == record->failing)
+        return blame_remote(bug, record, trial);
+    if (res_record_move(record, pair.earlier)->thread != record->failing) {
+        bug->kind = bug->is_race ? RES_BUG_DATA_RACE : RES_BUG_ORDER;
+        return true;
+    }
+    return blame_own(bug, record, pair);
+}
+
+static bool order_is_forced(const ResRecord *record, const ResBug *bug) {
+    return is_forced(record, MIN(bug->remote, bug->use), MAX(bug->remote, bug->use)) &&
+           (bug->check == RES_NO_MOVE || is_forced(record, bug->check, bug->remote));
+}
+
+ResBug res_bug_diagnose(ResRecord *record, const ResAvoidance *avoidance) {
+    ResBug bug = {RES_BUG_NONE, RES_GUESSED, false, RES_NO_MOVE, RES_NO_MOVE, RES_NO_MOVE};
+    if (record->deadlocked != RES_NO_THREAD) {
+        bug.kind = RES_BUG_DEADLOCK;
+    } else if (avoidance->trial) {
+        if (blame_pair(&bug, record, avoidance->trial) && !avoidance->trial->assumed &&
+            res_trial_next_victim(avoidance->trial) != record->failing &&
+            order_is_forced(record, &bug))
+            bug.grade = RES_LIKELY;
+    } else if (avoidance->suspect.earlier != RES_NO_MOVE) {
+        bug.kind = RES_BUG_DATA_RACE;
+        bug.is_race = true;
+        bug.remote = avoidance->suspect.earlier;
+        bug.use = avoidance->suspect.later;
+    }
+    return bug;
+}

@@ -1,0 +1,162 @@
+/* Two threads with a bug that shows in only some orders; -DCASE picks it.  The tests stop both at
+ * start(), and then have gdb run one at a time up to a marked line. */
+#include <assert.h>
+#include <pthread.h>
+#include <stddef.h>
+#include <unistd.h>
+
+static pthread_mutex_t left = PTHREAD_MUTEX_INITIALIZER, right = PTHREAD_MUTEX_INITIALIZER;
+static pthread_barrier_t go;
+static long lines;
+static long *volatile sink = &lines, *volatile table, *volatile nowhere;
+static volatile int pending = 1, ready, result;
+
+/* The pointer is cleared between its check and its use. */
+
+static void check_main(void) {
+    if (sink)    /* check */
+        ++*sink; /* use */
+    pause();     /* survived */
+}
+
+static void check_other(void) {
+    sink = NULL; /* clear */
+} /* cleared */
+
+/* The check and the use each hold the lock, but not together. */
+
+static void split_main(void) {
+    pthread_mutex_lock(&left);
+    int has_work = pending > 0; /* look */
+    pthread_mutex_unlock(&left);
+    if (has_work) { /* between */
+        pthread_mutex_lock(&left);
+        assert(pending > 0); /* assertion */
+        pending--;           /* take */
+        pthread_mutex_unlock(&left);
+    }
+} /* took */
+
+static void split_other(void) {
+    split_main();
+}
+
+/* The pointer is cleared while it is still needed. */
+
+static void teardown_main(void) {
+    for (;;)
+        ++*sink; /* count */
+}
+
+static void teardown_other(void) {
+    check_other();
+}
+
+/* The pointer is used before it is set. */
+
+static void early_main(void) {
+    ++*table; /* too early */
+    pause();
+}
+
+static void early_other(void) {
+    usleep(1);      /* nap */
+    table = &lines; /* set */
+}
+
+/* The same, before a use that fails in any order. */
+
+static void again_main(void) {
+    ++*table;
+    ++*nowhere; /* second look */
+}
+
+static void again_other(void) {
+    early_other();
+}
+
+/* Both write between two rounds of one barrier. */
+
+static void rounds_main(void) {
+    for (int i = 0; i < 6; i++)
+        result = i;
+    pthread_barrier_wait(&go);
+    __builtin_trap();
+}
+
+static void rounds_other(void) {
+    result = 9;
+    pthread_barrier_wait(&go); /* meet */
+}
+
+/* Two locks in opposite orders. */
+
+static void take(pthread_mutex_t *lock) {
+    pthread_mutex_lock(lock); /* first lock */
+}
+
+static void cross(pthread_mutex_t *first, pthread_mutex_t *second) {
+    take(first);
+    pthread_mutex_lock(second); /* second lock */
+    lines++;
+    pthread_mutex_unlock(second);
+    pthread_mutex_unlock(first);
+}
+
+static void deadlock_main(void) {
+    cross(&left, &right);
+    pause();
+}
+
+static void deadlock_other(void) {
+    cross(&right, &left);
+}
+
+/* Races of each class, and a failure that has nothing to do with them. */
+
+static void bystander_main(void) {
+    while (!ready) /* poll */
+        ;
+    pthread_mutex_lock(&left);
+    lines++;
+    pthread_mutex_unlock(&left);
+    lines += *table; /* look up */
+    result = 1;      /* last word */
+    pending = 7;     /* same again */
+    __builtin_trap();
+}
+
+static void bystander_other(void) {
+    pthread_mutex_lock(&left);
+    lines++;
+    pthread_mutex_unlock(&left);
+    ready = 1; /* raise */
+    table = NULL;
+    table = &lines; /* publish */
+    result = 2;     /* first word */
+    pending = 7;    /* same */
+} /* spoke */
+
+#define PASTE(name, part) name##part
+#define PART(name, part) PASTE(name, part)
+
+__attribute__((noinline)) static void start(void) {
+    __asm__ volatile("");
+}
+
+static void *other(void *unused) {
+    pthread_barrier_wait(&go);
+    start();
+    PART(CASE, _other)();
+    pause();
+    return unused;
+}
+
+int main(void) {
+    pthread_t thread;
+    pthread_barrier_init(&go, NULL, 2);
+    pthread_create(&thread, NULL, other, NULL);
+    pthread_barrier_wait(&go);
+    start();
+    PART(CASE, _main)();
+}
