@@ -147,7 +147,21 @@ static uint32_t end_of_turn(const Threads *threads, uint32_t start) {
     return end;
 }
 
-/* Exchanges the entries from @start to @middle with those from there to @end, if that fits. */
+/* How many values the failing thread finds that no write accounts for; UINT_MAX if the order does
+ * not fit. */
+static unsigned count_unexplained(ResBoard *board, const Threads *threads) {
+    ResBoardMark mark = res_board_mark(board);
+    unsigned count = place_all(board, threads) ? 0 : UINT_MAX;
+    for (uint32_t cell = 0; cell < board->terms.count && count != UINT_MAX; cell++) {
+        int32_t finder = board->finders.items[cell];
+        count += board->terms.items[cell] && finder && !board->actions.items[finder - 1].thread;
+    }
+    res_board_undo(board, &mark);
+    return count;
+}
+
+/* Exchanges the entries from @start to @middle with those from there to @end, if that fits.  A
+ * switch that lets the failing thread see a write is not needless. */
 static bool try_exchange(ResBoard *board, Threads *threads, uint32_t start, uint32_t middle,
                          uint32_t end) {
     Threads other = {0};
@@ -156,9 +170,8 @@ static bool try_exchange(ResBoard *board, Threads *threads, uint32_t start, uint
             threads->items[i < start || i >= end
                                ? i
                                : start + (i - start + middle - start) % (end - start)];
-    ResBoardMark mark = res_board_mark(board);
-    bool better = place_all(board, &other);
-    res_board_undo(board, &mark);
+    unsigned unexplained = count_unexplained(board, &other);
+    bool better = unexplained != UINT_MAX && unexplained <= count_unexplained(board, threads);
     if (better)
         memcpy(threads->items, other.items, RES_BYTES(other));
     g_free(other.items);
