@@ -93,7 +93,9 @@ static void resume(Remote *remote, Motion motion, int lwp, bool alone, GString *
     if (resumption->jumps) {
         resumption->jumps = false;
         view_seek(timeline_view(timeline), (Moment){resumption->destination, 0});
-        reply_stop(remote, timeline_lwp(timeline), GDB_SIGNAL_TRAP, "", reply);
+        /* gdb would announce a trap in any other thread than the one that it steps. */
+        int signal = !lwp || lwp == timeline_lwp(timeline) ? GDB_SIGNAL_TRAP : GDB_SIGNAL_NONE;
+        reply_stop(remote, timeline_lwp(timeline), signal, "", reply);
         return;
     }
     if (lwp != timeline_lwp(timeline) && session_thread(remote->session, lwp) &&
