@@ -37,6 +37,7 @@ include res-engine/models/Makefile.am
 include res-engine/suffix/Makefile.am
 include res-engine/trail/Makefile.am
 include res-engine/search/Makefile.am
+include res-engine/forward/Makefile.am
 include res-engine/schedule/Makefile.am
 include res-engine/could/Makefile.am
 include res-engine/reorder/Makefile.am

@@ -203,3 +203,7 @@ size_t res_core_thread_count(const ResCore *core) {
 const ResThread *res_core_thread(const ResCore *core, size_t index) {
     return index < core->threads->len ? &g_array_index(core->threads, ResThread, index) : NULL;
 }
+
+const char *res_core_sysroot(const ResCore *core) {
+    return core->sysroot;
+}

@@ -27,6 +27,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResCore, res_core_free)
 
 /* Absolute. */
 const char *res_core_path(const ResCore *core);
+/* As it was given, or NULL. */
+const char *res_core_sysroot(const ResCore *core);
 /* SHA-256, in hex, of the headers and notes. */
 const char *res_core_digest(const ResCore *core);
 /* One line for each thing that is missing but not fatal, ended by NULL. */
@@ -93,15 +95,17 @@ ResFileCopy res_core_file_copy(const ResCore *core, const ResMapping *mapping);
 enum { RES_SIGINFO_SIZE = 128, RES_FXSAVE_SIZE = 512 };
 
 typedef struct {
-    int pid;
-    int signal; /* the kernel's number; 0 if none, as gcore may leave it */
+    int pid, parent_pid, group;
+    double user_seconds; /* of CPU time; 0 if the core does not say */
+    int signal;          /* the kernel's number; 0 if none, as gcore may leave it */
     bool has_siginfo;
     int signal_code, sender_pid; /* the sender counts only if the code is 0 or less */
     uint64_t fault_address;      /* counts only if the code is above 0 */
     uint8_t siginfo[RES_SIGINFO_SIZE];
     const uint8_t *auxv;
     size_t auxv_size;
-    uint64_t xcr0; /* 0 without an XSAVE note */
+    uint64_t xcr0;       /* 0 without an XSAVE note */
+    uint64_t xsave_size; /* of that note, if the kernel wrote it; else 0 */
 } ResProcess;
 
 typedef struct {

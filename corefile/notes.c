@@ -34,8 +34,11 @@ static bool read_thread(ResCore *core, ResReader note) {
     for (size_t slot = 0; slot < G_N_ELEMENTS(values); slot++)
         thread.registers.slots[slot] = res_bits_exact(values[slot]);
     res_registers_set_rflags(&thread.registers, saved.eflags);
-    if (!core->threads->len)
+    if (!core->threads->len) {
         core->process.signal = status.pr_cursig;
+        core->process.user_seconds =
+            (double)status.pr_utime.tv_sec + (double)status.pr_utime.tv_usec / G_USEC_PER_SEC;
+    }
     g_array_append_val(core->threads, thread);
     return true;
 }
@@ -72,6 +75,7 @@ static bool read_files(ResCore *core, ResReader note) {
 static void read_xsave(ResCore *core, ResThread *thread, ResReader note) {
     ResReader software = res_reader_slice(note, RES_XSAVE_SOFTWARE_OFFSET, 8);
     core->process.xcr0 = res_read_unsigned(&software, 8);
+    core->process.xsave_size = core->written_by_gdb ? 0 : note.left;
     ResXsaveLayout layout = core->has_xsave_layout
                                 ? core->xsave_layout
                                 : res_xsave_sized_layout(note.left, core->written_by_gdb);
@@ -107,6 +111,8 @@ static bool read_note(ResCore *core, const ResNote *note) {
     case NT_PRPSINFO:
         res_read_record(&content, &info, sizeof info);
         core->process.pid = info.pr_pid;
+        core->process.parent_pid = info.pr_ppid;
+        core->process.group = info.pr_pgrp;
         return !content.failed;
     case NT_AUXV:
         core->process.auxv = content.at;

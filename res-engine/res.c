@@ -88,7 +88,8 @@ uint64_t res_session_synthesize(ResSession *session, double seconds, uint64_t st
         if (res_session_step_count(session) > 0)
             res_synthesis_adopt(session->synthesis, session->suffix);
     }
-    const ResSearchLimits limits = {.seconds = seconds > 0 ? seconds : 0, .steps = steps};
+    ResSearchLimits limits = {.seconds = seconds > 0 ? seconds : 0, .steps = steps};
+    res_synthesis_choose_start(&limits, NULL, NULL, NULL);
     replace_suffix(session, res_synthesis_extend(session->synthesis, &limits));
     return res_session_step_count(session);
 }

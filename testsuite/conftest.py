@@ -15,6 +15,9 @@ from fleets import VARIANTS, make_fleet
 
 os.environ["DEBUGINFOD_URLS"] = ""
 
+# The sample programs are short enough to emulate whole, which would leave the search untested.
+os.environ["RES_FROM_START"] = "never"
+
 
 @pytest.fixture(scope="session")
 def res_path():

@@ -99,17 +99,26 @@ static bool search(Call *call, const ResAlternative *alternative, GError **error
     Session *session = call->session;
     g_autoptr(GTimer) timer = g_timer_new();
     Progress progress = {&call->report, timer, 0};
-    const ResSearchLimits limits = {
-        .seconds = json_number_value(json_object_get(call->arguments, "timeout")),
-        .steps = call_count(call, "steps"),
-        .follow = call_range(json_object_get(call->arguments, "follow")),
-        .progress = send_progress,
-        .context = &progress};
+    ResSearchLimits limits = {.seconds =
+                                  json_number_value(json_object_get(call->arguments, "timeout")),
+                              .steps = call_count(call, "steps"),
+                              .follow = call_range(json_object_get(call->arguments, "follow")),
+                              .progress = send_progress,
+                              .context = &progress};
+    g_autofree char *inputs = path_argument(call, "inputs");
+    if (!res_synthesis_choose_start(
+            &limits, json_string_value(json_object_get(call->arguments, "from-start")), inputs,
+            error))
+        return false;
     ResSuffix *suffix = alternative
                             ? res_synthesis_switch(session->synthesis, alternative, &limits, error)
                             : res_synthesis_extend(session->synthesis, &limits);
     if (!suffix)
         return false;
+    /* A whole life spells out what were summaries, so positions change. */
+    if (session->suffix && session->suffix != suffix && session_position(session) > 0 &&
+        res_suffix_stop(suffix) == RES_STOP_START)
+        session_jump(session, 0);
     session_set_suffix(session, suffix);
     res_report_overview(&call->report, suffix, g_timer_elapsed(timer, NULL));
     return true;

@@ -126,6 +126,8 @@ class Command(gdb.Command):
 
     def _split_value(self, convert: Converter, text: str) -> tuple[str, str]:
         """An expression runs up to the next option that is spelled out; all else is one word."""
+        if convert is path and (quoted := re.match(r"""("(\\.|[^"\\])*"|'[^']*')\s*""", text)):
+            return quoted[1], text[quoted.end():]
         names = "|".join(self.options)
         end = re.search(rf"(^|\s)-({names})(\s|$)" if convert is expression else r"\s", text)
         return (text[:end.start()], text[end.start():].lstrip()) if end else (text, "")

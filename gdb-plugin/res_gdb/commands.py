@@ -14,21 +14,27 @@ from .why import Why
 
 class Synth(Command):
     """Work out the steps that led to the core, and replay them.
-    Usage: res-synth [-timeout S] [-steps N] [-follow EXPR] [-json]
+    Usage: res-synth [-timeout S] [-steps N] [-follow EXPR] [-inputs DIR]
+                     [-from-start auto|never] [-json]
 
     Afterwards reverse-step, reverse-continue, watch, bt and the rest work as on
     a recording, and continue ends at the core.  Without a limit, the search stops
     soon after the origin of the failing value, and after 10 seconds at most.
-    Ctrl-C keeps what it has.  Run again, it extends the history.
+    Ctrl-C keeps what it has.  Run again, it extends the history.  A short run is
+    emulated from its start, and if that ends in the core, all of it is the history.
 
       -timeout S    Go as far back as S seconds allow.
       -steps N      Go up to N steps further back.
       -follow EXPR  Look for the last write to EXPR, which must be in memory.
+      -inputs DIR   Find the files that the program read in DIR, not by the core.
+      -from-start never
+                    Do not emulate from the start.
       -json         Report as JSON.
     """
 
     name = "res-synth"
-    options = {"timeout": seconds, "steps": count, "follow": expression, "json": None}
+    options = {"timeout": seconds, "steps": count, "follow": expression, "inputs": path,
+               "from-start": str, "json": None}
 
     def run(self, options: Options) -> None:
         if text := options.get("follow"):
@@ -36,6 +42,8 @@ class Synth(Command):
             if value.address is None:
                 raise self.refuse(f"-follow needs something in memory, which {text} is not")
             options["follow"] = expressions.extent(value)
+        if "inputs" in options:
+            options["inputs"] = encode_path(options["inputs"])
         is_first = not self.session.replaying
         self.session.make_history("synth", **options)
         if is_first and "json" not in options:

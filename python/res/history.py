@@ -110,14 +110,17 @@ def _temporary(write: Callable[[str], Row | None]) -> History | None:
 
 
 def synthesize(program: Path, core: Path, *, timeout: float | None = None, steps: int | None = None,
-               sysroot: Path | None = None) -> History:
+               sysroot: Path | None = None, inputs: Path | None = None,
+               from_start: Literal["auto", "never"] | None = None) -> History:
     """Works out the steps that led to a core.
 
     Without `timeout`, in seconds, or `steps`, it stops soon after the origin of the failing value.
+    A short run is emulated from its start, with the files in `inputs`.
     """
     def write(file: str) -> Row:
         [row] = rows("synth", os.path.abspath(program), os.path.abspath(core), "--json",
-                     *options(output=file, timeout=timeout, steps=steps, sysroot=sysroot))
+                     *options(output=file, timeout=timeout, steps=steps, sysroot=sysroot,
+                              inputs=inputs, **{"from-start": from_start}))
         return row
     history = _temporary(write)
     assert history

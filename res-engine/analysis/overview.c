@@ -1,6 +1,7 @@
 #include "analysis/place.h"
 #include "analysis/report.h"
 #include "analysis/why/why.h"
+#include "corefile/text.h"
 #include "suffix/schedule.h"
 
 typedef struct {
@@ -49,15 +50,60 @@ static void print_history(FILE *out, const ResSuffix *suffix, double seconds) {
     fprintf(out, "; begins in %s\n", function);
 }
 
-static json_t *overview_json(const ResSuffix *suffix) {
+static void print_names(FILE *out, const char *before, GStrv names, const char *after) {
+    enum { MOST_NAMES = 5 };
+    guint count = g_strv_length(names);
+    for (guint i = 0; i < MIN(count, MOST_NAMES); i++) {
+        g_autofree char *name = res_escape(names[i]);
+        fprintf(out, "%s%s", i ? ", " : before, name);
+    }
+    if (count > MOST_NAMES)
+        fprintf(out, " and %u more", count - MOST_NAMES);
+    fputs(count ? after : "", out);
+}
+
+static void print_life(FILE *out, const ResLifeNotes *notes) {
+    if (notes->failure) {
+        fprintf(out, "Start:   out of reach; in emulation, %s", notes->failure);
+        print_names(out, "; it missed ", notes->missing, ", which the option inputs can supply");
+    } else {
+        fprintf(out, "Start:   reached by emulation, which ends as the core does");
+        if (notes->differing_bytes)
+            fprintf(out, " but for %s byte%s", res_count_text(notes->differing_bytes).text,
+                    res_plural(notes->differing_bytes));
+        print_names(out, "; read ", notes->files, "");
+        print_names(out, "; took ", notes->missing, " from the core");
+    }
+    fputc('\n', out);
+}
+
+static json_t *names_json(GStrv names) {
+    json_t *list = json_array();
+    for (; names && *names; names++) {
+        g_autofree char *name = res_escape(*names);
+        json_array_append_new(list, json_string(name));
+    }
+    return list;
+}
+
+static json_t *life_json(const ResLifeNotes *notes) {
+    if (!notes->files && !notes->failure)
+        return NULL;
+    return json_pack("{s:o, s:o, s:I, s:s?}", "files", names_json(notes->files), "missing",
+                     names_json(notes->missing), "differing_bytes",
+                     (json_int_t)notes->differing_bytes, "failure", notes->failure);
+}
+
+static json_t *overview_json(ResSuffix *suffix) {
     Tally tally = tally_steps(suffix);
     json_t *grades = json_object();
     for (ResGrade grade = 0; grade < RES_GRADE_COUNT; grade++)
         json_object_set_new(grades, res_grade_name(grade),
                             json_integer((json_int_t)tally.steps[grade]));
-    return json_pack("{s:I, s:b, s:s, s:o}", "steps", (json_int_t)res_suffix_steps(suffix),
+    return json_pack("{s:I, s:b, s:s, s:o, s:o*}", "steps", (json_int_t)res_suffix_steps(suffix),
                      "replayed", res_suffix_replayed(suffix), "stopped_by",
-                     res_stop_name(res_suffix_stop(suffix)), "grades", grades);
+                     res_stop_name(res_suffix_stop(suffix)), "grades", grades, "emulation",
+                     life_json(res_suffix_life_notes(suffix)));
 }
 
 void res_report_overview(const ResReport *report, ResSuffix *suffix, double seconds) {
@@ -66,5 +112,7 @@ void res_report_overview(const ResReport *report, ResSuffix *suffix, double seco
     } else {
         res_report_cause(report, suffix);
         print_history(report->out, suffix, seconds);
+        if (res_suffix_life_notes(suffix)->files)
+            print_life(report->out, res_suffix_life_notes(suffix));
     }
 }

@@ -135,6 +135,7 @@ ResCountText res_count_text(uint64_t count) {
 const char *res_summary_text(ResSummaryKind kind) {
     static const char *const texts[RES_SUMMARY_COUNT] = {
         [RES_SUMMARY_NONE] = "nothing",
+        [RES_SUMMARY_FUNCTION] = "this function",
         [RES_SUMMARY_CALL] = "a call",
         [RES_SUMMARY_UNWIND] = "a throw or longjmp",
         [RES_SUMMARY_DEATH] = "the way to the signal",

@@ -66,6 +66,8 @@ CliStatus cli_synth(char **argv) {
     g_autofree char *memory = NULL;
     g_autofree char *preemptions = NULL;
     g_autofree char *sysroot = NULL;
+    g_autofree char *inputs = NULL;
+    g_autofree char *from_start = NULL;
     gboolean json = FALSE;
     const GOptionEntry options[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Save the suffix in FILE", "FILE"},
@@ -75,6 +77,10 @@ CliStatus cli_synth(char **argv) {
         {"preemptions", 0, 0, G_OPTION_ARG_STRING, &preemptions,
          "Let threads be preempted up to N times", "N"},
         {"sysroot", 0, 0, G_OPTION_ARG_FILENAME, &sysroot, "Find libraries under DIR", "DIR"},
+        {"inputs", 0, 0, G_OPTION_ARG_FILENAME, &inputs,
+         "Find the files that the program read in DIR", "DIR"},
+        {"from-start", 0, 0, G_OPTION_ARG_STRING, &from_start,
+         "Emulate a short run from its start: auto or never", "WHEN"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Report as JSON", NULL},
         G_OPTION_ENTRY_NULL,
     };
@@ -90,11 +96,13 @@ CliStatus cli_synth(char **argv) {
         !cli_parse_count("synth", "--memory", memory, &limits.memory_mib) ||
         !parse_preemptions(preemptions, &limits.preemption_limit))
         return CLI_USAGE;
+    g_autoptr(GError) error = NULL;
+    if (!res_synthesis_choose_start(&limits, from_start, inputs, &error))
+        return error->code == RES_ERROR_FILE ? cli_fail(error) : cli_usage("synth", error->message);
 
     g_autoptr(ResCore) core = cli_open_core(operands, sysroot);
     if (!core)
         return CLI_FAILED;
-    g_autoptr(GError) error = NULL;
     if (output && !res_suffix_check_destination(core, output, &error))
         return cli_fail(error);
 

@@ -19,7 +19,8 @@ static bool is_plain_access(const ResIrOp *op) {
 }
 
 static bool is_compilable(const ResInstruction *instruction) {
-    if (instruction->control == RES_CONTROL_SYSCALL || instruction->control == RES_CONTROL_TRAP)
+    if (instruction->control == RES_CONTROL_SYSCALL || instruction->control == RES_CONTROL_TRAP ||
+        res_instruction_is_vague(instruction))
         return false;
     for (unsigned i = 0; i < instruction->op_count; i++) {
         const ResIrOp *op = &instruction->ops[i];

@@ -19,3 +19,15 @@ static inline uint64_t res_instruction_successor(const ResInstruction *instructi
     return res_instruction_transfers(instruction) ? instruction->target
                                                   : res_instruction_end(instruction);
 }
+
+/* Whether it may give something unknown although all that it reads is known to the CPU. */
+static inline bool res_instruction_is_vague(const ResInstruction *instruction) {
+    return !instruction->modelled ||
+           (instruction->tests_overflow && !res_instruction_transfers(instruction));
+}
+
+/* By how much it deepens the stack of calls. */
+static inline int res_instruction_depth(const ResInstruction *instruction) {
+    return (instruction->control == RES_CONTROL_CALL) -
+           (instruction->control == RES_CONTROL_RETURN);
+}

@@ -59,12 +59,13 @@ typedef struct {
     uint64_t address;
     uint64_t target; /* of a direct jump, branch or call */
     uint8_t length;
-    uint8_t control; /* ResControl */
-    bool indirect;   /* goes to RES_SLOT_TARGET */
-    bool repeats;    /* a signal can stop it part of the way through */
-    bool atomic;     /* no other thread comes between its read and its write */
-    bool modelled;   /* false if its outputs are merely forgotten */
-    bool padding;    /* a no-op or trap of the kind that aligns code */
+    uint8_t control;     /* ResControl */
+    bool indirect;       /* goes to RES_SLOT_TARGET */
+    bool repeats;        /* a signal can stop it part of the way through */
+    bool atomic;         /* no other thread comes between its read and its write */
+    bool modelled;       /* false if its outputs are merely forgotten */
+    bool padding;        /* a no-op or trap of the kind that aligns code */
+    bool tests_overflow; /* which cannot be told where a multiplication left the sign undefined */
     uint16_t op_count;
     ResIrOp ops[];
 } ResInstruction;

@@ -20,6 +20,10 @@ void res_machine_free(ResMachine *machine) {
     g_free(machine);
 }
 
+void res_machine_halt_if_vague(ResMachine *machine) {
+    machine->halts_if_vague = true;
+}
+
 ResRegisters *res_machine_registers(ResMachine *machine) {
     return &machine->registers;
 }
@@ -34,6 +38,9 @@ static bool step(ResMachine *machine, ResRun *run, ResHalt *halt) {
     uint64_t unknown_stores = run->counts.unknown_stores;
     if (instruction && run->guarded && instruction->control == RES_CONTROL_SYSCALL) {
         *halt = RES_HALT_SYSCALL;
+    } else if (instruction && run->guarded && machine->halts_if_vague &&
+               res_instruction_is_vague(instruction) && instruction->control != RES_CONTROL_TRAP) {
+        *halt = RES_HALT_VAGUE;
     } else if (!instruction || (run->guarded && instruction->control == RES_CONTROL_TRAP) ||
                !res_machine_walk(machine, instruction, run)) {
         *halt = RES_HALT_FAULT;

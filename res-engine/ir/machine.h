@@ -21,7 +21,9 @@ typedef enum {
     RES_HALT_BREAKPOINT,      /* pc is the breakpoint, after at least one step */
     RES_HALT_SYSCALL,         /* pc is at a system call, not yet run */
     RES_HALT_UNKNOWN_CONTROL, /* pc is at a transfer whose outcome is unknown, not yet run */
-    RES_HALT_FAULT,           /* pc is at a trap, no instruction, or an access that would fault */
+    RES_HALT_VAGUE,           /* if asked for: pc is at a vague instruction, not yet run */
+
+    RES_HALT_FAULT, /* pc is at a trap, no instruction, or an access that would fault */
 } ResHalt;
 
 typedef struct {
@@ -40,6 +42,9 @@ typedef struct {
 ResMachine *res_machine_new(ResCode *code, const ResRegisters *registers, ResMemory *memory);
 void res_machine_free(ResMachine *machine);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResMachine, res_machine_free)
+
+/* Makes res_machine_run leave vague instructions (see control.h) to its caller. */
+void res_machine_halt_if_vague(ResMachine *machine);
 
 /* The live state, which the caller may change between runs. */
 ResRegisters *res_machine_registers(ResMachine *machine);

@@ -21,6 +21,7 @@ struct ResMachine {
     };
     ResCode *code;
     ResMemory *memory;
+    bool halts_if_vague;
     ResJournal journal; /* of the instruction being walked, in case it cannot complete */
 };
 

@@ -41,6 +41,9 @@ bool res_memory_permits(const ResMemory *memory, ResRange range, bool writes) {
     /* res_range cuts an access that wraps around, possibly down to nothing. */
     if (range.end == UINT64_MAX)
         return false;
+    if (memory->permissions)
+        return res_ranges_cover(
+            writes ? &memory->permissions->writable : &memory->permissions->readable, range);
     for (uint64_t address = range.start; address < range.end;) {
         const ResMapping *mapping = res_core_mapping_at(memory->core, address);
         if (!mapping || !(mapping->writable || (!writes && mapping->readable)))
@@ -86,7 +89,10 @@ static void reset_bytes(const ResMemory *memory, ResPage *page, ResRange range,
     clear_bytes(page, range);
     if (marker == RES_PAGES_CORE)
         copy_mappings(memory, page, range, false);
-    pin_bytes(memory, page, range);
+    if (marker == RES_PAGES_ZERO)
+        memset(page->known + range.start % RES_PAGE_SIZE, UINT8_MAX, range.end - range.start);
+    if (marker == RES_PAGES_CORE || !memory->unpinned)
+        pin_bytes(memory, page, range);
 }
 
 /* Page lookups */
@@ -123,7 +129,10 @@ static ResReadEntry find_page(ResMemory *memory, uint64_t address) {
 
     ResRange range = page_range(address);
     const ResMapping *mapping = next_mapping(memory, range.start, range.end);
-    if (!mapping || (marker == RES_PAGES_UNKNOWN && !overlaps_constant(memory, range)))
+    bool is_pinned = !memory->unpinned && overlaps_constant(memory, range);
+    if (marker == RES_PAGES_ZERO && !is_pinned && !res_ranges_overlap(memory->shared, range))
+        return (ResReadEntry){tag, no_bits, all_bits};
+    if (!mapping || (marker == RES_PAGES_UNKNOWN && !is_pinned))
         return (ResReadEntry){tag, no_bits, no_bits};
 
     size_t available = 0;
@@ -160,10 +169,12 @@ static void write_in_page(ResMemory *memory, uint64_t address, size_t size, cons
     ResPage *page = hit ? cached->page : own_page(memory, address);
     memcpy(page->value + address % RES_PAGE_SIZE, value, size);
     memcpy(page->known + address % RES_PAGE_SIZE, known, size);
+    res_page_note_write(page, address % RES_PAGE_SIZE, size);
     if (hit)
         return;
     ResRange whole = page_range(address);
-    if (res_ranges_overlap(memory->shared, whole) || overlaps_constant(memory, whole))
+    if (!memory->unpinned &&
+        (res_ranges_overlap(memory->shared, whole) || overlaps_constant(memory, whole)))
         pin_bytes(memory, page, res_range(address, size));
     else if (may_cache(memory, address, true))
         *cached = (ResWriteEntry){res_page_tag(address, 1), page};
@@ -182,6 +193,7 @@ ResMemory *res_memory_new(const ResCore *core, const ResRanges *shared) {
 ResMemory *res_memory_fork(ResMemory *memory) {
     ResMemory *fork = res_memory_new(memory->core, memory->shared);
     fork->pages = res_memory_save(memory);
+    fork->unpinned = memory->unpinned;
     return fork;
 }
 
@@ -226,7 +238,7 @@ void res_memory_write(ResMemory *memory, uint64_t address, size_t size, const ui
                       const uint8_t *known) {
     for (size_t done = 0, part; done < size; done += part) {
         part = size_in_page(address + done, size - done);
-        write_in_page(memory, address + done, part, value + done, known + done);
+        write_in_page(memory, address + done, part, value + done, known ? known + done : all_bits);
     }
 }
 
@@ -243,9 +255,12 @@ void res_memory_store(ResMemory *memory, uint64_t address, unsigned size, ResBit
 
 static void reset_in_page(ResMemory *memory, ResRange range, ResPagesMarker marker) {
     ResPagesMarker current = marker;
-    if (range.start < range.end &&
-        (res_pages_find(memory->pages, range.start, &current) || current != marker))
-        reset_bytes(memory, own_page(memory, range.start), range, marker);
+    if (range.start >= range.end ||
+        (!res_pages_find(memory->pages, range.start, &current) && current == marker))
+        return;
+    ResPage *page = own_page(memory, range.start);
+    reset_bytes(memory, page, range, marker);
+    res_page_note_write(page, range.start % RES_PAGE_SIZE, range.end - range.start);
 }
 
 static void reset(ResMemory *memory, ResRange range, ResPagesMarker marker) {
@@ -269,6 +284,20 @@ void res_memory_forget(ResMemory *memory, ResRange range) {
 
 void res_memory_restore(ResMemory *memory, ResRange range) {
     reset(memory, range, RES_PAGES_CORE);
+}
+
+void res_memory_zero(ResMemory *memory, ResRange range) {
+    reset(memory, range, RES_PAGES_ZERO);
+}
+
+void res_memory_unpin(ResMemory *memory) {
+    memory->unpinned = true;
+    flush_caches(memory);
+}
+
+void res_memory_set_permissions(ResMemory *memory, const ResPermissions *permissions) {
+    memory->permissions = permissions;
+    flush_caches(memory);
 }
 
 typedef struct {

@@ -23,7 +23,20 @@ void res_memory_forget(ResMemory *memory, ResRange range);
 /* Makes @range equal to the core again. */
 void res_memory_restore(ResMemory *memory, ResRange range);
 
-/* Any number of bytes, each with the mask of its known bits. */
+void res_memory_zero(ResMemory *memory, ResRange range);
+
+/* From now on writes to constant memory count, as they do while a process is being loaded. */
+void res_memory_unpin(ResMemory *memory);
+
+typedef struct {
+    ResRanges readable, writable;
+} ResPermissions;
+
+/* In place of the core's.  Call it again whenever they change. */
+void res_memory_set_permissions(ResMemory *memory, const ResPermissions *permissions);
+
+/* Any number of bytes, each with the mask of its known bits.  Without masks, a write makes all
+ * known. */
 void res_memory_read(ResMemory *memory, uint64_t address, size_t size, uint8_t *value,
                      uint8_t *known);
 void res_memory_write(ResMemory *memory, uint64_t address, size_t size, const uint8_t *value,

@@ -23,6 +23,8 @@ typedef struct {
 struct ResMemory {
     const ResCore *core;
     const ResRanges *shared;
+    const ResPermissions *permissions; /* or NULL for those of the core */
+    bool unpinned;
     ResPages *pages;
     uint64_t pages_copied; /* because a fork or a saved state shared them */
     bool guarded;          /* the caches hold only pages whose mapping allows the access */
@@ -73,5 +75,6 @@ static inline bool res_memory_exchange_cached(ResMemory *memory, uint64_t addres
     *old = res_bits_from_bytes(value, known, size);
     memcpy(value, &bits.value, size);
     memcpy(known, &bits.known, size);
+    res_page_note_write(entry->page, address % RES_PAGE_SIZE, size);
     return true;
 }

@@ -86,6 +86,7 @@ ResPage *res_pages_own(ResPages **pages, uint64_t address, ResPageOrigin *origin
     leaf->head = (ResPages){1, 0};
     if (*origin == RES_PAGE_COPIED)
         leaf->page = ((Leaf *)old)->page;
+    memset(leaf->page.written, *origin == RES_PAGE_BLANK, sizeof leaf->page.written);
     res_pages_unref(old);
     *link = &leaf->head;
     return &leaf->page;
@@ -114,18 +115,43 @@ void res_pages_mark(ResPages **pages, uint64_t first, uint64_t end, ResPagesMark
         mark(pages, HEIGHT, (ResRange){first, end}, &markers[marker]);
 }
 
-static bool visit_below(const ResPages *pages, uint64_t number, ResPageVisitor *visit,
-                        void *context) {
-    if (is_marker(pages))
+static bool visit_below(const ResPages *pages, const ResPages *earlier, uint64_t number,
+                        ResPageVisitor *visit, void *context) {
+    if (is_marker(pages) || pages == earlier)
         return true;
     if (pages->height == 0)
         return visit(context, number << RES_PAGE_BITS, &((const Leaf *)pages)->page);
     for (unsigned i = 0; i < FANOUT; i++)
-        if (!visit_below(((const Branch *)pages)->children[i], number * FANOUT + i, visit, context))
+        if (!visit_below(((const Branch *)pages)->children[i],
+                         earlier && !is_marker(earlier) ? ((const Branch *)earlier)->children[i]
+                                                        : NULL,
+                         number * FANOUT + i, visit, context))
             return false;
     return true;
 }
 
 bool res_pages_foreach(const ResPages *pages, ResPageVisitor *visit, void *context) {
-    return visit_below(pages, 0, visit, context);
+    return visit_below(pages, NULL, 0, visit, context);
+}
+
+bool res_pages_foreach_changed(const ResPages *pages, const ResPages *earlier,
+                               ResPageVisitor *visit, void *context) {
+    return visit_below(pages, earlier, 0, visit, context);
+}
+
+bool res_pages_written(const ResPages *pages, const ResPages *earlier, ResRange range) {
+    enum { MOST_BYTES = 1 << 20 };
+    if (range.end - range.start > MOST_BYTES || range.end > UINT64_MAX - RES_PAGE_SIZE)
+        return true;
+    for (uint64_t at = range.start - range.start % RES_PAGE_WORD; at < range.end;
+         at += RES_PAGE_WORD) {
+        ResPagesMarker marker = RES_PAGES_CORE, other;
+        const ResPage *page = res_pages_find(pages, at, &marker);
+        /* An instruction may have made a whole page unknown, after another wrote to it. */
+        if (page ? page != res_pages_find(earlier, at, &other) &&
+                       page->written[at % RES_PAGE_SIZE / RES_PAGE_WORD]
+                 : marker == RES_PAGES_UNKNOWN)
+            return true;
+    }
+    return false;
 }

@@ -19,3 +19,8 @@ ResSuffix *res_synthesis_switch(ResSynthesis *synthesis, const ResAlternative *a
 /* The search for thread @lwp, whose positions count only its own steps; or NULL.  The next
  * extension takes up any change to its history. */
 ResSearch *res_synthesis_search(ResSynthesis *synthesis, int lwp);
+
+/* Sets in @limits whether to try the whole life: by the word @when, or else by the environment.
+ * @inputs, which may be NULL too, must outlive them. */
+bool res_synthesis_choose_start(ResSearchLimits *limits, const char *when, const char *inputs,
+                                GError **error);

@@ -4,30 +4,6 @@
 #include "search/facts.h"
 #include "suffix/track.h"
 
-/* Prepends to @woven the steps of @strand after @from, up to @to. */
-static void add_steps(ResSuffix *woven, const ResSuffix *strand, ResPosition from, ResPosition to) {
-    while (from < to) {
-        size_t index = res_suffix_segment_index(strand, from + 1);
-        ResSegment segment = *res_suffix_segment(strand, index);
-        ResPosition oldest = MIN(to, segment.position);
-        if (oldest - from == segment.steps) {
-            res_suffix_prepend(woven, &segment, res_suffix_segment_path(strand, index));
-        } else {
-            g_autoptr(ResPath) path = res_path_new();
-            ResTrack track = res_track_at(strand, oldest);
-            segment.pc = track.pc;
-            segment.steps = oldest - from;
-            while (track.position > from + 1) {
-                const ResInstruction *instruction = res_code_at(strand->code, track.pc);
-                res_track_step(&track, strand);
-                res_path_add(path, instruction, track.pc);
-            }
-            res_suffix_prepend(woven, &segment, path);
-        }
-        from = oldest;
-    }
-}
-
 /* A piece begins at each blur.  One that lies inside a splice moves to its start. */
 static void cut_pieces(const ResStrands *strands, const ResTurns *turns, const ResBlurs *blurs,
                        ResPieces *pieces) {
@@ -160,7 +136,8 @@ ResSuffix *res_weave(const ResStrands *strands, const ResTurns *turns, const Res
     g_autoptr(ResSuffix) woven = res_suffix_new(failing->scene->code);
     for (const ResTurn *turn = turns->list.items; turn < turns->list.items + turns->list.count;
          turn++)
-        add_steps(woven, strands->strands[turn->thread]->suffix, turn->from, turn->to);
+        res_suffix_prepend_part(woven, strands->strands[turn->thread]->suffix, turn->from, turn->to,
+                                RES_GRADE_COUNT);
     ResPieces pieces = {0};
     cut_pieces(strands, turns, blurs, &pieces);
     res_assemble_bindings(woven, &pieces);

@@ -97,7 +97,7 @@ static ResSuffix *search_to_cause(ResSearch *search, ResBudget *budget) {
 ResSuffix *res_search_extend(ResSearch *search, const ResSearchLimits *limits) {
     ResBudget budget = res_budget_new(limits, &search->beam, &search->loops);
     uint64_t steps = search->handed + MIN(limits->steps - 1, UINT64_MAX - 1 - search->handed) + 1;
-    ResSuffix *suffix = limits->seconds > 0 || limits->steps
+    ResSuffix *suffix = (limits->seconds > 0 && !limits->stops_at_cause) || limits->steps
                             ? search_to(search, &budget, steps, true)
                             : search_to_cause(search, &budget);
     search->handed = res_suffix_steps(suffix);

@@ -12,11 +12,16 @@ enum { RES_DEFAULT_SECONDS = 10, RES_DEFAULT_MEMORY_MIB = 2048 };
 
 typedef struct {
     double seconds;      /* or 0 */
+    bool stops_at_cause; /* as without a limit, although there are seconds */
     uint64_t steps;      /* at most this many more; or 0 */
     uint64_t memory_mib; /* or 0 for the default */
     /* With threads, one more than the preemptions that a schedule may have; or 0 for the default.
      */
     unsigned preemption_limit;
+    /* For a first call without a limit in steps: whether to try the whole life, and with the files
+     * in which folder.  A later call tries only if it @insists. */
+    bool from_start, insists;
+    const char *inputs;
     ResRange follow; /* unless empty, look for the last write to this memory */
     /* Called every few milliseconds with the steps so far; returns false to stop.  May be NULL. */
     bool (*progress)(void *context, uint64_t steps);

@@ -2,7 +2,7 @@ libengine_la_SOURCES += %D%/check.c %D%/cursor.c %D%/cursor.h %D%/cursor_private
 	%D%/encode.c %D%/facts.c %D%/file.c %D%/file.h %D%/format.h %D%/names.c %D%/path.c \
 	%D%/path.h %D%/replay.c %D%/replay.h %D%/scan.c %D%/schedule.c %D%/schedule.h \
 	%D%/threads.c %D%/suffix.c %D%/suffix.h \
-	%D%/suffix_private.h %D%/track.c %D%/track.h
+	%D%/suffix_private.h %D%/track.c %D%/track.h %D%/waypoints.c %D%/waypoints.h
 
 unit_tests += testsuite/unit/test-suffix-file
 testsuite_unit_test_suffix_file_LDADD = $(unit_ldadd)

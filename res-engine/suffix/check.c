@@ -7,6 +7,8 @@ enum {
     SLICE = 4 * RES_MARK_INTERVAL,
     /* Less work between checkpoints makes seeks faster and takes more memory. */
     CHECKPOINT_WORK = 256 << 10,
+    /* A longer history has them further apart. */
+    MOST_CHECKPOINTS = 256,
     /* A checkpoint also waits this long for each page that the last one cost, which keeps them to
      * about a byte a step however widely the program writes. */
     WORK_PER_PAGE = 8 << 10,
@@ -35,6 +37,7 @@ static bool repeats_better_layer(const ResSuffix *suffix, ResGrade layer) {
             return false;
     }
     return same_facts(suffix->facts[layer], suffix->facts[layer - 1]) &&
+           res_layer_is_unpinned(suffix, layer) == res_layer_is_unpinned(suffix, layer - 1) &&
            res_ranges_equal(res_layer_shared(suffix, layer), res_layer_shared(suffix, layer - 1));
 }
 
@@ -44,15 +47,30 @@ static void compare_memory_with_core(ResReplay *replay) {
         res_replay_note_conflict(replay, 0, true, address);
 }
 
+static void skip_to_last_waypoint(ResSuffix *suffix, ResReplay *replay) {
+    ResCheckpoint *checkpoint = NULL;
+    for (guint i = 0; i < suffix->waypoints->len; i++) {
+        checkpoint = res_checkpoint_copy(suffix->waypoints->pdata[i]);
+        checkpoint->track = res_track_at(suffix, checkpoint->track.position);
+        checkpoint->registers.pc = checkpoint->track.pc;
+        g_ptr_array_add(suffix->checkpoints[replay->layer], checkpoint);
+    }
+    if (checkpoint)
+        res_replay_restore(replay, checkpoint);
+}
+
 static bool check_layer(ResSuffix *suffix, ResGrade layer, bool *redundant, ResConflict *conflict) {
     g_auto(ResReplay) replay;
     res_replay_init(&replay, suffix, layer, redundant);
     ResMemory *memory = replay.machine->memory;
-    uint64_t pages_before = 0;
+    if (res_layer_is_unpinned(suffix, layer))
+        skip_to_last_waypoint(suffix, &replay);
+    uint64_t pages_before = 0,
+             least_work = MAX(CHECKPOINT_WORK, res_suffix_steps(suffix) / MOST_CHECKPOINTS);
     while (replay.track.position > 0 && !replay.conflicted) {
         res_replay_advance(&replay, (replay.track.position - 1) / SLICE * SLICE);
-        if (replay.work >=
-            MAX(CHECKPOINT_WORK, (memory->pages_copied - pages_before) * WORK_PER_PAGE)) {
+        if (replay.track.position &&
+            replay.work >= MAX(least_work, (memory->pages_copied - pages_before) * WORK_PER_PAGE)) {
             g_ptr_array_add(suffix->checkpoints[layer], res_checkpoint_new(&replay));
             replay.work = 0;
             pages_before = memory->pages_copied;
@@ -60,6 +78,8 @@ static bool check_layer(ResSuffix *suffix, ResGrade layer, bool *redundant, ResC
     }
     if (!replay.conflicted)
         compare_memory_with_core(&replay);
+    if (layer == RES_LIKELY)
+        suffix->unknown_stores = replay.unknown_stores;
     if (replay.conflicted)
         *conflict = replay.conflict;
     return !replay.conflicted;

@@ -93,8 +93,12 @@ void res_cursor_advance(ResCursor *cursor, ResPosition position) {
 
 /* Checkpoints */
 
-const ResCheckpoint *res_cursor_checkpoint_before(const ResCursor *cursor, ResPosition position) {
-    const GPtrArray *all = cursor->replay.suffix->checkpoints[cursor->replay.layer];
+static const GPtrArray *all_checkpoints(const ResCursor *cursor) {
+    return cursor->replay.suffix->checkpoints[cursor->replay.layer];
+}
+
+static size_t count_checkpoints_before(const ResCursor *cursor, ResPosition position) {
+    const GPtrArray *all = all_checkpoints(cursor);
     size_t low = 0, high = all->len;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -103,7 +107,17 @@ const ResCheckpoint *res_cursor_checkpoint_before(const ResCursor *cursor, ResPo
         else
             low = middle + 1;
     }
-    return low > 0 ? all->pdata[low - 1] : cursor->start;
+    return low;
+}
+
+const ResCheckpoint *res_cursor_checkpoint_before(const ResCursor *cursor, ResPosition position) {
+    size_t count = count_checkpoints_before(cursor, position);
+    return count > 0 ? all_checkpoints(cursor)->pdata[count - 1] : cursor->start;
+}
+
+const ResCheckpoint *res_cursor_checkpoint_after(const ResCursor *cursor, ResPosition position) {
+    size_t count = count_checkpoints_before(cursor, position);
+    return count < all_checkpoints(cursor)->len ? all_checkpoints(cursor)->pdata[count] : NULL;
 }
 
 /* Also drops the cursor's own checkpoints that are of no use for going to @position or before. */

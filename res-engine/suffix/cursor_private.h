@@ -28,3 +28,5 @@ void res_cursor_advance(ResCursor *cursor, ResPosition position);
 
 /* The newest of the suffix's checkpoints at or before @position. */
 const ResCheckpoint *res_cursor_checkpoint_before(const ResCursor *cursor, ResPosition position);
+/* The one that follows it, or NULL. */
+const ResCheckpoint *res_cursor_checkpoint_after(const ResCursor *cursor, ResPosition position);

@@ -2,6 +2,7 @@
 #include "suffix/format.h"
 #include "suffix/path.h"
 #include "suffix/suffix_private.h"
+#include "suffix/waypoints.h"
 
 #include <math.h>
 
@@ -116,6 +117,8 @@ static void get_segments(Decoder *decoder, ResSuffix *suffix) {
         segment.spliced = get_number(decoder, 1, "splice mark");
         segment.steps = get_number(decoder, MAX_STEPS - res_suffix_steps(suffix), "step count");
         require(decoder, segment.summary ? segment.steps == 1 : segment.steps > 0, "step count");
+        if (res_suffix_stop(suffix) == RES_STOP_START)
+            segment.frames = (int32_t)res_unzigzag(get_number(decoder, UINT32_MAX, "frame count"));
         g_autoptr(GArray) entries = get_entries(decoder);
         segment.entries = (const ResHiddenEntry *)entries->data;
         segment.entry_count = entries->len;
@@ -138,7 +141,7 @@ static uint64_t get_fact_size(Decoder *decoder, const ResFact *fact) {
 static void get_facts(Decoder *decoder, ResSuffix *suffix, ResGrade layer) {
     uint64_t position = 0, address = 0;
     for (size_t left = get_count(decoder, "fact count"); left && !decoder->invalid; left--) {
-        ResFact fact = {.kind = (ResFactKind)get_number(decoder, RES_FACT_SWITCH, "fact kind")};
+        ResFact fact = {.kind = (ResFactKind)get_number(decoder, RES_FACT_DATA, "fact kind")};
         fact.position = get_delta(decoder, &position, "fact position");
         require(decoder, fact.position <= res_suffix_steps(suffix), "fact position");
         fact.where = res_fact_is_in_memory(fact.kind)
@@ -146,6 +149,11 @@ static void get_facts(Decoder *decoder, ResSuffix *suffix, ResGrade layer) {
                          : get_number(decoder, RES_REGISTER_COUNT - 1, "register");
         if (res_fact_has_size(fact.kind))
             fact.size = get_fact_size(decoder, &fact);
+        if (fact.kind == RES_FACT_DATA) {
+            size_t size = suffix->data ? g_bytes_get_size(suffix->data) : 0;
+            fact.bits.value = get_number(decoder, size, "fact's data");
+            require(decoder, fact.size && fact.size <= size - fact.bits.value, "fact's data");
+        }
         if (res_fact_has_bits(fact.kind)) {
             fact.bits.value = res_unzigzag(get_word(decoder, "fact value"));
             fact.bits.known = res_unzigzag(get_word(decoder, "fact value"));
@@ -229,9 +237,15 @@ const char *res_format_decode_history(ResReader *reader, ResSuffix *suffix) {
     res_suffix_set_stop(suffix, (ResStop)get_number(&decoder, RES_STOP_COUNT - 1, "stop reason"));
     get_shared(&decoder, &suffix->shared);
     get_segments(&decoder, suffix);
+    if (res_suffix_stop(suffix) == RES_STOP_START) {
+        ResPathBytes data = get_path_bytes(&decoder, get_count(&decoder, "data"), "data");
+        suffix->data = g_bytes_new(data.data, decoder.invalid ? 0 : data.size);
+    }
     get_layers(&decoder, suffix);
     get_alternatives(&decoder, suffix);
-    if (reader->left) {
+    if (res_suffix_stop(suffix) == RES_STOP_START) {
+        require(&decoder, !decoder.invalid && res_waypoints_decode(reader, suffix), "waypoint");
+    } else if (reader->left) {
         get_shared(&decoder, &suffix->always_shared);
         res_suffix_set_schedule(suffix, get_schedule(&decoder, res_suffix_steps(suffix)));
     } else {

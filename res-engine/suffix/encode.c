@@ -1,6 +1,8 @@
 /* A suffix to the bytes of its file. */
 #include "suffix/format.h"
 #include "suffix/path.h"
+#include "suffix/suffix_private.h"
+#include "suffix/waypoints.h"
 
 static void put_bytes(GString *out, const void *bytes, size_t size) {
     if (size > 0)
@@ -46,6 +48,11 @@ static void put_ranges(GString *out, const ResRanges *ranges) {
         put_range(out, ranges->items[i]);
 }
 
+static void put_data(GString *out, GBytes *data) {
+    put_number(out, g_bytes_get_size(data));
+    put_bytes(out, g_bytes_get_data(data, NULL), g_bytes_get_size(data));
+}
+
 static void put_path(GString *out, const ResPath *path) {
     put_number(out, path->branch_count);
     put_bytes(out, path->branches.data, path->branches.size);
@@ -64,6 +71,8 @@ static void put_segments(GString *out, const ResSuffix *suffix) {
         put_number(out, segment->summary);
         put_number(out, segment->spliced);
         put_number(out, segment->steps);
+        if (res_suffix_stop(suffix) == RES_STOP_START)
+            put_number(out, res_zigzag((uint64_t)segment->frames));
         put_number(out, segment->entry_count);
         for (size_t entry = 0; entry < segment->entry_count; entry++) {
             put_number(out, segment->entries[entry].pc);
@@ -91,6 +100,8 @@ static GString *encode_facts(const ResSuffix *suffix, ResGrade layer) {
             put_number(out, fact->where);
         if (res_fact_has_size(fact->kind))
             put_number(out, fact->size);
+        if (fact->kind == RES_FACT_DATA)
+            put_number(out, fact->bits.value);
         if (res_fact_has_bits(fact->kind)) {
             put_number(out, res_zigzag(fact->bits.value & fact->bits.known));
             put_number(out, res_zigzag(fact->bits.known));
@@ -161,8 +172,12 @@ GString *res_format_encode(const ResSuffix *suffix) {
     put_number(out, res_suffix_stop(suffix));
     put_ranges(out, res_suffix_shared(suffix));
     put_segments(out, suffix);
+    if (res_suffix_stop(suffix) == RES_STOP_START)
+        put_data(out, suffix->data);
     put_layers(out, suffix);
     put_alternatives(out, suffix);
+    if (res_suffix_stop(suffix) == RES_STOP_START)
+        res_waypoints_encode(out, suffix);
     if (res_suffix_schedule(suffix)) {
         put_ranges(out, res_suffix_volatile(suffix));
         put_schedule(out, res_suffix_schedule(suffix));

@@ -63,6 +63,16 @@ static bool take_fact(ResReplay *replay, const ResFact *fact) {
         res_journal_note_memory(replay->journal, memory, range.start, range.end - range.start);
         res_memory_restore(memory, range);
         return false;
+    case RES_FACT_ZERO_MEMORY:
+        res_journal_note_memory(replay->journal, memory, range.start, range.end - range.start);
+        res_memory_zero(memory, range);
+        return false;
+    case RES_FACT_DATA:
+        res_journal_note_memory(replay->journal, memory, range.start, range.end - range.start);
+        res_memory_write(
+            memory, range.start, range.end - range.start,
+            (const uint8_t *)g_bytes_get_data(replay->suffix->data, NULL) + fact->bits.value, NULL);
+        return false;
     case RES_FACT_SWITCH: res_replay_switch(replay); return false;
     default: return take_value(replay, fact);
     }
@@ -71,7 +81,8 @@ static bool take_fact(ResReplay *replay, const ResFact *fact) {
 /* After a step that the layer ran, a fact that only adds to what is known is no write. */
 static bool writes_to(const ResFact *fact, bool skipped, const ResWatch *watch) {
     bool writes = fact->kind == RES_FACT_SET_MEMORY || fact->kind == RES_FACT_FORGET_MEMORY ||
-                  fact->kind == RES_FACT_CORE_MEMORY || (fact->kind == RES_FACT_MEMORY && skipped);
+                  fact->kind == RES_FACT_CORE_MEMORY || fact->kind == RES_FACT_ZERO_MEMORY ||
+                  fact->kind == RES_FACT_DATA || (fact->kind == RES_FACT_MEMORY && skipped);
     return writes && (watch->kinds & RES_WATCH_WRITE) &&
            res_range_overlaps(watch->range, res_range(fact->where, fact->size));
 }
@@ -119,10 +130,13 @@ void res_replay_take_facts(ResReplay *replay, bool skipped) {
             replay->redundant[first + i] = redundant;
     }
 
-    /* Only the net effect counts: a summary often forgets a value and then tells it again. */
+    /* Only the net effect counts, since a summary often forgets a value and then tells it again.
+     * In a whole life, each fact is a write by the kernel. */
     for (size_t i = 0; before && i < watching->count && !watching->triggered; i++) {
         if (any_writes_to(facts, count, skipped, &watching->watches[i]) &&
-            differs(before, replay->machine->memory, watching->watches[i].range)) {
+            (res_layer_is_unpinned(replay->suffix, replay->layer)
+                 ? replay->track.position > 0
+                 : differs(before, replay->machine->memory, watching->watches[i].range))) {
             watching->triggered = true;
             watching->index = i;
         }

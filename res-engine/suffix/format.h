@@ -9,9 +9,9 @@
 enum { RES_FORMAT_VERSION = 1, RES_FORMAT_CHECKSUM_SIZE = 32 };
 
 /* Files hold these numbers.  A change to any of them needs a new version. */
-G_STATIC_ASSERT(RES_GRADE_COUNT == 3 && RES_SUMMARY_SIGNAL == 6 && RES_FACT_SWITCH == 7);
+G_STATIC_ASSERT(RES_GRADE_COUNT == 3 && RES_SUMMARY_FUNCTION == 7 && RES_FACT_DATA == 9);
 G_STATIC_ASSERT(RES_EVENT_JOIN == 11 && RES_TALLY_COUNT == 7);
-G_STATIC_ASSERT(RES_STOP_CONTRADICTION == 8 && RES_MASK0 == 26 && RES_REGISTER_COUNT == 290);
+G_STATIC_ASSERT(RES_STOP_START == 9 && RES_MASK0 == 26 && RES_REGISTER_COUNT == 290);
 
 static inline bool res_fact_has_bits(ResFactKind kind) {
     return kind <= RES_FACT_SET_MEMORY;

@@ -12,7 +12,7 @@ const char *res_summary_name(ResSummaryKind kind) {
         [RES_SUMMARY_NONE] = "none",       [RES_SUMMARY_CALL] = "call",
         [RES_SUMMARY_UNWIND] = "unwind",   [RES_SUMMARY_DEATH] = "death",
         [RES_SUMMARY_BINDING] = "binding", [RES_SUMMARY_STRETCH] = "stretch",
-        [RES_SUMMARY_SIGNAL] = "signal",
+        [RES_SUMMARY_SIGNAL] = "signal",   [RES_SUMMARY_FUNCTION] = "function",
     };
     return names[kind];
 }
@@ -30,6 +30,7 @@ static const struct {
     [RES_STOP_MISSING_CODE] = {"missing-code",
                                "the code that ran before is in neither the core nor its files"},
     [RES_STOP_CONTRADICTION] = {"contradiction", "nothing that could come before fits the core"},
+    [RES_STOP_START] = {"start", "the process began here"},
 };
 
 const char *res_stop_name(ResStop stop) {

@@ -8,6 +8,8 @@ static ResMemory *first_memory(const ResSuffix *suffix, ResGrade layer) {
         return res_memory_fork(suffix->imagined_memory);
     ResMemory *memory =
         res_memory_new(res_code_core(suffix->code), res_layer_shared(suffix, layer));
+    if (res_layer_is_unpinned(suffix, layer))
+        res_memory_unpin(memory);
     res_memory_forget(memory, RES_RANGE_ALL);
     return memory;
 }
@@ -100,6 +102,7 @@ static void run_one_step(ResReplay *replay, const ResSegment *segment) {
         return;
     ResRun run = {.observer = observer_of(replay), .journal = replay->journal};
     res_machine_walk(machine, instruction, &run);
+    replay->unknown_stores += run.counts.unknown_stores;
     if (segment->summary == RES_SUMMARY_NONE &&
         res_bits_conflict(res_machine_outcome(machine, instruction),
                           res_bits_exact(position == res_segment_end(segment) + 1
@@ -135,6 +138,7 @@ static void run_steps(ResReplay *replay, ResPosition position) {
     track->pc = replay->machine->pc;
     track->path = steering.path;
     replay->work += counts.steps;
+    replay->unknown_stores += counts.unknown_stores;
     if (steering.strayed)
         res_replay_note_conflict(replay, track->position + 1, false,
                                  deciding_slot(steering.strayed));
@@ -181,13 +185,18 @@ ResCheckpoint *res_checkpoint_new(ResReplay *replay) {
     return checkpoint;
 }
 
+ResCheckpoint *res_checkpoint_copy(const ResCheckpoint *checkpoint) {
+    res_pages_ref(checkpoint->pages);
+    return g_memdup2(checkpoint, sizeof *checkpoint);
+}
+
 void res_checkpoint_free(ResCheckpoint *checkpoint) {
     res_pages_unref(checkpoint->pages);
     g_free(checkpoint->parked);
     g_free(checkpoint);
 }
 
-static size_t first_fact_after(const GArray *facts, ResPosition position) {
+size_t res_first_fact_after(const GArray *facts, ResPosition position) {
     size_t low = 0, high = facts->len;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -207,5 +216,5 @@ void res_replay_restore(ResReplay *replay, const ResCheckpoint *checkpoint) {
         memcpy(replay->parked, checkpoint->parked, parked_size(replay));
     res_memory_revert(replay->machine->memory, checkpoint->pages);
     replay->next_fact =
-        first_fact_after(replay->suffix->facts[replay->layer], replay->track.position);
+        res_first_fact_after(replay->suffix->facts[replay->layer], replay->track.position);
 }

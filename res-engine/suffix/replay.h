@@ -22,6 +22,8 @@ typedef struct {
     size_t next_fact;
     uint64_t work; /* the steps run and the facts taken so far, weighed by their cost */
 
+    uint64_t unknown_stores;
+
     bool conflicted;
     ResConflict conflict; /* the first */
 
@@ -57,5 +59,10 @@ typedef struct {
 } ResCheckpoint;
 
 ResCheckpoint *res_checkpoint_new(ResReplay *replay);
+/* Only where there is one thread. */
+ResCheckpoint *res_checkpoint_copy(const ResCheckpoint *checkpoint);
 void res_checkpoint_free(ResCheckpoint *checkpoint);
 void res_replay_restore(ResReplay *replay, const ResCheckpoint *checkpoint);
+
+/* The index of the oldest of @facts that is newer than @position. */
+size_t res_first_fact_after(const GArray *facts, ResPosition position);

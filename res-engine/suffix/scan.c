@@ -4,6 +4,7 @@
  * only if there are watches.  Stretches grow, so that a stop costs in proportion to its distance.
  */
 #include "suffix/cursor_private.h"
+#include "suffix/format.h"
 
 enum { FIRST_STRETCH = 16, STRETCH_GROWTH = 4 };
 /* Also the steps between two looks at whether the user has interrupted. */
@@ -56,6 +57,39 @@ static void scan_forward(Scanner *scanner, ResPosition end) {
     scanner->position = end;
 }
 
+static bool facts_touch(const ResReplay *replay, ResPosition oldest, ResPosition newest,
+                        ResRange range) {
+    const GArray *facts = replay->suffix->facts[replay->layer];
+    for (size_t i = res_first_fact_after(facts, oldest); i < facts->len; i++) {
+        const ResFact *fact = &g_array_index(facts, ResFact, i);
+        if (fact->position < newest)
+            break;
+        if (res_fact_is_in_memory(fact->kind) &&
+            res_range_overlaps(range, res_range(fact->where, fact->size)))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the checkpoints around the steps from @oldest to @newest leave room for a watch to
+ * trigger.  A store to shared or constant memory leaves no trace, so it takes a whole life. */
+static bool may_trigger(const Scanner *scanner, ResPosition oldest, ResPosition newest) {
+    const ResReplay *replay = &scanner->cursor->replay;
+    const ResCheckpoint *before = res_cursor_checkpoint_before(scanner->cursor, oldest),
+                        *after = res_cursor_checkpoint_after(scanner->cursor, oldest);
+    if (!res_layer_is_unpinned(replay->suffix, replay->layer) || !after ||
+        after->track.position > newest)
+        return true;
+    for (size_t i = 0; i < scanner->scan->watch_count; i++) {
+        const ResWatch *watch = &scanner->scan->watches[i];
+        if (watch->kinds & RES_WATCH_READ ||
+            res_pages_written(after->pages, before->pages, watch->range) ||
+            facts_touch(replay, oldest, newest, watch->range))
+            return true;
+    }
+    return false;
+}
+
 static void scan_backward(Scanner *scanner, ResPosition end) {
     ResReplay *replay = &scanner->cursor->replay;
     ResPosition from = scanner->position;
@@ -71,7 +105,7 @@ static void scan_backward(Scanner *scanner, ResPosition end) {
             scanner->position = track.position;
         }
     }
-    if (scanner->scan->watch_count > 0) {
+    if (scanner->scan->watch_count > 0 && may_trigger(scanner, end, from)) {
         res_cursor_place(scanner->cursor, scanner->position);
         while (advance_watching(scanner, from))
             scanner->position = replay->track.position + 1;

@@ -1,6 +1,6 @@
 #include "suffix/suffix_private.h"
 
-#include "suffix/track.h"
+#include "suffix/replay.h"
 
 static void clear_segment(void *segment) {
     g_free((ResHiddenEntry *)((ResSegment *)segment)->entries);
@@ -8,12 +8,14 @@ static void clear_segment(void *segment) {
 
 ResSuffix *res_suffix_new(ResCode *code) {
     ResSuffix *suffix = g_new0(ResSuffix, 1);
+    suffix->references = 1;
     suffix->code = code;
     suffix->segments = g_array_new(false, false, sizeof(ResSegment));
     g_array_set_clear_func(suffix->segments, clear_segment);
     suffix->paths = g_ptr_array_new_with_free_func((GDestroyNotify)res_path_free);
     suffix->alternatives = g_array_new(false, false, sizeof(ResAlternative));
     suffix->threads = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    suffix->waypoints = g_ptr_array_new_with_free_func((GDestroyNotify)res_checkpoint_free);
     suffix->marks = g_array_new(false, false, sizeof(ResTrack));
     for (ResGrade layer = 0; layer < RES_GRADE_COUNT; layer++) {
         suffix->facts[layer] = g_array_new(false, false, sizeof(ResFact));
@@ -22,13 +24,28 @@ ResSuffix *res_suffix_new(ResCode *code) {
     return suffix;
 }
 
+void res_life_notes_clear(ResLifeNotes *notes) {
+    g_strfreev(notes->files);
+    g_strfreev(notes->missing);
+    g_free(notes->failure);
+    *notes = (ResLifeNotes){0};
+}
+
+ResSuffix *res_suffix_ref(ResSuffix *suffix) {
+    suffix->references++;
+    return suffix;
+}
+
 void res_suffix_free(ResSuffix *suffix) {
-    if (!suffix)
+    if (!suffix || --suffix->references)
         return;
+    g_clear_pointer(&suffix->data, g_bytes_unref);
+    res_life_notes_clear(&suffix->life_notes);
     for (ResGrade layer = 0; layer < RES_GRADE_COUNT; layer++) {
         g_array_unref(suffix->facts[layer]);
         g_ptr_array_unref(suffix->checkpoints[layer]);
     }
+    g_ptr_array_unref(suffix->waypoints);
     g_array_unref(suffix->marks);
     g_array_unref(suffix->alternatives);
     g_ptr_array_unref(suffix->paths);
@@ -50,6 +67,43 @@ void res_suffix_prepend(ResSuffix *suffix, const ResSegment *segment, const ResP
     g_array_append_val(suffix->segments, copy);
     g_ptr_array_add(suffix->paths, path ? res_path_copy(path) : res_path_new());
     suffix->state = RES_SUFFIX_UNCHECKED;
+}
+
+void res_suffix_prepend_part(ResSuffix *suffix, const ResSuffix *source, ResPosition from,
+                             ResPosition to, ResGrade grade) {
+    while (from < to) {
+        size_t index = res_suffix_segment_index(source, from + 1);
+        ResSegment segment = *res_suffix_segment(source, index);
+        segment.grade = grade == RES_GRADE_COUNT ? segment.grade : grade;
+        segment.frames = from == res_segment_end(&segment) ? segment.frames : 0;
+        ResPosition oldest = MIN(to, segment.position);
+        if (oldest - from == segment.steps) {
+            res_suffix_prepend(suffix, &segment, res_suffix_segment_path(source, index));
+        } else {
+            g_autoptr(ResPath) path = res_path_new();
+            ResTrack track = res_track_at(source, oldest);
+            segment.pc = track.pc;
+            segment.steps = oldest - from;
+            while (track.position > from + 1) {
+                const ResInstruction *instruction = res_code_at(source->code, track.pc);
+                res_track_step(&track, source);
+                res_path_add(path, instruction, track.pc);
+            }
+            res_suffix_prepend(suffix, &segment, path);
+        }
+        from = oldest;
+    }
+}
+
+void res_suffix_borrow_replay(ResSuffix *suffix, const ResSuffix *source) {
+    const GPtrArray *checkpoints = source->checkpoints[RES_LIKELY];
+    for (guint i = 0; i < checkpoints->len; i++)
+        g_ptr_array_add(suffix->waypoints, res_checkpoint_copy(checkpoints->pdata[i]));
+}
+
+void res_suffix_set_data(ResSuffix *suffix, GBytes *data) {
+    g_clear_pointer(&suffix->data, g_bytes_unref);
+    suffix->data = g_bytes_ref(data);
 }
 
 void res_suffix_add_fact(ResSuffix *suffix, ResGrade layer, const ResFact *fact) {
@@ -95,6 +149,10 @@ bool res_suffix_is_imagined(const ResSuffix *suffix) {
 
 ResPosition res_suffix_end(const ResSuffix *suffix) {
     return suffix->end;
+}
+
+ResLifeNotes *res_suffix_life_notes(ResSuffix *suffix) {
+    return &suffix->life_notes;
 }
 
 ResCode *res_suffix_code(const ResSuffix *suffix) {

@@ -25,13 +25,14 @@ typedef uint64_t ResPosition;
 
 /* What a summary step stands for. */
 typedef enum {
-    RES_SUMMARY_NONE,    /* the segment is instructions */
-    RES_SUMMARY_CALL,    /* a call, from the instruction to its return */
-    RES_SUMMARY_UNWIND,  /* a call, up to a landing pad or a second return of setjmp */
-    RES_SUMMARY_DEATH,   /* a call, up to the signal that it raised: abort, a failed assertion */
-    RES_SUMMARY_BINDING, /* a PLT jump, and lazy binding if there was any, up to the function */
-    RES_SUMMARY_STRETCH, /* part of one frame's run, with the calls that it made */
-    RES_SUMMARY_SIGNAL,  /* one instruction, which layers do run, and then a signal's handling */
+    RES_SUMMARY_NONE,     /* the segment is instructions */
+    RES_SUMMARY_CALL,     /* a call, from the instruction to its return */
+    RES_SUMMARY_UNWIND,   /* a call, up to a landing pad or a second return of setjmp */
+    RES_SUMMARY_DEATH,    /* a call, up to the signal that it raised: abort, a failed assertion */
+    RES_SUMMARY_BINDING,  /* a PLT jump, and lazy binding if there was any, up to the function */
+    RES_SUMMARY_STRETCH,  /* part of one frame's run, with the calls that it made */
+    RES_SUMMARY_SIGNAL,   /* one instruction, which layers do run, and then a signal's handling */
+    RES_SUMMARY_FUNCTION, /* a function, from its entry to its return */
     RES_SUMMARY_COUNT,
 } ResSummaryKind;
 const char *res_summary_name(ResSummaryKind kind);
@@ -51,6 +52,9 @@ typedef struct {
     bool spliced;                  /* found by running forward */
     const ResHiddenEntry *entries; /* oldest first */
     size_t entry_count;
+    /* In a whole life: the frames that its newest step enters, or if negative leaves, other than by
+     * a call or a return.  A signal enters one, and a longjmp leaves any number. */
+    int32_t frames;
     /* The suffix fills these in. */
     uint32_t thread;  /* counts the suffix's threads, from the one with the newest step */
     uint64_t next_pc; /* where its thread is after its newest step */
@@ -67,6 +71,8 @@ typedef enum {
     /* Where threads take turns, the facts before this one are about the registers of the thread
      * that has just run, and those after it about the one that runs next. */
     RES_FACT_SWITCH,
+    RES_FACT_ZERO_MEMORY, /* the @size bytes at @where are 0 */
+    RES_FACT_DATA,        /* they are those of the suffix's data, from offset @bits.value on */
 } ResFactKind;
 
 typedef struct {
@@ -95,6 +101,7 @@ typedef enum {
     RES_STOP_UNKNOWN_CALLER,
     RES_STOP_MISSING_CODE,
     RES_STOP_CONTRADICTION, /* nothing that could come before fits the core */
+    RES_STOP_START, /* the process began here.  Outside the proven layer, no memory is constant */
     RES_STOP_COUNT,
 } ResStop;
 /* The word for JSON, and a sentence for people. */
@@ -118,16 +125,39 @@ typedef struct {
 /* Gives what ran after @from, which must be the run's next instruction.  False if the path ends. */
 bool res_path_next(ResPathReader *reader, const ResInstruction *from, uint64_t *to);
 
+/* How the emulation from the process's start went.  It is for the first report, and is not saved.
+ */
+typedef struct {
+    GStrv files;   /* of this machine, that it read; NULL if nothing was run */
+    GStrv missing; /* inputs that it took from the core's buffers; after a failure, all that it
+                      missed */
+    uint64_t differing_bytes;
+    char *failure; /* NULL if it ended in the core, or was not tried */
+} ResLifeNotes;
+
+void res_life_notes_clear(ResLifeNotes *notes);
+
 typedef struct ResSuffix ResSuffix;
 
 /* Building.  @code must outlive the suffix, which copies everything else that it is given. */
 ResSuffix *res_suffix_new(ResCode *code);
 void res_suffix_free(ResSuffix *suffix);
+/* Each reference is freed by itself. */
+ResSuffix *res_suffix_ref(ResSuffix *suffix);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResSuffix, res_suffix_free)
 
 /* Segments are added newest first, and their position is filled in.  @path covers every step but
  * the segment's newest, which goes to its thread's next pc; it is NULL for a summary. */
 void res_suffix_prepend(ResSuffix *suffix, const ResSegment *segment, const ResPath *path);
+/* The same for the steps of @source after @from, up to @to; with @grade, unless that is
+ * RES_GRADE_COUNT. */
+void res_suffix_prepend_part(ResSuffix *suffix, const ResSuffix *source, ResPosition from,
+                             ResPosition to, ResGrade grade);
+/* For a whole life with the steps and the likely facts of @source, which has been checked: spares
+ * the next check from replaying them again. */
+void res_suffix_borrow_replay(ResSuffix *suffix, const ResSuffix *source);
+/* What facts of the kind RES_FACT_DATA refer to. */
+void res_suffix_set_data(ResSuffix *suffix, GBytes *data);
 /* In any order of position; those of one position keep their order. */
 void res_suffix_add_fact(ResSuffix *suffix, ResGrade layer, const ResFact *fact);
 void res_suffix_add_alternative(ResSuffix *suffix, const ResAlternative *alternative);
@@ -155,6 +185,9 @@ bool res_suffix_check(ResSuffix *suffix, ResConflict *conflict);
 
 /* Makes unknown what stood in the way of the @conflict that the check has just found. */
 void res_suffix_excuse(ResSuffix *suffix, const ResConflict *conflict);
+
+/* The caller may fill them in, and the suffix frees them. */
+ResLifeNotes *res_suffix_life_notes(ResSuffix *suffix);
 
 /* Reading */
 ResCode *res_suffix_code(const ResSuffix *suffix);

@@ -6,7 +6,9 @@
 typedef enum { RES_SUFFIX_UNCHECKED, RES_SUFFIX_CONTRADICTED, RES_SUFFIX_REPLAYED } ResSuffixState;
 
 struct ResSuffix {
+    unsigned references;
     ResCode *code;
+    GBytes *data;     /* or NULL */
     GArray *segments; /* of ResSegment, newest first */
     GPtrArray *paths; /* one for each segment */
     GArray *facts[RES_GRADE_COUNT];
@@ -17,9 +19,15 @@ struct ResSuffix {
     ResStop stop;
     ResMemory *imagined_memory; /* NULL in a history */
     ResPosition end;
+    ResLifeNotes life_notes;
+
+    /* Of ResCheckpoint, oldest first: states of the likely layer of a whole life, which are taken
+     * on trust so that it need not be replayed.  Of their tracks, only the positions count. */
+    GPtrArray *waypoints;
 
     /* What res_suffix_check leaves for cursors. */
     ResSuffixState state;
+    uint64_t unknown_stores;                 /* that the likely layer had to drop */
     GArray *marks;                           /* of ResTrack; see track.h */
     GPtrArray *checkpoints[RES_GRADE_COUNT]; /* of ResCheckpoint, oldest first */
 };
@@ -43,6 +51,10 @@ static inline ResPosition res_segment_end(const ResSegment *segment) {
 /* What reads as unknown in @layer. */
 static inline const ResRanges *res_layer_shared(const ResSuffix *suffix, ResGrade layer) {
     return layer == RES_PROVEN ? &suffix->shared : &suffix->always_shared;
+}
+
+static inline bool res_layer_is_unpinned(const ResSuffix *suffix, ResGrade layer) {
+    return layer != RES_PROVEN && suffix->stop == RES_STOP_START;
 }
 
 /* Whether @layer runs the steps of @segment, or only moves the pc. */

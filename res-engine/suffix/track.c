@@ -25,8 +25,10 @@ bool res_pc_filter_matches(const ResPcFilter *filter, uint64_t pc) {
 
 static ResTrack segment_start(const ResSuffix *suffix, size_t index) {
     const ResSegment *segment = res_suffix_segment(suffix, index);
-    return (ResTrack){
-        segment->position, segment->pc, index, {.path = res_suffix_segment_path(suffix, index)}};
+    return (ResTrack){.position = segment->position,
+                      .pc = segment->pc,
+                      .segment = index,
+                      .path = {.path = res_suffix_segment_path(suffix, index)}};
 }
 
 static ResTrack suffix_end(const ResSuffix *suffix) {
@@ -41,9 +43,15 @@ static bool can_go_to(const ResInstruction *from, uint64_t to) {
 bool res_track_step(ResTrack *track, const ResSuffix *suffix) {
     const ResSegment *segment = res_suffix_segment(suffix, track->segment);
     const ResInstruction *instruction = res_code_at(suffix->code, track->pc);
+    int64_t depth = track->depth + res_life_step_depth(segment, track->position, instruction),
+            least_depth = MIN(depth, track->least_depth);
+    track->depth = depth;
+    track->least_depth = least_depth;
     if (--track->position > res_segment_end(segment))
         return instruction && res_path_next(&track->path, instruction, &track->pc);
     *track = track->position ? segment_start(suffix, track->segment - 1) : suffix_end(suffix);
+    track->depth = depth;
+    track->least_depth = least_depth;
     return segment->summary != RES_SUMMARY_NONE ||
            (instruction && can_go_to(instruction, segment->next_pc));
 }
@@ -65,6 +73,8 @@ static void glide(ResTrack *track, const ResSuffix *suffix, ResPosition bound,
             break;
         at.position -= block->steps;
         at.pc = to;
+        at.depth += res_instruction_depth(block->last);
+        at.least_depth = MIN(at.least_depth, at.depth);
         block = res_block_next(suffix->code, block, to);
     }
     *track = at;
@@ -108,6 +118,10 @@ static const ResTrack *mark_before(const ResSuffix *suffix, ResPosition position
     return index < suffix->marks->len ? &g_array_index(suffix->marks, ResTrack, index) : NULL;
 }
 
+const ResTrack *res_track_mark(const ResSuffix *suffix, ResPosition position) {
+    return position && position % RES_MARK_INTERVAL == 0 ? mark_before(suffix, position) : NULL;
+}
+
 /* The nearest track that is at hand at or before @position. */
 static ResTrack track_before(const ResSuffix *suffix, ResPosition position) {
     if (position == 0)
@@ -144,5 +158,6 @@ bool res_track_mark_suffix(ResSuffix *suffix, ResPosition *position) {
         if (mark == 0)
             return true;
         g_array_append_val(suffix->marks, track);
+        track.least_depth = track.depth;
     }
 }

@@ -3,6 +3,7 @@
  * Moving a track runs nothing, so it is many times faster than replay.  A track is plain data. */
 #pragma once
 
+#include "ir/control.h"
 #include "suffix/suffix_private.h"
 
 /* res_suffix_check keeps a track at each multiple of this, which bounds the cost of a seek. */
@@ -13,6 +14,9 @@ typedef struct {
     uint64_t pc;
     size_t segment; /* holds the step at the position; 0 at position 0 */
     ResPathReader path;
+    /* These hold only in the marks of a whole life: the depth of calls, and the least that it was
+     * from the mark before up to this one. */
+    int64_t depth, least_depth;
 } ResTrack;
 
 /* The pcs that are among @breakpoints or, unless it is empty, outside @within. */
@@ -37,3 +41,13 @@ bool res_track_step(ResTrack *track, const ResSuffix *suffix);
 /* Moves to the next position whose pc matches @filter and returns true, or else to @bound. */
 bool res_track_find(ResTrack *track, const ResSuffix *suffix, ResPosition bound,
                     const ResPcFilter *filter);
+
+/* The mark at @position, or NULL. */
+const ResTrack *res_track_mark(const ResSuffix *suffix, ResPosition position);
+/* By how much step @position of a whole life, which is in @segment, deepens the stack of calls. */
+static inline int64_t res_life_step_depth(const ResSegment *segment, ResPosition position,
+                                          const ResInstruction *instruction) {
+    return (instruction && res_layer_runs(RES_GUESSED, segment) ? res_instruction_depth(instruction)
+                                                                : 0) +
+           (position == res_segment_end(segment) + 1 ? (int64_t)segment->frames : 0);
+}

@@ -156,11 +156,8 @@ static ResPosition find_return(ResTrail *trail, const ResCall *call) {
     ResPosition at = call->position;
     if (!at || res_trail_summary(trail, at) == RES_SUMMARY_CALL)
         return at;
-    for (uint64_t depth = 1; depth > 0 && (at = res_trail_after(trail, at)) > 0;) {
-        const ResInstruction *instruction = res_trail_instruction(trail, at);
-        depth += res_trail_enters_call(trail, at);
-        depth -= instruction && instruction->control == RES_CONTROL_RETURN;
-    }
+    for (int64_t depth = 1; depth > 0 && (at = res_trail_after(trail, at)) > 0;)
+        depth += res_trail_depth(trail, at);
     return at;
 }
 

@@ -310,7 +310,8 @@ static void scan_for_writer(ResTrail *trail, ResSource *source) {
             *source = stored;
             return;
         }
-        if (is_store || res_bits_conflict(bits_at(trail, source->datum, at), source->datum.bits)) {
+        if (is_store || res_trail_is_whole(trail) ||
+            res_bits_conflict(bits_at(trail, source->datum, at), source->datum.bits)) {
             blame_step(trail, source, doubted ? doubted : at);
             return;
         }
@@ -345,7 +346,7 @@ static void find_memory_writer(ResTrail *trail, ResSource *source) {
     ResSource scanned = *source;
     scan_for_writer(trail, &scanned);
     trail->work += (scanned.position - source->datum.position) / REPLAY_SPEEDUP;
-    if (!find_modelled_write(trail, source, &scanned))
+    if (res_trail_is_whole(trail) || !find_modelled_write(trail, source, &scanned))
         *source = scanned;
     note_unseen_writer(trail, source);
 }

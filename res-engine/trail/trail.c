@@ -231,28 +231,42 @@ bool res_trail_enters_call(ResTrail *trail, ResPosition position) {
     }
 }
 
-bool res_trail_step_over(ResTrail *trail, ResPosition *position) {
-    uint64_t depth = 0;
+int64_t res_trail_depth(ResTrail *trail, ResPosition position) {
+    const ResInstruction *instruction = res_trail_instruction(trail, position);
+    const ResSegment *segment = segment_at(trail, position);
+    if (segment && res_trail_is_whole(trail))
+        return res_life_step_depth(segment, position, instruction);
+    return instruction && instruction->control == RES_CONTROL_RETURN
+               ? -1
+               : res_trail_enters_call(trail, position);
+}
+
+/* Moves @position back to where the calls are @depth less deep, or still less. */
+static bool rise(ResTrail *trail, ResPosition *position, int64_t depth) {
     for (ResPosition at = res_trail_before(trail, *position); at <= trail->steps;
          at = res_trail_before(trail, at)) {
-        const ResInstruction *instruction = res_trail_instruction(trail, at);
-        if (instruction && instruction->control == RES_CONTROL_RETURN)
-            depth++;
-        else if (depth > 0 && res_trail_enters_call(trail, at))
-            depth--;
-        if (depth == 0) {
+        depth -= res_trail_depth(trail, at);
+        if (depth <= 0) {
             *position = at;
             return true;
         }
+        for (const ResTrack *mark, *older;
+             at % RES_MARK_INTERVAL == 0 && res_trail_is_whole(trail) &&
+             (mark = res_track_mark(trail->suffix, at)) &&
+             mark->least_depth > mark->depth - depth &&
+             (older = res_track_mark(trail->suffix, at + RES_MARK_INTERVAL));
+             at += RES_MARK_INTERVAL)
+            depth += older->depth - mark->depth;
     }
     return false;
 }
 
+bool res_trail_step_over(ResTrail *trail, ResPosition *position) {
+    return rise(trail, position, 0);
+}
+
 bool res_trail_leave_frame(ResTrail *trail, ResPosition *position) {
-    for (ResPosition later = *position; res_trail_step_over(trail, position); later = *position)
-        if (*position == res_trail_before(trail, later) && res_trail_enters_call(trail, *position))
-            return true;
-    return false;
+    return rise(trail, position, 1);
 }
 
 bool res_trail_step_out(ResTrail *trail, ResPosition *position, ResCodeTest *test, void *context) {

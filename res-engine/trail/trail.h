@@ -37,6 +37,12 @@ void res_trail_init(ResTrail *trail, ResSuffix *suffix);
 void res_trail_deinit(ResTrail *trail);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ResTrail, res_trail_deinit)
 
+/* Whether it is a whole life: every call and write is then a step, and every system call has facts.
+ */
+static inline bool res_trail_is_whole(const ResTrail *trail) {
+    return res_suffix_stop(trail->suffix) == RES_STOP_START;
+}
+
 /* Makes @position show the instruction that a signal stopped, in place of the handler's first. */
 void res_trail_interrupt(ResTrail *trail, ResPosition position, const ResRegisters *registers);
 
@@ -74,6 +80,8 @@ GArray *res_trail_try(ResMachine *machine, const ResInstruction *instruction);
 
 /* Whether step @position begins a call that is still running at the next position. */
 bool res_trail_enters_call(ResTrail *trail, ResPosition position);
+/* By how much it deepens the stack of calls. */
+int64_t res_trail_depth(ResTrail *trail, ResPosition position);
 /* Moves @position to the step before it in the same frame, over any whole call, or else to the
  * frame's own call.  False where the history ends first. */
 bool res_trail_step_over(ResTrail *trail, ResPosition *position);

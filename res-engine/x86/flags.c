@@ -36,7 +36,7 @@ void res_x86_set_overflow(Lifter *lifter, Value overflow) {
 static Value plain_condition(Lifter *lifter, unsigned code) {
     enum { OVERFLOW, BELOW, EQUAL, BELOW_OR_EQUAL, SIGN, PARITY, LESS, LESS_OR_EQUAL };
     switch (code) {
-    case OVERFLOW: return res_x86_overflow(lifter);
+    case OVERFLOW: lifter->tests_overflow = true; return res_x86_overflow(lifter);
     case BELOW: return old_value(RES_CF);
     case EQUAL: return old_value(RES_ZF);
     case BELOW_OR_EQUAL: return binary(lifter, RES_OP_OR, 1, old_value(RES_CF), old_value(RES_ZF));

@@ -130,6 +130,7 @@ ResInstruction *res_x86_lift(uint64_t address, const uint8_t *bytes, size_t size
     instruction->repeats = has_repeat_prefix(&lifter);
     instruction->atomic = is_atomic(&decoded.instruction);
     instruction->modelled = modelled;
+    instruction->tests_overflow = lifter.tests_overflow;
     instruction->padding = lifter.padding;
     res_builder_deinit(&lifter.builder);
     return instruction;

@@ -41,6 +41,7 @@ struct Lifter {
     /* These end up in the ResInstruction. */
     ResControl control;
     uint64_t target;
+    bool tests_overflow;
     bool padding;
 };
 

@@ -196,9 +196,10 @@ static void follow_calls(Builder *builder) {
     const ResInstruction *last = previous->site->instruction;
     bool is_summary = previous->segment->summary != RES_SUMMARY_NONE;
     ResControl control = last && !is_summary ? last->control : RES_CONTROL_JUMP;
-    if (control == RES_CONTROL_CALL)
+    if (control == RES_CONTROL_CALL ||
+        (previous->segment->frames > 0 && previous->segment != step->segment))
         open_call(builder, true);
-    else if (control == RES_CONTROL_RETURN)
+    else if (control == RES_CONTROL_RETURN || previous->segment->summary == RES_SUMMARY_FUNCTION)
         return_from_call(builder);
     else if (control != RES_CONTROL_NEXT && !res_sites_share_function(previous->site, step->site))
         change_function(builder);

@@ -1,0 +1,74 @@
+/* The files of an emulated process.  What it writes stays in memory. */
+#pragma once
+
+#include "forward/world.h"
+
+#include <sys/stat.h>
+
+typedef enum {
+    RES_FILE_REGULAR,
+    RES_FILE_FOLDER,
+    RES_FILE_PIPE,
+    RES_FILE_NULL,
+    RES_FILE_TERMINAL,
+    RES_FILE_RANDOM,
+} ResFileKind;
+
+typedef struct {
+    ResFileKind kind;
+    char *name; /* in the process */
+    char *host; /* where it is on this machine, or NULL */
+    struct stat status;
+    GBytes *content; /* of a folder, as getdents gives it */
+    bool is_missing; /* an input that must be found in the core */
+} ResFile;
+
+typedef struct {
+    ResFile *file;
+    uint64_t offset;
+    int flags;
+} ResOpenFile;
+
+typedef struct {
+    ResOpenFile *open; /* or NULL */
+    int flags;
+} ResDescriptor;
+
+enum { RES_DESCRIPTOR_COUNT = 1024 };
+
+typedef struct {
+    ResWorld *world;
+    ResDescriptor descriptors[RES_DESCRIPTOR_COUNT];
+    GPtrArray *files, *opens; /* own them */
+    GHashTable *written; /* by name, the files that it has made or changed; NULL for one removed */
+    GHashTable *arguments; /* of the program: any that it fails to open is an input */
+    GHashTable *used;      /* the paths of this machine's files that were read */
+    GHashTable *wanted;    /* the names of inputs that were missing */
+    GHashTable *absent;    /* the relative names that it could not open */
+    char *folder;          /* its working directory, if it has changed that */
+} ResFiles;
+
+void res_files_init(ResFiles *files, ResWorld *world);
+void res_files_deinit(ResFiles *files);
+
+ResFile *res_files_add(ResFiles *files, ResFileKind kind, const char *name);
+/* NULL unless @path is a regular file or a folder that can be read. */
+ResFile *res_files_open_host(ResFiles *files, const char *path);
+/* Where the process's file @name is on this machine.  NULL for what is never taken from there. */
+char *res_files_host_path(ResFiles *files, const char *name);
+/* Its bytes are those of its buffer in the core, once a run has shown where that is. */
+ResFile *res_files_add_missing(ResFiles *files, const char *name);
+
+/* NULL if @descriptor is not open. */
+ResOpenFile *res_files_at(ResFiles *files, uint64_t descriptor);
+ResOpenFile *res_files_open(ResFiles *files, ResFile *file, int flags);
+/* Gives @open the first free descriptor from @least up, or returns minus an error number. */
+int64_t res_files_install(ResFiles *files, ResOpenFile *open, uint64_t least, int flags);
+
+/* The bytes from @offset on. */
+const uint8_t *res_file_bytes(const ResFile *file, uint64_t offset, size_t *size);
+bool res_file_copy(const ResFile *file, uint64_t offset, void *to, size_t size);
+/* Makes it at least @offset + @size bytes long; with no @bytes, exactly. */
+bool res_file_write(ResFile *file, uint64_t offset, const void *bytes, size_t size);
+/* @path, of this machine, may be NULL. */
+bool res_file_is(const ResFile *file, const char *path);

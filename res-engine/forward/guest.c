@@ -1,0 +1,246 @@
+#include "forward/guest.h"
+
+#include "corefile/symbols.h"
+
+#include <linux/limits.h>
+#include <signal.h>
+
+enum { SLICE = 1 << 20, MOST_HALTS = 1 << 12, DEFAULT_UMASK = 022 };
+
+ResGuest *res_guest_new(ResWorld *world) {
+    ResGuest *guest = g_new0(ResGuest, 1);
+    guest->world = world;
+    guest->memory = res_memory_new(world->core, NULL);
+    res_memory_unpin(guest->memory);
+    res_memory_forget(guest->memory, RES_RANGE_ALL);
+    guest->machine = res_machine_new(world->code, &(ResRegisters){0}, guest->memory);
+    res_machine_halt_if_vague(guest->machine);
+    guest->registers = res_machine_registers(guest->machine);
+    res_unit_init(&guest->unit, res_core_process(world->core)->xcr0, res_world_cpuid, world);
+    res_record_init(&guest->record, 0);
+    res_files_init(&guest->files, world);
+    guest->ordinals = g_hash_table_new(NULL, NULL);
+    guest->interrupted = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    guest->umask = DEFAULT_UMASK;
+    guest->signal_stack.flags = SS_DISABLE;
+    res_guest_exec(guest);
+    guest->record.stretches.items[0].pc = guest->straight_from = guest->registers->pc;
+    return guest;
+}
+
+void res_guest_free(ResGuest *guest) {
+    res_machine_free(guest->machine);
+    res_unit_deinit(&guest->unit);
+    res_record_deinit(&guest->record);
+    res_files_deinit(&guest->files);
+    res_ranges_deinit(&guest->permissions.readable);
+    res_ranges_deinit(&guest->permissions.writable);
+    res_ranges_deinit(&guest->mapped);
+    g_hash_table_destroy(guest->ordinals);
+    g_hash_table_destroy(guest->interrupted);
+    g_free(guest->shared_mappings.items);
+    g_free(guest->calls.items);
+    g_free(guest->trouble);
+    g_free(guest);
+}
+
+void res_guest_give_up(ResGuest *guest, const char *format, ...) {
+    if (guest->over)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    guest->trouble = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    guest->over = true;
+}
+
+void res_guest_begin_again(ResGuest *guest) {
+    guest->world->learnt = guest->is_void = true;
+    res_guest_give_up(guest, "it had to begin again");
+}
+
+void res_guest_die(ResGuest *guest, int signal) {
+    if (guest->registers->pc != res_core_thread(guest->world->core, 0)->registers.pc) {
+        g_autofree char *place = res_core_describe(guest->world->core, guest->registers->pc);
+        res_guest_give_up(guest, "it died of signal %d at %s", signal, place);
+    }
+    guest->over = true;
+}
+
+void res_guest_set_register(ResGuest *guest, unsigned slot, ResBits bits) {
+    guest->registers->slots[slot] = bits;
+    res_record_register(&guest->record, slot, bits);
+}
+
+void res_guest_write(ResGuest *guest, uint64_t address, const void *bytes, size_t size) {
+    res_memory_write(guest->memory, address, size, bytes, NULL);
+    res_record_bytes(&guest->record, address, bytes, size);
+}
+
+void res_guest_forget(ResGuest *guest, ResRange range) {
+    res_memory_forget(guest->memory, range);
+    res_record_range(&guest->record, RES_FACT_FORGET_MEMORY, range);
+}
+
+void res_guest_read(ResGuest *guest, uint64_t address, void *bytes, size_t size) {
+    g_autofree uint8_t *known = g_malloc(size);
+    res_memory_read(guest->memory, address, size, bytes, known);
+}
+
+char *res_guest_string(ResGuest *guest, uint64_t address) {
+    char text[PATH_MAX];
+    res_guest_read(guest, address, text, sizeof text);
+    return g_strndup(text, sizeof text - 1);
+}
+
+uint64_t res_guest_next_key(ResGuest *guest, uint64_t kind) {
+    uint64_t ordinal =
+        GPOINTER_TO_SIZE(g_hash_table_lookup(guest->ordinals, GSIZE_TO_POINTER(kind)));
+    g_hash_table_insert(guest->ordinals, GSIZE_TO_POINTER(kind), GSIZE_TO_POINTER(ordinal + 1));
+    return res_world_marker(kind) + ordinal;
+}
+
+void res_guest_write_secret(ResGuest *guest, uint64_t address, uint64_t key, unsigned size,
+                            uint64_t marker) {
+    const ResSecret *secret = res_world_secret(guest->world, key, size, marker);
+    res_guest_write(guest, address, &secret->value, size);
+    res_record_secret(&guest->record, secret);
+}
+
+void res_guest_write_random(ResGuest *guest, ResRange range) {
+    for (uint64_t at = range.start; at < range.end; at += sizeof at) {
+        uint64_t key = res_guest_next_key(guest, 'r');
+        res_guest_write_secret(guest, at, key, (unsigned)MIN(range.end - at, sizeof at),
+                               res_world_marker(key));
+    }
+}
+
+void res_guest_write_likeness(ResGuest *guest, uint64_t address, const void *bytes, size_t size,
+                              uint64_t kind) {
+    for (size_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, (const char *)bytes + at, sizeof word);
+        res_guest_write_secret(guest, address + at, res_world_marker(kind) + at, sizeof word, word);
+    }
+}
+
+static void follow_calls(ResGuest *guest, const ResInstruction *from, uint64_t to) {
+    uint64_t sp = guest->registers->slots[RES_RSP].value;
+    if (from->control == RES_CONTROL_CALL) {
+        RES_PUSH(guest->calls) = (ResGuestCall){sp, to};
+        return;
+    }
+    /* A handler's stack may lie above the frames that it interrupted. */
+    const ResSignalStack *other = &guest->signal_stack;
+    uint64_t floor = sp - other->start < other->size ? other->start : 0;
+    guest->unnoted_frames = from->control == RES_CONTROL_RETURN;
+    for (;
+         guest->calls.count && RES_LAST(guest->calls).sp < sp && RES_LAST(guest->calls).sp >= floor;
+         guest->calls.count--)
+        guest->unnoted_frames--;
+}
+
+static bool note_transfer(void *context, const ResInstruction *from, uint64_t to) {
+    ResGuest *guest = context;
+    guest->last_transfer = from;
+    guest->straight_from = to;
+    if (from->control == RES_CONTROL_CALL || res_instruction_is_computed(from))
+        follow_calls(guest, from, to);
+    if (G_UNLIKELY(guest->record.is_paused))
+        return from->control != RES_CONTROL_RETURN;
+    res_path_add(res_record_path(&guest->record), from, to);
+    return !guest->unnoted_frames && !res_range_contains(guest->vdso, to) &&
+           to != guest->world->cache_lookup;
+}
+
+static void take_up_transfer(ResGuest *guest) {
+    uint64_t pc = guest->registers->pc;
+    if (guest->record.is_paused)
+        return;
+    if (guest->unnoted_frames)
+        res_record_frames(&guest->record, guest->unnoted_frames, pc);
+    guest->unnoted_frames = 0;
+    if (res_range_contains(guest->vdso, pc))
+        res_guest_call_vdso(guest);
+    else if (pc && pc == guest->world->cache_lookup)
+        res_guest_run_lookup(guest);
+}
+
+uint64_t res_guest_summarise_function(ResGuest *guest) {
+    uint64_t back =
+        res_memory_load(guest->memory, guest->registers->slots[RES_RSP].value, sizeof back).value;
+    res_record_advance(&guest->record, 1, back);
+    res_record_summarise(&guest->record, RES_SUMMARY_FUNCTION, guest->registers->pc, back);
+    res_record_frames(&guest->record, -1, back);
+    return back;
+}
+
+/* The replay makes unknown what such an instruction may write, and must then be told.  Of all that
+ * a restore writes, only the arguments of a call are worth that. */
+static void run_vague(ResGuest *guest, const ResInstruction *instruction) {
+    ResRange touched;
+    if (!res_unit_run(&guest->unit, guest->machine, guest->world->core, instruction, &touched)) {
+        g_autofree char *place = res_core_describe(guest->world->core, instruction->address);
+        res_guest_give_up(guest, "it came to an instruction that RES cannot run, at %s", place);
+        return;
+    }
+    if (res_instruction_transfers(instruction))
+        note_transfer(guest, instruction, guest->registers->pc);
+    res_record_advance(&guest->record, 1, guest->registers->pc);
+    res_record_memory(&guest->record, guest->memory, touched);
+    for (const ResIrOp *op = instruction->ops; op < instruction->ops + instruction->op_count; op++)
+        if (op->out <= RES_FLOAT_CONTROL ||
+            (op->out >= RES_VECTOR0 && op->out < res_vector_lane(8, 0) &&
+             (op->out - RES_VECTOR0) % RES_VECTOR_LANES < 2))
+            res_record_register(&guest->record, op->out, guest->registers->slots[op->out]);
+}
+
+static bool has_registers_of_core(const ResGuest *guest) {
+    const ResRegisters *core = &res_core_thread(guest->world->core, 0)->registers;
+    for (unsigned slot = 0; slot < RES_GENERAL_COUNT; slot++)
+        if (res_bits_conflict(guest->registers->slots[slot], core->slots[slot]))
+            return false;
+    return true;
+}
+
+/* Where the signal came from outside, nothing but the registers says when. */
+static uint64_t find_breakpoint(const ResCore *core) {
+    const ResProcess *process = res_core_process(core);
+    bool faulted =
+        process->has_siginfo && process->signal_code > 0 && process->signal_code != SI_KERNEL;
+    bool raised =
+        process->has_siginfo && process->signal_code <= 0 && process->sender_pid == process->pid;
+    return faulted || raised ? 0 : res_core_thread(core, 0)->registers.pc;
+}
+
+void res_guest_run_some(ResGuest *guest, uint64_t steps) {
+    const ResObserver observer = {.transfer = note_transfer, .context = guest};
+    uint64_t breakpoint = find_breakpoint(guest->world->core);
+    ResRunCounts counts = {0};
+    ResHalt halt = res_machine_run(guest->machine, steps, breakpoint, &observer, &counts);
+    res_record_advance(&guest->record, counts.steps, guest->registers->pc);
+    const ResInstruction *instruction = res_code_at(guest->world->code, guest->registers->pc);
+    if (halt == RES_HALT_UNKNOWN_CONTROL && instruction->tests_overflow)
+        halt = RES_HALT_VAGUE;
+    if (counts.unknown_stores || halt == RES_HALT_UNKNOWN_CONTROL) {
+        g_autofree char *place = res_core_describe(guest->world->core, guest->registers->pc);
+        res_guest_give_up(guest, "it depended on something unknown, by %s", place);
+    } else if (halt == RES_HALT_OBSERVER) {
+        take_up_transfer(guest);
+    } else if (halt == RES_HALT_SYSCALL) {
+        res_guest_system_call(guest);
+    } else if (halt == RES_HALT_VAGUE) {
+        run_vague(guest, instruction);
+    } else if (halt == RES_HALT_FAULT) {
+        res_guest_fault(guest, instruction);
+    }
+    guest->over |= breakpoint && guest->registers->pc == breakpoint && has_registers_of_core(guest);
+}
+
+void res_guest_run(ResGuest *guest) {
+    uint64_t until = guest->record.steps + SLICE;
+    /* A fault in its own handler takes no step. */
+    for (unsigned halts = 0; guest->record.steps < until && !guest->over && halts < MOST_HALTS;
+         halts++)
+        res_guest_run_some(guest, until - guest->record.steps);
+}

@@ -1,0 +1,10 @@
+/* Where a secret that was not recovered decides the address of a store, the replay would drop the
+ * store and go on with stale memory.  There the run's own address is taken: it ended in the core.
+ */
+#pragma once
+
+#include "forward/record.h"
+
+/* Adds to @record the facts that give those addresses.  @life is its suffix, and has been checked.
+ * False if it takes too many. */
+bool res_record_mend(ResRecord *record, const ResSuffix *life);
