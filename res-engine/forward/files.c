@@ -227,6 +227,42 @@ void res_files_init(ResFiles *files, ResWorld *world) {
             0, 0);
 }
 
+static void copy_names(GHashTable *to, GHashTable *from, GHashTable *copies) {
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, from);
+    for (gpointer name, file; g_hash_table_iter_next(&all, &name, &file);)
+        g_hash_table_insert(to, g_strdup(name), g_hash_table_lookup(copies, file));
+}
+
+void res_files_init_copy(ResFiles *files, const ResFiles *source) {
+    res_files_init(files, source->world);
+    g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < source->files->len; i++) {
+        ResFile *file = g_memdup2(source->files->pdata[i], sizeof *file);
+        file->name = g_strdup(file->name);
+        file->host = g_strdup(file->host);
+        g_bytes_ref(file->content);
+        g_ptr_array_add(files->files, file);
+        g_hash_table_insert(copies, source->files->pdata[i], file);
+    }
+    for (guint i = files->opens->len; i < source->opens->len; i++) {
+        ResOpenFile *open = g_memdup2(source->opens->pdata[i], sizeof *open);
+        open->file = g_hash_table_lookup(copies, open->file);
+        g_ptr_array_add(files->opens, open);
+    }
+    for (guint i = 0; i < source->opens->len; i++)
+        g_hash_table_insert(copies, source->opens->pdata[i], files->opens->pdata[i]);
+    for (size_t i = 0; i < RES_DESCRIPTOR_COUNT; i++)
+        files->descriptors[i] = (ResDescriptor){
+            g_hash_table_lookup(copies, source->descriptors[i].open), source->descriptors[i].flags};
+    copy_names(files->written, source->written, copies);
+    copy_names(files->arguments, source->arguments, copies);
+    copy_names(files->used, source->used, copies);
+    copy_names(files->wanted, source->wanted, copies);
+    copy_names(files->absent, source->absent, copies);
+    files->folder = g_strdup(source->folder);
+}
+
 void res_files_deinit(ResFiles *files) {
     g_ptr_array_unref(files->files);
     g_ptr_array_unref(files->opens);
@@ -244,8 +280,10 @@ ResOpenFile *res_files_at(ResFiles *files, uint64_t descriptor) {
                             ? files->descriptors[(uint32_t)descriptor].open
                             : NULL;
     for (unsigned i = 0; i < 3 && open; i++)
-        if (open == files->opens->pdata[i])
+        if (open == files->opens->pdata[i]) {
             res_world_choose(files->world, RES_CHOICE_STDIN + i, STREAM_KINDS);
+            files->used_streams = true;
+        }
     return open;
 }
 

@@ -45,11 +45,15 @@ typedef struct {
     GHashTable *used;      /* the paths of this machine's files that were read */
     GHashTable *wanted;    /* the names of inputs that were missing */
     GHashTable *absent;    /* the relative names that it could not open */
-    char *folder;          /* its working directory, if it has changed that */
+    bool used_streams;
+    char *folder; /* its working directory, if it has changed that */
 } ResFiles;
 
 void res_files_init(ResFiles *files, ResWorld *world);
 void res_files_deinit(ResFiles *files);
+/* The standard streams of @source must not have been used, and those of @files are as the world now
+ * has them. */
+void res_files_init_copy(ResFiles *files, const ResFiles *source);
 
 ResFile *res_files_add(ResFiles *files, ResFileKind kind, const char *name);
 /* NULL unless @path is a regular file or a folder that can be read. */

@@ -28,6 +28,44 @@ ResGuest *res_guest_new(ResWorld *world) {
     return guest;
 }
 
+/* Each value is a number or, with a @size, owned. */
+static GHashTable *copy_table(GHashTable *source, size_t size) {
+    GHashTable *copy = g_hash_table_new_similar(source);
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, source);
+    for (gpointer key, value; g_hash_table_iter_next(&all, &key, &value);)
+        g_hash_table_insert(copy, key, size ? g_memdup2(value, size) : value);
+    return copy;
+}
+
+static ResRanges copy_ranges(const ResRanges *source) {
+    ResRanges copy = {0};
+    res_ranges_add_all(&copy, source);
+    return copy;
+}
+
+ResGuest *res_guest_copy(ResGuest *source) {
+    if (source->over || source->files.used_streams || source->shared_mappings.count)
+        return NULL;
+    ResGuest *guest = g_memdup2(source, sizeof *source);
+    guest->memory = res_memory_fork(source->memory);
+    guest->machine = res_machine_new(source->world->code, source->registers, guest->memory);
+    res_machine_halt_if_vague(guest->machine);
+    guest->registers = res_machine_registers(guest->machine);
+    guest->permissions = (ResPermissions){copy_ranges(&source->permissions.readable),
+                                          copy_ranges(&source->permissions.writable)};
+    res_memory_set_permissions(guest->memory, &guest->permissions);
+    guest->mapped = copy_ranges(&source->mapped);
+    guest->calls.items =
+        g_memdup2(source->calls.items, source->calls.capacity * sizeof(ResGuestCall));
+    res_record_init_copy(&guest->record, &source->record);
+    res_files_init_copy(&guest->files, &source->files);
+    guest->unit.saved = copy_table(source->unit.saved, sizeof(ResRegisters));
+    guest->interrupted = copy_table(source->interrupted, sizeof(ResRegisters));
+    guest->ordinals = copy_table(source->ordinals, 0);
+    return guest;
+}
+
 void res_guest_free(ResGuest *guest) {
     res_machine_free(guest->machine);
     res_unit_deinit(&guest->unit);

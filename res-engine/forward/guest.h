@@ -78,6 +78,9 @@ typedef struct {
 
 /* @world must outlive the result.  It is over at once if the core does not show how it began. */
 ResGuest *res_guest_new(ResWorld *world);
+/* One that goes on from the same point, with the standard streams that the world has by now.  NULL
+ * if it is too late for that. */
+ResGuest *res_guest_copy(ResGuest *source);
 void res_guest_free(ResGuest *guest);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResGuest, res_guest_free)
 

@@ -37,6 +37,10 @@ typedef struct {
     int64_t deadline, polishing_deadline; /* in microseconds */
     bool stopped;
     unsigned runs;
+    /* A late point that the standard streams had no bearing on yet, for as long as the world learns
+     * nothing and has these choices otherwise; or NULL. */
+    ResGuest *resumable;
+    uint8_t resumable_choices[RES_CHOICE_STDIN];
     Outcome best;
     uint8_t best_choices[RES_CHOICE_COUNT];
 } Trial;
@@ -76,19 +80,38 @@ static uint64_t rank(const Outcome *outcome) {
                                  (uint64_t)!arrived(outcome) * UINT32_MAX;
 }
 
+static void keep_resumable(Trial *trial, ResGuest *guest) {
+    /* Each is a fifth further than the last, which bounds the copying. */
+    ResGuest *copy =
+        !trial->resumable || guest->record.steps / 6 >= trial->resumable->record.steps / 5
+            ? res_guest_copy(guest)
+            : NULL;
+    if (!copy)
+        return;
+    g_clear_pointer(&trial->resumable, res_guest_free);
+    trial->resumable = copy;
+    memcpy(trial->resumable_choices, trial->world.choices, sizeof trial->resumable_choices);
+}
+
 static Outcome run_once(Trial *trial) {
-    Outcome outcome = {.guest = res_guest_new(&trial->world)};
+    if (trial->world.learnt || memcmp(trial->resumable_choices, trial->world.choices,
+                                      sizeof trial->resumable_choices) != 0)
+        g_clear_pointer(&trial->resumable, res_guest_free);
+    trial->world.learnt = false;
+    Outcome outcome = {.guest = trial->resumable ? res_guest_copy(trial->resumable)
+                                                 : res_guest_new(&trial->world)};
     const ResLifeOptions *options = trial->options;
     while (!outcome.guest->over) {
         res_guest_run(outcome.guest);
+        keep_resumable(trial, outcome.guest);
         trial->stopped = g_get_monotonic_time() > trial->deadline ||
                          (options->progress &&
                           !options->progress(options->context, outcome.guest->record.steps));
         if (trial->stopped)
             res_guest_give_up(outcome.guest, "it was still going when time ran out");
     }
-    if (outcome.guest->is_void)
-        outcome.difference.bytes = UINT32_MAX;
+    if (outcome.guest->is_void || (trial->stopped && outcome.guest->trouble))
+        outcome.difference.bytes = UINT32_MAX - outcome.guest->record.steps;
     else
         res_guest_compare(outcome.guest, &outcome.difference);
     trial->stopped |= ++trial->runs == MAX_RUNS;
@@ -98,17 +121,16 @@ static Outcome run_once(Trial *trial) {
 /* A secret that seemed to be recovered by a run that went astray may be anything. */
 static void forget_secrets(ResWorld *world) {
     g_hash_table_remove_all(world->secrets);
+    world->learnt = true;
 }
 
 static bool try_choices(Trial *trial) {
     bool better = false;
     if (!arrived(&trial->best))
         forget_secrets(&trial->world);
-    trial->world.learnt = true;
-    for (unsigned runs = 0;
-         runs < MAX_RECOVERIES && trial->world.learnt && !trial->stopped && !is_settled(trial);
+    for (unsigned runs = 0; runs < MAX_RECOVERIES && (!runs || trial->world.learnt) &&
+                            !trial->stopped && !is_settled(trial);
          runs++) {
-        trial->world.learnt = false;
         Outcome outcome = run_once(trial);
         if (rank(&outcome) < rank(&trial->best)) {
             clear(&trial->best);
@@ -227,6 +249,7 @@ ResSuffix *res_life_find(ResSuffix *backward, const ResLifeOptions *options, Res
     trial.polishing_deadline = (g_get_monotonic_time() + trial.deadline) / 2;
     res_world_init(&trial.world, res_suffix_code(backward), inputs, options->sysroot);
     search(&trial);
+    g_clear_pointer(&trial.resumable, res_guest_free);
     ResSuffix *suffix = matches(&trial.best) ? make_suffix(&trial.best, backward) : NULL;
     ResFiles *files = &trial.best.guest->files;
     for (size_t i = 0; i < res_core_module_count(core); i++)

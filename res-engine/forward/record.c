@@ -13,6 +13,18 @@ void res_record_init(ResRecord *record, uint64_t pc) {
     begin_stretch(record, pc);
 }
 
+void res_record_init_copy(ResRecord *record, const ResRecord *source) {
+    *record = (ResRecord){
+        .steps = source->steps, .facts = g_array_copy(source->facts), .data = g_byte_array_new()};
+    g_byte_array_append(record->data, source->data->data, source->data->len);
+    for (uint32_t i = 0; i < source->stretches.count; i++) {
+        RES_PUSH(record->stretches) = source->stretches.items[i];
+        RES_LAST(record->stretches).path = res_path_copy(source->stretches.items[i].path);
+    }
+    for (uint32_t i = 0; i < source->secrets.count; i++)
+        RES_PUSH(record->secrets) = source->secrets.items[i];
+}
+
 void res_record_deinit(ResRecord *record) {
     while (record->stretches.count)
         res_path_free(record->stretches.items[--record->stretches.count].path);

@@ -29,6 +29,7 @@ typedef struct {
 } ResRecord;
 
 void res_record_init(ResRecord *record, uint64_t pc);
+void res_record_init_copy(ResRecord *record, const ResRecord *source);
 void res_record_deinit(ResRecord *record);
 
 static inline ResPath *res_record_path(ResRecord *record) {
