@@ -17,8 +17,8 @@ libengine_la_SOURCES += \
 	%D%/process.c \
 	%D%/proofs.c \
 	%D%/proofs.h \
-	%D%/record.c \
-	%D%/record.h \
+	%D%/tape.c \
+	%D%/tape.h \
 	%D%/signals.c \
 	%D%/space.c \
 	%D%/world.c \

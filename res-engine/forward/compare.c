@@ -148,5 +148,5 @@ void res_guest_compare(ResGuest *guest, ResDifference *difference) {
     for (unsigned slot = 0; slot < RES_GENERAL_COUNT; slot++)
         difference->registers |=
             (uint32_t)res_bits_conflict(guest->registers->slots[slot], real->slots[slot]) << slot;
-    res_record_settle(&guest->record);
+    res_tape_settle(&guest->tape);
 }

@@ -148,7 +148,7 @@ static void map_vdso(ResGuest *guest) {
         return;
     guest->vdso = mapping->range;
     res_memory_restore(guest->memory, mapping->range);
-    res_record_range(&guest->record, RES_FACT_CORE_MEMORY, mapping->range);
+    res_tape_range(&guest->tape, RES_FACT_CORE_MEMORY, mapping->range);
     res_guest_protect(guest, mapping->range, PROT_READ);
     uint64_t below = address;
     while ((mapping = res_core_mapping_at(core, below - 1)) && !mapping->writable && !mapping->file)

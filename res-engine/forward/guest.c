@@ -17,14 +17,14 @@ ResGuest *res_guest_new(ResWorld *world) {
     res_machine_halt_if_vague(guest->machine);
     guest->registers = res_machine_registers(guest->machine);
     res_unit_init(&guest->unit, res_core_process(world->core)->xcr0, res_world_cpuid, world);
-    res_record_init(&guest->record, 0);
+    res_tape_init(&guest->tape, 0);
     res_files_init(&guest->files, world);
     guest->ordinals = g_hash_table_new(NULL, NULL);
     guest->interrupted = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     guest->umask = DEFAULT_UMASK;
     guest->signal_stack.flags = SS_DISABLE;
     res_guest_exec(guest);
-    guest->record.stretches.items[0].pc = guest->straight_from = guest->registers->pc;
+    guest->tape.stretches.items[0].pc = guest->straight_from = guest->registers->pc;
     return guest;
 }
 
@@ -58,7 +58,7 @@ ResGuest *res_guest_copy(ResGuest *source) {
     guest->mapped = copy_ranges(&source->mapped);
     guest->calls.items =
         g_memdup2(source->calls.items, source->calls.capacity * sizeof(ResGuestCall));
-    res_record_init_copy(&guest->record, &source->record);
+    res_tape_init_copy(&guest->tape, &source->tape);
     res_files_init_copy(&guest->files, &source->files);
     guest->unit.saved = copy_table(source->unit.saved, sizeof(ResRegisters));
     guest->interrupted = copy_table(source->interrupted, sizeof(ResRegisters));
@@ -69,7 +69,7 @@ ResGuest *res_guest_copy(ResGuest *source) {
 void res_guest_free(ResGuest *guest) {
     res_machine_free(guest->machine);
     res_unit_deinit(&guest->unit);
-    res_record_deinit(&guest->record);
+    res_tape_deinit(&guest->tape);
     res_files_deinit(&guest->files);
     res_ranges_deinit(&guest->permissions.readable);
     res_ranges_deinit(&guest->permissions.writable);
@@ -107,17 +107,17 @@ void res_guest_die(ResGuest *guest, int signal) {
 
 void res_guest_set_register(ResGuest *guest, unsigned slot, ResBits bits) {
     guest->registers->slots[slot] = bits;
-    res_record_register(&guest->record, slot, bits);
+    res_tape_register(&guest->tape, slot, bits);
 }
 
 void res_guest_write(ResGuest *guest, uint64_t address, const void *bytes, size_t size) {
     res_memory_write(guest->memory, address, size, bytes, NULL);
-    res_record_bytes(&guest->record, address, bytes, size);
+    res_tape_bytes(&guest->tape, address, bytes, size);
 }
 
 void res_guest_forget(ResGuest *guest, ResRange range) {
     res_memory_forget(guest->memory, range);
-    res_record_range(&guest->record, RES_FACT_FORGET_MEMORY, range);
+    res_tape_range(&guest->tape, RES_FACT_FORGET_MEMORY, range);
 }
 
 void res_guest_read(ResGuest *guest, uint64_t address, void *bytes, size_t size) {
@@ -142,7 +142,7 @@ void res_guest_write_secret(ResGuest *guest, uint64_t address, uint64_t key, uns
                             uint64_t marker) {
     const ResSecret *secret = res_world_secret(guest->world, key, size, marker);
     res_guest_write(guest, address, &secret->value, size);
-    res_record_secret(&guest->record, secret);
+    res_tape_secret(&guest->tape, secret);
 }
 
 void res_guest_write_random(ResGuest *guest, ResRange range) {
@@ -184,19 +184,19 @@ static bool note_transfer(void *context, const ResInstruction *from, uint64_t to
     guest->straight_from = to;
     if (from->control == RES_CONTROL_CALL || res_instruction_is_computed(from))
         follow_calls(guest, from, to);
-    if (G_UNLIKELY(guest->record.is_paused))
+    if (G_UNLIKELY(guest->tape.is_paused))
         return from->control != RES_CONTROL_RETURN;
-    res_path_add(res_record_path(&guest->record), from, to);
+    res_path_add(res_tape_path(&guest->tape), from, to);
     return !guest->unnoted_frames && !res_range_contains(guest->vdso, to) &&
            to != guest->world->cache_lookup;
 }
 
 static void take_up_transfer(ResGuest *guest) {
     uint64_t pc = guest->registers->pc;
-    if (guest->record.is_paused)
+    if (guest->tape.is_paused)
         return;
     if (guest->unnoted_frames)
-        res_record_frames(&guest->record, guest->unnoted_frames, pc);
+        res_tape_frames(&guest->tape, guest->unnoted_frames, pc);
     guest->unnoted_frames = 0;
     if (res_range_contains(guest->vdso, pc))
         res_guest_call_vdso(guest);
@@ -207,9 +207,9 @@ static void take_up_transfer(ResGuest *guest) {
 uint64_t res_guest_summarise_function(ResGuest *guest) {
     uint64_t back =
         res_memory_load(guest->memory, guest->registers->slots[RES_RSP].value, sizeof back).value;
-    res_record_advance(&guest->record, 1, back);
-    res_record_summarise(&guest->record, RES_SUMMARY_FUNCTION, guest->registers->pc, back);
-    res_record_frames(&guest->record, -1, back);
+    res_tape_advance(&guest->tape, 1, back);
+    res_tape_summarise(&guest->tape, RES_SUMMARY_FUNCTION, guest->registers->pc, back);
+    res_tape_frames(&guest->tape, -1, back);
     return back;
 }
 
@@ -224,13 +224,13 @@ static void run_vague(ResGuest *guest, const ResInstruction *instruction) {
     }
     if (res_instruction_transfers(instruction))
         note_transfer(guest, instruction, guest->registers->pc);
-    res_record_advance(&guest->record, 1, guest->registers->pc);
-    res_record_memory(&guest->record, guest->memory, touched);
+    res_tape_advance(&guest->tape, 1, guest->registers->pc);
+    res_tape_memory(&guest->tape, guest->memory, touched);
     for (const ResIrOp *op = instruction->ops; op < instruction->ops + instruction->op_count; op++)
         if (op->out <= RES_FLOAT_CONTROL ||
             (op->out >= RES_VECTOR0 && op->out < res_vector_lane(8, 0) &&
              (op->out - RES_VECTOR0) % RES_VECTOR_LANES < 2))
-            res_record_register(&guest->record, op->out, guest->registers->slots[op->out]);
+            res_tape_register(&guest->tape, op->out, guest->registers->slots[op->out]);
 }
 
 static bool has_registers_of_core(const ResGuest *guest) {
@@ -256,7 +256,7 @@ void res_guest_run_some(ResGuest *guest, uint64_t steps) {
     uint64_t breakpoint = find_breakpoint(guest->world->core);
     ResRunCounts counts = {0};
     ResHalt halt = res_machine_run(guest->machine, steps, breakpoint, &observer, &counts);
-    res_record_advance(&guest->record, counts.steps, guest->registers->pc);
+    res_tape_advance(&guest->tape, counts.steps, guest->registers->pc);
     const ResInstruction *instruction = res_code_at(guest->world->code, guest->registers->pc);
     if (halt == RES_HALT_UNKNOWN_CONTROL && instruction->tests_overflow)
         halt = RES_HALT_VAGUE;
@@ -276,9 +276,9 @@ void res_guest_run_some(ResGuest *guest, uint64_t steps) {
 }
 
 void res_guest_run(ResGuest *guest) {
-    uint64_t until = guest->record.steps + SLICE;
+    uint64_t until = guest->tape.steps + SLICE;
     /* A fault in its own handler takes no step. */
-    for (unsigned halts = 0; guest->record.steps < until && !guest->over && halts < MOST_HALTS;
+    for (unsigned halts = 0; guest->tape.steps < until && !guest->over && halts < MOST_HALTS;
          halts++)
-        res_guest_run_some(guest, until - guest->record.steps);
+        res_guest_run_some(guest, until - guest->tape.steps);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "forward/files.h"
-#include "forward/record.h"
+#include "forward/tape.h"
 #include "forward/world.h"
 #include "ir/control.h"
 #include "x86/unit.h"
@@ -44,7 +44,7 @@ typedef struct {
     ResMemory *memory;
     ResRegisters *registers;
     ResUnit unit;
-    ResRecord record;
+    ResTape tape;
     const ResInstruction *last_transfer;
     uint64_t straight_from; /* where that went */
 
@@ -105,7 +105,7 @@ char *res_guest_string(ResGuest *guest, uint64_t address);
 
 /* A key for the next secret of this @kind. */
 uint64_t res_guest_next_key(ResGuest *guest, uint64_t kind);
-/* Writes the secret, which the record knows only if the end of the run confirms it. */
+/* Writes the secret, which the tape knows only if the end of the run confirms it. */
 void res_guest_write_secret(ResGuest *guest, uint64_t address, uint64_t key, unsigned size,
                             uint64_t marker);
 /* Secrets that are most likely as they are on this machine, such as limits. */

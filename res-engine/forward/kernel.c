@@ -30,7 +30,7 @@ static void make_call(ResGuest *guest, uint64_t number, const uint64_t *argument
     guest->secret_result = NULL;
     res_guest_set_register(guest, RES_RAX, res_bits_exact((uint64_t)call(guest, arguments)));
     if (guest->secret_result)
-        res_record_secret(&guest->record, guest->secret_result);
+        res_tape_secret(&guest->tape, guest->secret_result);
 }
 
 /* A process that was stopped from outside in a system call never finished it. */
@@ -51,7 +51,7 @@ void res_guest_system_call(ResGuest *guest) {
     for (unsigned i = 0; i < RES_ABI_ARGUMENT_COUNT; i++)
         arguments[i] = guest->registers->slots[res_abi_syscall_argument(i)].value;
     res_machine_follow(guest->machine, 1, NULL, NULL, NULL, &(ResRunCounts){0});
-    res_record_advance(&guest->record, 1, guest->registers->pc);
+    res_tape_advance(&guest->tape, 1, guest->registers->pc);
     if (is_where_core_sleeps(guest, number))
         guest->over = true;
     else if (number == SYS_rt_sigreturn)

@@ -61,16 +61,15 @@ static bool matches(const Outcome *outcome) {
 }
 
 static bool is_cheap(const Outcome *outcome) {
-    return outcome->guest->record.steps <= CHEAP_STEPS;
+    return outcome->guest->tape.steps <= CHEAP_STEPS;
 }
 
 /* A match with fewer differences is more likely to have taken the real steps, so the search for one
  * goes on while runs are short. */
 static bool is_settled(const Trial *trial) {
     const Outcome *best = &trial->best;
-    return matches(best) &&
-           (!best->difference.bytes || best->guest->record.steps > POLISHED_STEPS ||
-            g_get_monotonic_time() > trial->polishing_deadline);
+    return matches(best) && (!best->difference.bytes || best->guest->tape.steps > POLISHED_STEPS ||
+                             g_get_monotonic_time() > trial->polishing_deadline);
 }
 
 /* Lower is better. */
@@ -82,10 +81,9 @@ static uint64_t rank(const Outcome *outcome) {
 
 static void keep_resumable(Trial *trial, ResGuest *guest) {
     /* Each is a fifth further than the last, which bounds the copying. */
-    ResGuest *copy =
-        !trial->resumable || guest->record.steps / 6 >= trial->resumable->record.steps / 5
-            ? res_guest_copy(guest)
-            : NULL;
+    ResGuest *copy = !trial->resumable || guest->tape.steps / 6 >= trial->resumable->tape.steps / 5
+                         ? res_guest_copy(guest)
+                         : NULL;
     if (!copy)
         return;
     g_clear_pointer(&trial->resumable, res_guest_free);
@@ -104,14 +102,14 @@ static Outcome run_once(Trial *trial) {
     while (!outcome.guest->over) {
         res_guest_run(outcome.guest);
         keep_resumable(trial, outcome.guest);
-        trial->stopped = g_get_monotonic_time() > trial->deadline ||
-                         (options->progress &&
-                          !options->progress(options->context, outcome.guest->record.steps));
+        trial->stopped =
+            g_get_monotonic_time() > trial->deadline ||
+            (options->progress && !options->progress(options->context, outcome.guest->tape.steps));
         if (trial->stopped)
             res_guest_give_up(outcome.guest, "it was still going when time ran out");
     }
     if (outcome.guest->is_void || (trial->stopped && outcome.guest->trouble))
-        outcome.difference.bytes = UINT32_MAX - outcome.guest->record.steps;
+        outcome.difference.bytes = UINT32_MAX - outcome.guest->tape.steps;
     else
         res_guest_compare(outcome.guest, &outcome.difference);
     trial->stopped |= ++trial->runs == MAX_RUNS;
@@ -173,28 +171,27 @@ static void search(Trial *trial) {
 }
 
 /* NULL unless it replays with every store in its place. */
-static ResSuffix *replay_record(ResRecord *record, ResCode *code) {
+static ResSuffix *replay_tape(ResTape *tape, ResCode *code) {
     for (bool is_mended = false;; is_mended = true) {
-        g_autoptr(ResSuffix) life = res_record_path_suffix(record, code);
-        res_record_add_facts(record, life, false);
+        g_autoptr(ResSuffix) life = res_tape_path_suffix(tape, code);
+        res_tape_add_facts(tape, life, false);
         ResConflict conflict;
         bool replays = res_suffix_check(life, &conflict);
-        if (!life->unknown_stores || is_mended || !res_record_mend(record, life))
+        if (!life->unknown_stores || is_mended || !res_tape_mend(tape, life))
             return replays && !life->unknown_stores ? g_steal_pointer(&life) : NULL;
     }
 }
 
 static ResSuffix *make_suffix(Outcome *outcome, ResSuffix *backward) {
-    ResRecord *record = &outcome->guest->record;
+    ResTape *tape = &outcome->guest->tape;
     for (size_t i = 0; i < outcome->difference.memory.count; i++)
-        res_record_range(record, RES_FACT_FORGET_MEMORY, outcome->difference.memory.items[i]);
-    res_record_range(record, RES_FACT_FORGET_REGISTERS,
-                     (ResRange){RES_GS_BASE, RES_REGISTER_COUNT});
-    g_autoptr(ResSuffix) life = replay_record(record, res_suffix_code(backward));
+        res_tape_range(tape, RES_FACT_FORGET_MEMORY, outcome->difference.memory.items[i]);
+    res_tape_range(tape, RES_FACT_FORGET_REGISTERS, (ResRange){RES_GS_BASE, RES_REGISTER_COUNT});
+    g_autoptr(ResSuffix) life = replay_tape(tape, res_suffix_code(backward));
     g_autoptr(ResSuffix) merged = life ? res_proofs_merge(life, backward) : NULL;
     if (!merged)
         return NULL;
-    res_record_add_facts(record, merged, false);
+    res_tape_add_facts(tape, merged, false);
     res_suffix_borrow_replay(merged, life);
     ResConflict conflict;
     return res_suffix_check(merged, &conflict) ? g_steal_pointer(&merged) : NULL;
@@ -217,7 +214,7 @@ static gboolean is_same_file(gpointer path, G_GNUC_UNUSED gpointer value, gpoint
 }
 
 static char *describe_failure(const Outcome *best) {
-    uint64_t steps = best->guest->record.steps;
+    uint64_t steps = best->guest->tape.steps;
     if (best->guest->trouble)
         return g_strdup_printf("after %" PRIu64 " steps %s", steps, best->guest->trouble);
     if (matches(best))

@@ -56,8 +56,8 @@ static bool record_writes(void *context, uint64_t address, const ResPage *page) 
     for (size_t offset = 0; offset < RES_PAGE_SIZE; offset += RES_PAGE_WORD)
         if (page->written[offset / RES_PAGE_WORD] && !res_range_contains(guest->stack, address) &&
             !res_range_overlaps(guest->cache.contents, res_range(address, RES_PAGE_SIZE)))
-            res_record_word(
-                &guest->record, address + offset,
+            res_tape_word(
+                &guest->tape, address + offset,
                 unless_of_cache(guest, res_bits_from_bytes(page->value + offset,
                                                            page->known + offset, RES_PAGE_WORD)));
     return true;
@@ -68,23 +68,23 @@ void res_guest_run_lookup(ResGuest *guest) {
     uint64_t sp = guest->registers->slots[RES_RSP].value, depth = guest->calls.count;
     res_guest_summarise_function(guest);
     ResPages *before = res_memory_save(guest->memory);
-    guest->record.is_paused = true;
+    guest->tape.is_paused = true;
     for (unsigned runs = 0; guest->calls.count >= depth && !guest->over && runs < MOST_LOOKUP_RUNS;
          runs++)
         res_guest_run_some(guest, LOOKUP_SLICE);
-    guest->record.is_paused = false;
+    guest->tape.is_paused = false;
     if (guest->calls.count >= depth)
         res_guest_give_up(guest, "the loader did not come back from its cache");
     guest->over = guest->trouble;
     res_pages_foreach_changed(guest->memory->pages, before, record_writes, guest);
     res_pages_unref(before);
-    res_record_range(&guest->record, RES_FACT_FORGET_MEMORY, guest->cache.contents);
-    res_record_range(&guest->record, RES_FACT_FORGET_MEMORY, (ResRange){sp - STACK_BYTES, sp});
-    res_record_range(&guest->record, RES_FACT_FORGET_REGISTERS,
-                     (ResRange){RES_MASK0, RES_REGISTER_COUNT});
+    res_tape_range(&guest->tape, RES_FACT_FORGET_MEMORY, guest->cache.contents);
+    res_tape_range(&guest->tape, RES_FACT_FORGET_MEMORY, (ResRange){sp - STACK_BYTES, sp});
+    res_tape_range(&guest->tape, RES_FACT_FORGET_REGISTERS,
+                   (ResRange){RES_MASK0, RES_REGISTER_COUNT});
     for (unsigned slot = 0; slot < RES_DF; slot++)
-        res_record_register(&guest->record, slot,
-                            slot == RES_RAX || slot == RES_RSP || res_abi_is_preserved(slot)
-                                ? guest->registers->slots[slot]
-                                : RES_BITS_UNKNOWN);
+        res_tape_register(&guest->tape, slot,
+                          slot == RES_RAX || slot == RES_RSP || res_abi_is_preserved(slot)
+                              ? guest->registers->slots[slot]
+                              : RES_BITS_UNKNOWN);
 }

@@ -37,29 +37,29 @@ static uint32_t find_needed(ResMachine *machine) {
     return registers;
 }
 
-static void mend_step(ResRecord *record, ResReplay *blind, ResReplay *sighted) {
+static void mend_step(ResTape *tape, ResReplay *blind, ResReplay *sighted) {
     uint32_t registers = find_needed(blind->machine);
     if (registers)
         res_replay_advance(sighted, blind->track.position);
     for (unsigned slot = 0; slot < RES_GENERAL_COUNT; slot++) {
         if (!(registers >> slot & 1))
             continue;
-        ResFact fact = {record->steps - blind->track.position, RES_FACT_SET_REGISTER, slot, 0,
+        ResFact fact = {tape->steps - blind->track.position, RES_FACT_SET_REGISTER, slot, 0,
                         sighted->machine->slots[slot]};
         blind->machine->slots[slot] = fact.bits;
-        g_array_append_val(record->facts, fact);
+        g_array_append_val(tape->facts, fact);
     }
     res_replay_advance(blind, blind->track.position - 1);
 }
 
-bool res_record_mend(ResRecord *record, const ResSuffix *life) {
-    g_autoptr(ResSuffix) marked = res_record_path_suffix(record, res_suffix_code(life));
-    res_record_add_facts(record, marked, true);
+bool res_tape_mend(ResTape *tape, const ResSuffix *life) {
+    g_autoptr(ResSuffix) marked = res_tape_path_suffix(tape, res_suffix_code(life));
+    res_tape_add_facts(tape, marked, true);
     g_auto(ResReplay) blind, sighted;
     res_replay_init(&blind, life, RES_LIKELY, NULL);
     res_replay_init(&sighted, marked, RES_LIKELY, NULL);
-    guint most = record->facts->len + MOST_MENDED;
-    for (uint64_t stride = LONGEST_STRIDE; blind.track.position && record->facts->len < most;) {
+    guint most = tape->facts->len + MOST_MENDED;
+    for (uint64_t stride = LONGEST_STRIDE; blind.track.position && tape->facts->len < most;) {
         ResCheckpoint *before = res_checkpoint_new(&blind);
         ResPosition end = blind.track.position - MIN(stride, blind.track.position);
         blind.unknown_stores = 0;
@@ -69,7 +69,7 @@ bool res_record_mend(ResRecord *record, const ResSuffix *life) {
             res_replay_restore(&blind, before);
         res_checkpoint_free(before);
         while (is_wrong && stride == SHORTEST_STRIDE && blind.track.position > end)
-            mend_step(record, &blind, &sighted);
+            mend_step(tape, &blind, &sighted);
         stride = is_wrong ? MAX(stride / 4, SHORTEST_STRIDE) : MIN(stride * 2, LONGEST_STRIDE);
     }
     return !blind.track.position;

@@ -3,8 +3,8 @@
  */
 #pragma once
 
-#include "forward/record.h"
+#include "forward/tape.h"
 
-/* Adds to @record the facts that give those addresses.  @life is its suffix, and has been checked.
+/* Adds to @tape the facts that give those addresses.  @life is its suffix, and has been checked.
  * False if it takes too many. */
-bool res_record_mend(ResRecord *record, const ResSuffix *life);
+bool res_tape_mend(ResTape *tape, const ResSuffix *life);

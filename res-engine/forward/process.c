@@ -108,7 +108,7 @@ static int64_t call_uname(ResGuest *guest, const uint64_t *arguments) {
     struct utsname name;
     uname(&name);
     res_guest_write(guest, arguments[0], &name, sizeof name);
-    res_record_secret(&guest->record, NULL);
+    res_tape_secret(&guest->tape, NULL);
     return 0;
 }
 

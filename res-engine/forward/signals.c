@@ -53,7 +53,7 @@ static uint64_t previous_pc(const ResGuest *guest) {
 }
 
 static void jump(ResGuest *guest, uint64_t from, uint64_t to) {
-    res_record_summarise(&guest->record, RES_SUMMARY_SIGNAL, from, to);
+    res_tape_summarise(&guest->tape, RES_SUMMARY_SIGNAL, from, to);
     guest->last_transfer = res_code_at(guest->world->code, from);
     guest->registers->pc = guest->straight_from = to;
 }
@@ -81,8 +81,8 @@ static uint64_t push_frame(ResGuest *guest, const ResSignalAction *action, const
     for (unsigned slot = 0; slot < RES_GENERAL_COUNT; slot++)
         res_memory_store(guest->memory, saved_at(frame, saved_as[slot]), RES_ABI_WORD,
                          guest->registers->slots[slot]);
-    res_record_memory(&guest->record, guest->memory,
-                      res_range(saved_at(frame, 0), RES_GENERAL_COUNT * sizeof(greg_t)));
+    res_tape_memory(&guest->tape, guest->memory,
+                    res_range(saved_at(frame, 0), RES_GENERAL_COUNT * sizeof(greg_t)));
     put_word(guest, saved_at(frame, REG_RIP), guest->registers->pc);
     put_word(guest, frame + MASK, guest->blocked);
     if (action->flags & SA_SIGINFO)
@@ -98,7 +98,7 @@ static void deliver(ResGuest *guest, const siginfo_t *info) {
     uint64_t frame = push_frame(guest, action, info);
     jump(guest, previous_pc(guest), action->handler);
     RES_PUSH(guest->calls) = (ResGuestCall){frame, action->handler};
-    res_record_frames(&guest->record, 1, action->handler);
+    res_tape_frames(&guest->tape, 1, action->handler);
     const uint64_t values[][2] = {{RES_RSP, frame},
                                   {RES_RAX, 0},
                                   {RES_RDI, (uint64_t)signal},

@@ -27,7 +27,7 @@ void res_guest_protect(ResGuest *guest, ResRange range, uint64_t protection) {
 
 void res_guest_map_zeros(ResGuest *guest, ResRange range, uint64_t protection) {
     res_memory_zero(guest->memory, range);
-    res_record_range(&guest->record, RES_FACT_ZERO_MEMORY, range);
+    res_tape_range(&guest->tape, RES_FACT_ZERO_MEMORY, range);
     res_guest_protect(guest, range, protection);
 }
 
@@ -49,7 +49,7 @@ void res_guest_map_file(ResGuest *guest, ResRange range, uint64_t protection, co
     const ResModule *module = module_of(guest, file);
     if (!(protection & PROT_WRITE) && module && res_range_contains(module->range, range.start)) {
         res_memory_restore(guest->memory, range);
-        res_record_range(&guest->record, RES_FACT_CORE_MEMORY, range);
+        res_tape_range(&guest->tape, RES_FACT_CORE_MEMORY, range);
         res_guest_protect(guest, range, protection);
         return;
     }
