@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { STACK_SIZE = 1 << 15, STRIDE = 1 << 24 };
+enum { STACK_SIZE = 1 << 15 };
 
 static sem_t started;
 static int rates[3] = {120, 150, 210};
@@ -29,8 +29,8 @@ int main(void) {
     size_t size = ((size_t)GIB << 30) + 1;
     char *heap = mmap(NULL, size, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    for (size_t at = 0; at < size; at += STRIDE)
-        heap[at] = 1;
+    /* Untouched, it would not be dumped.  A loop would make the history depend on the size. */
+    heap[0] = heap[size - 1] = 1;
 
     pthread_attr_t small;
     pthread_attr_init(&small);
