@@ -13,6 +13,7 @@ import pytest
 from calibration.recording import REGISTERS, Run, recorder_beside
 from crashes import PROGRAMS, make_crash
 
+FSYNC = 74  # A gdb without XML knows no names of system calls.
 SET_FILTER = ("python open(f'/proc/{gdb.selected_inferior().pid}/coredump_filter', 'w', 1)"
               ".write('%d\\n')")
 
@@ -79,9 +80,9 @@ def test_a_kill_while_saving_leaves_the_old_file(recorded, res_path, tmp_path):
     suffix = tmp_path / "suffix"
     suffix.write_text("old")
     said = subprocess.check_output(
-        ["gdb", "-nx", "-batch", "-readnever", "-ex", "catch syscall fsync", "-ex", "run",
+        ["gdb", "-nx", "-batch", "-readnever", "-ex", f"catch syscall {FSYNC}", "-ex", "run",
          "-ex", "kill", "--args", res_path, "synth", recorded.core, "-o", suffix], text=True)
-    assert "call to syscall fsync" in said and suffix.read_text() == "old"
+    assert "(call to syscall " in said and suffix.read_text() == "old"
 
 
 def test_no_input_or_special_file_is_replaced(courier, res, tmp_path):

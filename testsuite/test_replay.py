@@ -37,8 +37,9 @@ def test_back_to_the_cause_and_on_to_the_crash(crash, start_gdb, flags):
 def test_stepping_by_line(crash, replay):
     shipping = crash("shipping")
     gdb = replay(shipping)
+    # From the call, gdb 13 steps back to the start of the line, and gdb 18 to the line before.
     for command, mark in [("reverse-next", "crash"), ("reverse-next", "weigh"),
-                          ("reverse-finish", "print"), ("reverse-next", "print"),
+                          ("reverse-finish", "print"), ("reverse-stepi 2", "print"),
                           ("reverse-next", "route"), ("step", "store"), ("advance find_zone", None),
                           ("next", "compare"), ("finish", "store")]:
         gdb(command)

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
+#include <string.h>
 #include <unistd.h>
 
 /* The script that loads the plugin: that of the build tree if the command runs from one. */
@@ -104,11 +105,13 @@ static Files find_files(char **argv) {
 
 /* A file that gdb can read, and that lasts as long as gdb does; or NULL. */
 static char *plain_core(const char *name, GError **error) {
-    if (!res_is_packed(name))
-        return g_strdup(name);
-    int fd = res_unpack_to_temporary(name, error);
+    bool is_packed = res_is_packed(name);
+    /* gdb 18 takes a backslash in this argument for an escape, and gdb 13 does not. */
+    int fd = is_packed            ? res_unpack_to_temporary(name, error)
+             : strchr(name, '\\') ? open(name, O_PATH)
+                                  : -1;
     if (fd < 0)
-        return NULL;
+        return is_packed ? NULL : g_strdup(name);
     fcntl(fd, F_SETFD, 0);
     char *path = g_strdup_printf("/proc/%d/fd/%d", getpid(), fd);
     g_autofree char *full_name = res_full_core_name(name);
