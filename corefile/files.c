@@ -133,6 +133,7 @@ ResImage *res_module_find_file(ResCore *core, const ResLoadedModule *module, cha
     if (!image && module->public.build_id)
         image = try_elsewhere(core, module, name, base, problem);
     if (!image && !*problem)
-        *problem = g_strdup_printf("%s is missing", rooted);
+        *problem = g_strdup_printf("%s is missing%s", rooted,
+                                   core->servers_failed ? " and debuginfod did not answer" : "");
     return image;
 }

@@ -92,6 +92,14 @@ def test_a_silent_server_shows_progress_and_is_waited_for_once(courier, res_path
     assert said.count("debuginfod did not deliver") == 1 and "(timed out)" in said
 
 
+def test_a_server_that_is_down_is_named_as_a_cause(courier, res, monkeypatch):
+    courier.program.unlink()
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("DEBUGINFOD_URLS", url_of(closed))
+        assert "debuginfod did not answer" in res("synth", courier.core, status=1).stderr
+
+
 def shown_on_terminal(*command):
     terminal, device = os.openpty()
     subprocess.run(command, stdout=device, stderr=device, check=True, timeout=GIVE_UP_SECONDS)

@@ -1,5 +1,6 @@
 """The program and its libraries are not where the core says."""
 
+import json
 import re
 import shutil
 
@@ -44,6 +45,19 @@ def test_files_beside_the_core(courier, res, batch, tmp_path, monkeypatch):
     said = batch([core], *TO_THE_CAUSE, "res-close", "show sysroot", "res-synth")
     assert AT_THE_CAUSE in said and 'system root is "target:"' in said
     assert not list(tmp_path.glob("res-*"))
+
+
+def test_emulation_loads_the_library_that_was_found(res, tmp_path):
+    """The loader asks for it by a link, so by another name than the core has."""
+    (tmp_path / "old").mkdir()
+    build_library(tmp_path / "old/librates.so.1")
+    (tmp_path / "old/librates.so").symlink_to("librates.so.1")
+    crash = make_crash(PROGRAMS / "shipping.c", (
+        "-Wl,--no-as-needed", f"-L{tmp_path}/old", f"-Wl,-rpath,{tmp_path}/old", "-lrates"),
+        tmp_path)
+    (tmp_path / "old/librates.so.1").rename(tmp_path / "librates.so.1")
+    report = json.loads(res("synth", crash.core, "--json").stdout)
+    assert report["steps"] > 10000, "as many as the loader takes"
 
 
 def test_a_program_that_was_replaced_while_it_ran(res, tmp_path):

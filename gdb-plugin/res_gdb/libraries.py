@@ -32,11 +32,12 @@ def listed_in(reply: Reply) -> list[Library]:
 
 def adopt_sysroot(libraries: list[Library]) -> None:
     """Sets the sysroot that the files lie under, if the user has set none."""
-    roots = [library.path.removesuffix(library.name) for library in libraries
-             if library.path and library.name.startswith("/")
-             and library.path.endswith(library.name)]
-    # /lib is often a link to /usr/lib.
-    roots = [root for root in roots if root not in ("", "/usr")]
+    # /lib is often a link to /usr/lib, and the file then has the longer path.
+    roots = [library.path.removesuffix(name) for library in libraries
+             for name in (library.name, "/usr" + library.name)
+             if library.path and name.startswith("/") and library.path.endswith(name)
+             and os.path.exists(library.path.removesuffix(name) + library.name)]
+    roots = [root for root in roots if root and root != "/usr"]
     if roots and not target.sysroot():
         target.set_sysroot(min(roots, key=len))
 

@@ -136,9 +136,11 @@ char *res_files_host_path(ResFiles *files, const char *name) {
         return g_steal_pointer(&plain);
     if (below(plain, "/proc") || below(plain, "/sys") || below(plain, "/dev"))
         return NULL;
-    for (size_t i = 0; i < res_core_module_count(world->core); i++)
-        if (g_str_equal(res_core_module(world->core, i)->name, name))
-            return g_strdup(res_core_module(world->core, i)->path);
+    for (size_t i = 0; i < res_core_module_count(world->core); i++) {
+        const ResModule *module = res_core_module(world->core, i);
+        if (g_str_equal(module->name, name) || g_strcmp0(module->alias, name) == 0)
+            return g_strdup(module->path);
+    }
     const char *rest = below(
         name,
         world->folders->pdata[MIN(world->choices[RES_CHOICE_FOLDER], world->folders->len - 1)]);
