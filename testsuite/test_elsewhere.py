@@ -56,8 +56,8 @@ def test_emulation_loads_the_library_that_was_found(res, tmp_path):
         "-Wl,--no-as-needed", f"-L{tmp_path}/old", f"-Wl,-rpath,{tmp_path}/old", "-lrates"),
         tmp_path)
     (tmp_path / "old/librates.so.1").rename(tmp_path / "librates.so.1")
-    report = json.loads(res("synth", crash.core, "--json").stdout)
-    assert report["steps"] > 10000, "as many as the loader takes"
+    report = json.loads(res("synth", crash.core, "--from-start", "auto", "--json").stdout)
+    assert report["stopped_by"] == "start"
 
 
 def test_a_program_that_was_replaced_while_it_ran(res, tmp_path):
