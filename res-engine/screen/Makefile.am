@@ -2,7 +2,10 @@ libengine_la_SOURCES += \
 	%D%/explorer.c \
 	%D%/explorer.h \
 	%D%/files.c \
+	%D%/flip.h \
+	%D%/makers.c \
 	%D%/paths.c \
+	%D%/precedent.c \
 	%D%/private.h \
 	%D%/repair.c \
 	%D%/repair.h \
@@ -10,4 +13,6 @@ libengine_la_SOURCES += \
 	%D%/scan.c \
 	%D%/screen.c \
 	%D%/screen.h \
-	%D%/signal.c
+	%D%/signal.c \
+	%D%/value.c \
+	%D%/witness.c

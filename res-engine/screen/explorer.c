@@ -8,6 +8,10 @@ enum { FORK_DEPTH = 200, FORK_WORK = 3000, TOTAL_WORK = 30000 };
 
 enum { MOST_DEAD_ENDS = 48 };
 
+/* Past this many stores to unknown addresses, telling them apart takes seconds and settles little.
+ */
+enum { MOST_OPEN_STORES = 24 };
+
 /* What a summary costs, in steps. */
 enum { SUMMARY_WORK = 20 };
 
@@ -44,12 +48,21 @@ static bool touches_nothing(const ResWalker *walker) {
     return false;
 }
 
+static bool has_few_open_stores(const ResSnapshot *snapshot) {
+    unsigned count = 0;
+    for (uint32_t i = 1; i < snapshot->accesses.count && count <= MOST_OPEN_STORES; i++)
+        count += snapshot->accesses.items[i].kind != RES_ACCESS_LOAD &&
+                 !snapshot->accesses.items[i].resolved;
+    return count <= MOST_OPEN_STORES;
+}
+
 bool res_explorer_settle(ResExplorer *explorer, const ResSnapshotMark *since) {
     ResSnapshot *snapshot = &explorer->walker.snapshot;
     uint64_t resolutions = snapshot->resolutions;
     ResSuspect suspect;
     return res_snapshot_settle(snapshot, &suspect) == RES_FEASIBLE &&
-           res_snapshot_separate(snapshot, since) == RES_FEASIBLE &&
+           (!has_few_open_stores(snapshot) ||
+            res_snapshot_separate(snapshot, since) == RES_FEASIBLE) &&
            (snapshot->resolutions == resolutions || !touches_nothing(&explorer->walker));
 }
 

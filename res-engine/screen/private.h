@@ -8,6 +8,11 @@
 /* A difference of more bits than this looks more like a write than like a glitch. */
 enum { RES_FEW_BITS = 3 };
 
+/* An overflow into a word spoils its lowest bits first, and flags are kept there. */
+enum { RES_OVERFLOW_BITS = 16 };
+/* Below this, a bit by itself is often a flag, a size, or the carry of a 32-bit number. */
+enum { RES_FIRST_RARE_BIT = 33 };
+
 typedef struct {
     ResCore *core;
     ResCode *code;
@@ -23,12 +28,34 @@ static inline unsigned res_count_bits(uint64_t value) {
     return (unsigned)__builtin_popcountll(value);
 }
 
+static inline bool res_screen_is_readable(const ResCore *core, uint64_t address) {
+    const ResMapping *mapping = res_core_mapping_at(core, address);
+    return mapping && mapping->readable;
+}
+
+/* Whether the address that @failed would be readable if a pointer or an index had been less by
+ * @mask. */
+static inline bool res_screen_is_excess(const ResCore *core, uint64_t failed, uint64_t mask) {
+    enum { LARGEST_SHIFT = 6 };
+    for (unsigned shift = 0; shift <= LARGEST_SHIFT && failed >> RES_OVERFLOW_BITS; shift++)
+        if (res_screen_is_readable(core, failed - (mask << shift)))
+            return !res_screen_is_readable(core, failed);
+    return false;
+}
+
+static inline bool res_screen_is_heap_abort(const ResFailure *failure) {
+    return failure->kind == RES_FAILURE_ABORT &&
+           (failure->abort == RES_ABORT_HEAP || failure->abort == RES_ABORT_INVALID_FREE);
+}
+
 /* Adds @finding to the evidence, with these words. */
 void res_screen_note(ResScreener *screener, ResFinding finding, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 /* Notes why hardware can be neither blamed nor cleared. */
 #define res_screen_doubt(screener, ...)                                                            \
     res_screen_note(screener, (ResFinding){.kind = RES_FINDING_DOUBT}, __VA_ARGS__)
+/* Forgets why earlier checks could not decide. */
+void res_screen_drop_doubts(ResScreener *screener);
 /* Sets the verdict. */
 void res_screen_blame(ResScreener *screener, ResGrade grade);
 
@@ -36,6 +63,7 @@ void res_screen_blame(ResScreener *screener, ResGrade grade);
 void res_screen_check_signal(ResScreener *screener);
 void res_screen_check_files(ResScreener *screener);
 void res_screen_check_paths(ResScreener *screener);
+void res_screen_check_value(ResScreener *screener);
 
 /* Whether memory holds the frame of a signal handler that has returned; if so, notes the doubt. */
 bool res_screen_doubts_handlers(ResScreener *screener);

@@ -5,8 +5,8 @@
 /* How far a repaired path must go on past its old end. */
 enum { FURTHER_STEPS = 24 };
 
-/* Once there is a repair, the steps that may be undone in search of a better one. */
-enum { POLISHING_WORK = 60000 };
+/* The steps that may be undone in search of a repair, and then of a better one. */
+enum { REPAIR_WORK = 400000, POLISHING_WORK = 60000 };
 
 /* A place where a value may change for no reason, just after @depth moves back. */
 typedef struct {
@@ -15,6 +15,7 @@ typedef struct {
     uint64_t pc;
     ResRegister slot;
     ResRange range; /* for memory */
+    bool is_unread; /* no later step loads that memory */
 } Glitch;
 
 typedef RES_VECTOR(Glitch) Glitches;
@@ -27,8 +28,8 @@ typedef struct {
     ResExplorer *explorer;
     const ResDeadEnd *path;
     ResRepair *best;
-    bool found;
-    uint64_t work_limit;
+    bool found, guesses_bits;
+    uint64_t failed, work_limit;
 } Repairer;
 
 static void add_register(Glitches *glitches, Glitch glitch, ResSlot slot) {
@@ -53,6 +54,15 @@ static void add_registers(Glitches *glitches, const ResMove *move, uint32_t dept
             add_register(glitches, glitch, instruction->ops[op].args[i]);
 }
 
+static bool is_loaded_later(const ResSnapshot *snapshot, uint32_t index) {
+    const ResAccess *accesses = snapshot->accesses.items;
+    for (uint32_t later = 1; later < index; later++)
+        if (accesses[later].kind == RES_ACCESS_LOAD && accesses[later].resolved &&
+            res_range_overlaps(accesses[later].range, accesses[index].range))
+            return true;
+    return false;
+}
+
 /* Walks the path, since only its end knows the addresses. */
 static void list_glitches(Repairer *repairer, Glitches *glitches) {
     ResWalker *walker = &repairer->explorer->walker;
@@ -72,10 +82,12 @@ static void list_glitches(Repairer *repairer, Glitches *glitches) {
         for (; index < ends[depth]; index++) {
             const ResAccess *access = &walker->snapshot.accesses.items[index];
             if (access->resolved && access->kind != RES_ACCESS_CLOBBER)
-                RES_PUSH(*glitches) = (Glitch){.kind = RES_FINDING_MEMORY,
-                                               .depth = depth,
-                                               .pc = access->origin,
-                                               .range = access->range};
+                RES_PUSH(*glitches) =
+                    (Glitch){.kind = RES_FINDING_MEMORY,
+                             .depth = depth,
+                             .pc = access->origin,
+                             .range = access->range,
+                             .is_unread = !is_loaded_later(&walker->snapshot, index)};
         }
     }
     res_walker_undo(walker, &mark);
@@ -120,6 +132,8 @@ static bool fits_with(Repairer *repairer, const Glitch *glitch, ResBits differen
     ResWalker *walker = &explorer->walker;
     const ResSolver *solver = &walker->snapshot.solver;
     ResWalkerMark mark = res_walker_mark(walker);
+    /* A callee need not seem to preserve a register that a glitch has hit. */
+    walker->at.detached = walker->records.count;
     Terms terms = inject(&walker->snapshot, glitch, difference);
     bool fits = res_explorer_settle(explorer, &mark.snapshot);
     for (uint32_t depth = glitch->depth; fits && depth < repairer->path->count; depth++)
@@ -139,13 +153,13 @@ static uint64_t difference_of(const ResRepair *repair) {
     return repair->finding.expected ^ repair->finding.found;
 }
 
-/* Lower is better.  Memory holds a value for longest, and so is the likeliest to spoil it. */
+/* Lower is better.  Memory holds a value for longest, and so is the likeliest to spoil it; but a
+ * word that changed after its last use is no reason for a crash. */
 static unsigned rank(const ResRepair *repair) {
     ResFindingKind kind = repair->finding.kind;
-    return 8 * res_count_bits(difference_of(repair)) + 4 * !repair->is_exact +
-           (kind == RES_FINDING_MEMORY   ? 0
-            : kind == RES_FINDING_RESULT ? 1
-                                         : 2);
+    unsigned of_kind = kind == RES_FINDING_RESULT ? 1 : kind == RES_FINDING_REGISTER ? 2 : 0;
+    return 16 * res_count_bits(difference_of(repair)) + 8 * repair->is_one_of_many +
+           4 * !repair->is_exact + (repair->is_unread ? 3 : of_kind);
 }
 
 static void keep(Repairer *repairer, ResRepair repair) {
@@ -154,10 +168,34 @@ static void keep(Repairer *repairer, ResRepair repair) {
         repairer->work_limit = repairer->explorer->work + POLISHING_WORK;
     else if (res_count_bits(difference_of(&repair)) == res_count_bits(difference_of(best)))
         repair.rivals = ++best->rivals;
+    best->fits_in_memory |= repair.finding.kind == RES_FINDING_MEMORY;
+    repair.fits_in_memory = best->fits_in_memory;
     /* Of equals, the oldest is where the value was last seen to be right. */
     if (!repairer->found || rank(&repair) <= rank(best))
         *best = repair;
     repairer->found = true;
+}
+
+/* Where the path does not settle the difference, as across a sum, tries each high bit that would
+ * make an address of @value or of the one that failed; or with .guesses_bits, all of them. */
+static void try_each_bit(Repairer *repairer, const Glitch *glitch, ResBits value,
+                         ResRepair repair) {
+    const ResCore *core = repairer->explorer->walker.scene->core;
+    bool is_wild = res_bits_is_exact(value) && !res_screen_is_readable(core, value.value);
+    ResRepair fitting;
+    unsigned count = 0;
+    for (uint64_t bit = UINT64_C(1) << 63; bit && count < 2; bit >>= 1) {
+        bool explains = is_wild && bit >> RES_OVERFLOW_BITS &&
+                        (res_screen_is_readable(core, value.value ^ bit) ||
+                         (value.value & bit && res_screen_is_excess(core, repairer->failed, bit)));
+        if ((explains || repairer->guesses_bits) &&
+            fits_with(repairer, glitch, res_bits_exact(bit), &repair)) {
+            fitting = repair;
+            fitting.is_one_of_many = count++;
+        }
+    }
+    if (count)
+        keep(repairer, fitting);
 }
 
 static void try_glitch(Repairer *repairer, const Glitch *glitch) {
@@ -170,11 +208,15 @@ static void try_glitch(Repairer *repairer, const Glitch *glitch) {
                     .pc = glitch->pc,
                     .address = glitch->range.start,
                     .register_name = in_memory ? NULL : res_register_name(glitch->slot)},
-        .position = walker->at.steps + 1};
+        .position = walker->at.steps + 1,
+        .is_unread = glitch->is_unread};
     /* The first run finds the bits that must differ, and the second that no others need to. */
-    if (fits_with(repairer, glitch, RES_BITS_UNKNOWN, &repair) &&
-        fits_with(repairer, glitch, res_bits_exact(difference_of(&repair)), &repair))
+    bool fits = fits_with(repairer, glitch, RES_BITS_UNKNOWN, &repair) &&
+                fits_with(repairer, glitch, res_bits_exact(difference_of(&repair)), &repair);
+    if (fits)
         keep(repairer, repair);
+    if (!in_memory && !(fits && res_count_bits(difference_of(&repair)) == 1))
+        try_each_bit(repairer, glitch, res_walker_register(walker, glitch->slot), repair);
 }
 
 static bool may_go_on(const Repairer *repairer) {
@@ -198,8 +240,12 @@ static void try_path(Repairer *repairer) {
     g_free(glitches.items);
 }
 
-bool res_repair_find(ResExplorer *explorer, ResRepair *repair) {
-    Repairer repairer = {.explorer = explorer, .best = repair, .work_limit = UINT64_MAX};
+bool res_repair_find(ResExplorer *explorer, uint64_t failed, bool guesses_bits, ResRepair *repair) {
+    Repairer repairer = {.explorer = explorer,
+                         .best = repair,
+                         .failed = failed,
+                         .work_limit = explorer->work + REPAIR_WORK,
+                         .guesses_bits = guesses_bits};
     explorer->keeps_dead_ends = false;
     for (uint32_t i = 0; i < explorer->dead_ends.count && may_go_on(&repairer); i++) {
         repairer.path = &explorer->dead_ends.items[i];

@@ -15,6 +15,14 @@ void res_screen_blame(ResScreener *screener, ResGrade grade) {
     screener->result.grade = grade;
 }
 
+void res_screen_drop_doubts(ResScreener *screener) {
+    g_array_set_size(screener->result.evidence, 0);
+}
+
+static void clear_finding(void *finding) {
+    g_free(((ResFinding *)finding)->what);
+}
+
 static bool has_doubts(const GArray *evidence) {
     for (guint i = 0; i < evidence->len; i++)
         if (g_array_index(evidence, ResFinding, i).kind == RES_FINDING_DOUBT)
@@ -43,12 +51,13 @@ static void conclude(ResScreener *screener) {
 
 ResScreening res_screen(ResCode *code, const ResSearchLimits *limits) {
     static void (*const checks[])(ResScreener *) = {res_screen_check_signal, res_screen_check_files,
-                                                    res_screen_check_paths};
+                                                    res_screen_check_paths, res_screen_check_value};
     ResScreener screener = {.core = res_code_core(code),
                             .code = code,
                             .budget = res_budget_new(limits, NULL, NULL),
                             .result = {.verdict = RES_VERDICT_INCONCLUSIVE,
                                        .evidence = g_array_new(false, false, sizeof(ResFinding))}};
+    g_array_set_clear_func(screener.result.evidence, clear_finding);
     screener.cast = res_cast_new(code);
     screener.failure = res_failure_read(code);
     for (size_t i = 0; i < G_N_ELEMENTS(checks) && screener.result.verdict != RES_VERDICT_HARDWARE;
@@ -61,7 +70,5 @@ ResScreening res_screen(ResCode *code, const ResSearchLimits *limits) {
 }
 
 void res_screening_deinit(ResScreening *screening) {
-    for (guint i = 0; i < screening->evidence->len; i++)
-        g_free(g_array_index(screening->evidence, ResFinding, i).what);
     g_array_unref(screening->evidence);
 }

@@ -1,0 +1,315 @@
+/* Searches the program's code for an instruction that changes just the bit in question.
+ *
+ * A large program has some way to change any bit.  So code counts for more the nearer it is to the
+ * live frames, and far away only the exact constant does. */
+#include "analysis/place.h"
+#include "corefile/symbols.h"
+#include "ir/control.h"
+#include "screen/flip.h"
+#include "x86/abi.h"
+
+/* How many instructions count as near.  More finds older bugs, and excuses more glitches. */
+enum { NEAR_INSTRUCTIONS = 2000, MOST_FRAMES = 32 };
+
+/* A tag takes the bits from here up. */
+enum { FIRST_TAG_BIT = 47 };
+
+/* Below this bit, a count of elements may be what was added. */
+enum { FIRST_UNSCALED_BIT = 36, LARGEST_SCALE = 8 };
+
+/* How many words of a table are searched for the bit. */
+enum { TABLE_WORDS = 8 };
+
+/* What a slot holds, going by the instructions just before it in memory. */
+typedef struct {
+    enum {
+        HOLDS_ANYTHING,
+        HOLDS_CONSTANT,
+        HOLDS_TABLE,    /* an address in a table that has the bit in question */
+        HOLDS_ONE_BIT,  /* 1, shifted by a variable; or its complement, if .value is set */
+        HOLDS_BIT_SET,  /* several of those, gathered */
+        HOLDS_FIELD,    /* a variable, shifted by .value */
+        HOLDS_CHANGED,  /* a variable, with the bits of .value changed */
+        HOLDS_ANY_FLIP, /* a variable, with any one bit changed */
+    } kind;
+    uint64_t value;
+    bool is_indexed; /* the sum of two variables, which may point to any byte of a word */
+} Holding;
+
+typedef struct {
+    ResScreener *screener;
+    const ResFlip *flip;
+    bool is_near;
+    uint64_t instructions;
+    GPtrArray *queue; /* of ResFde */
+    GHashTable *queued;
+    Holding slots[RES_SLOT_COUNT];
+} Sweep;
+
+static void enqueue(Sweep *sweep, uint64_t pc) {
+    ResCore *core = sweep->screener->core;
+    const ResMapping *mapping = res_core_mapping_at(core, pc);
+    if (!mapping || !mapping->executable || !mapping->module || mapping->module->is_runtime)
+        return;
+    const ResFde *fde = res_core_fde_at(core, pc);
+    if (fde && g_hash_table_add(sweep->queued, (void *)fde))
+        g_ptr_array_add(sweep->queue, (void *)fde);
+}
+
+static Holding argument(const Sweep *sweep, const ResIrOp *op, unsigned index) {
+    return op->args[index] == RES_SLOT_IMMEDIATE ? (Holding){HOLDS_CONSTANT, op->immediate, false}
+                                                 : sweep->slots[op->args[index]];
+}
+
+static bool is_table(const Sweep *sweep, Holding address) {
+    uint64_t word;
+    for (uint64_t i = 0; address.kind == HOLDS_CONSTANT && i < TABLE_WORDS; i++)
+        if (res_core_read_word(sweep->screener->core, address.value + i * RES_ABI_WORD, &word) &&
+            word == res_flip_mask(sweep->flip))
+            return true;
+    return address.kind == HOLDS_TABLE;
+}
+
+static Holding load(const Sweep *sweep, const ResIrOp *op) {
+    const ResCore *core = sweep->screener->core;
+    if (op->args[0] != RES_SLOT_NONE && op->width == 64 && sweep->is_near &&
+        (sweep->slots[op->args[0]].kind == HOLDS_TABLE ||
+         is_table(sweep, (Holding){HOLDS_CONSTANT, op->immediate, false})))
+        return (Holding){HOLDS_CONSTANT, res_flip_mask(sweep->flip), false};
+    const ResMapping *mapping = res_core_mapping_at(core, op->immediate);
+    uint64_t value = 0;
+    /* A variable is taken for what it holds in the core only if that is the bit itself. */
+    if (op->args[0] == RES_SLOT_NONE && mapping &&
+        res_core_read(core, op->immediate, op->width / 8, &value) &&
+        (mapping->kind == RES_MEMORY_CONSTANT || value == res_flip_mask(sweep->flip)))
+        return (Holding){HOLDS_CONSTANT, value, false};
+    return (Holding){0};
+}
+
+/* What a variable becomes when @op combines it with @by. */
+static Holding change(const ResIrOp *op, Holding by) {
+    uint64_t all = res_width_mask(op->width), bits = by.value & all;
+    bool clears = op->code == RES_OP_AND, adds = op->code == RES_OP_ADD || op->code == RES_OP_SUB;
+    if (by.kind == HOLDS_ONE_BIT && clears == (by.value != 0))
+        return (Holding){HOLDS_ANY_FLIP, 0, false};
+    if (by.kind == HOLDS_FIELD && by.value >= FIRST_TAG_BIT && !clears)
+        return (Holding){HOLDS_CHANGED, UINT64_MAX << by.value, false};
+    if (by.kind != HOLDS_CONSTANT)
+        return (Holding){0};
+    if (clears)
+        bits = ~bits & all;
+    else if (adds && res_count_bits(bits) > 1)
+        bits = -bits & all;
+    return (Holding){HOLDS_CHANGED, res_count_bits(bits) == 1 ? bits : 0, false};
+}
+
+static bool steps_by_words(Holding index) {
+    return index.kind == HOLDS_FIELD && UINT64_C(1) << index.value >= RES_ABI_WORD;
+}
+
+static bool is_made_of_bits(Holding holding) {
+    return holding.kind == HOLDS_CONSTANT || holding.kind == HOLDS_ONE_BIT ||
+           holding.kind == HOLDS_BIT_SET;
+}
+
+static Holding combine(const ResIrOp *op, Holding a, Holding b) {
+    if (op->code == RES_OP_XOR && a.kind == HOLDS_ONE_BIT && b.kind == HOLDS_CONSTANT)
+        return (Holding){HOLDS_ONE_BIT, !a.value, false};
+    Holding result = change(op, b);
+    if (result.kind != HOLDS_ANY_FLIP && !result.value)
+        result = change(op, a);
+    /* This gathers a set of bits, and changes no pointer. */
+    if (result.kind == HOLDS_ANY_FLIP && is_made_of_bits(a) && is_made_of_bits(b))
+        return (Holding){.kind = HOLDS_BIT_SET};
+    result.is_indexed = op->code == RES_OP_ADD && op->args[1] != RES_SLOT_IMMEDIATE &&
+                        !steps_by_words(a) && !steps_by_words(b);
+    return result;
+}
+
+static Holding evaluate(const Sweep *sweep, const ResIrOp *op) {
+    if (op->code >= RES_OP_COUNT)
+        return op->code == RES_IR_LOAD ? load(sweep, op) : (Holding){0};
+    Holding a = argument(sweep, op, 0), b = argument(sweep, op, 1);
+    if (a.kind == HOLDS_CONSTANT && (b.kind == HOLDS_CONSTANT || op->args[1] == RES_SLOT_NONE) &&
+        op->args[2] == RES_SLOT_NONE) {
+        ResBits result = res_operator_apply(op->code, op->width, res_bits_exact(a.value),
+                                            res_bits_exact(b.value), res_bits_exact(0));
+        return (Holding){HOLDS_CONSTANT, result.value, false};
+    }
+    if (op->code == RES_OP_ADD && sweep->is_near && (is_table(sweep, a) || is_table(sweep, b)))
+        return (Holding){.kind = HOLDS_TABLE};
+    switch (op->code) {
+    case RES_OP_COPY:
+    case RES_OP_SIGN_EXTEND:
+    case RES_OP_EXTRACT: return a;
+    case RES_OP_INSERT: return b;
+    case RES_OP_ROTATE_LEFT:
+    case RES_OP_SHL:
+        if (b.kind == HOLDS_CONSTANT)
+            return (Holding){HOLDS_FIELD, op->code == RES_OP_SHL ? b.value % 64 : 0, false};
+        if (a.kind == HOLDS_CONSTANT && (a.value == 1 || a.value == res_width_mask(op->width) - 1))
+            return (Holding){HOLDS_ONE_BIT, a.value != 1, false};
+        return (Holding){0};
+    case RES_OP_ADD:
+    case RES_OP_SUB:
+    case RES_OP_AND:
+    case RES_OP_OR:
+    case RES_OP_XOR: return combine(op, a, b);
+    default: return (Holding){0};
+    }
+}
+
+/* Whether @op, which gave @result, may have made the flip in a whole pointer. */
+static bool changes_word(const Sweep *sweep, const ResIrOp *op, Holding result) {
+    const ResFlip *flip = sweep->flip;
+    uint64_t mask = res_flip_mask(flip);
+    bool sets = flip->found & mask;
+    if (result.kind == HOLDS_CONSTANT)
+        return sweep->is_near && op->code != RES_IR_LOAD &&
+               (result.value == mask ||
+                (flip->bit < FIRST_UNSCALED_BIT && sets && res_count_bits(result.value) == 1 &&
+                 result.value < mask && result.value >= mask / LARGEST_SCALE));
+    /* A count of large units; but a shift by half a word only packs two numbers. */
+    if (op->code == RES_OP_SHL && op->width == 64 && result.kind == HOLDS_FIELD)
+        return sweep->is_near && result.value >= RES_OVERFLOW_BITS && result.value != 32 &&
+               flip->bit < FIRST_UNSCALED_BIT && mask >> result.value &&
+               mask >> result.value <= LARGEST_SCALE;
+    if (op->width != 64 || op->code < RES_OP_ADD || op->code > RES_OP_XOR)
+        return false;
+    if (result.kind == HOLDS_ANY_FLIP)
+        return sweep->is_near;
+    if (result.kind != HOLDS_CHANGED || !(result.value & mask) || (op->code == RES_OP_OR && !sets))
+        return false;
+    return sweep->is_near || (result.value == mask && flip->bit >= RES_FIRST_RARE_BIT &&
+                              (op->code == RES_OP_OR || op->code == RES_OP_XOR));
+}
+
+/* Whether @store, of less than a word, may have made the flip by way of a stale or stray pointer,
+ * or of a union. */
+static bool changes_part(const Sweep *sweep, const ResIrOp *store) {
+    const ResFlip *flip = sweep->flip;
+    unsigned shift = flip->bit - flip->bit % store->width, offset = shift / 8;
+    uint64_t all = res_width_mask(store->width), mask = res_flip_mask(flip) >> shift;
+    Holding base = argument(sweep, store, 0), value = argument(sweep, store, 1);
+    bool is_indexed =
+        base.is_indexed && (!store->immediate || store->args[0] >= RES_SLOT_TEMPORARY0);
+    bool is_field = !is_indexed && store->immediate % RES_ABI_WORD == offset;
+    /* Most of these set a local that has nothing to do with the value. */
+    if (store->args[0] == RES_RSP)
+        return is_field && value.kind == HOLDS_CHANGED && value.value == mask;
+    if (store->args[0] == RES_SLOT_NONE ? store->immediate != flip->origin + offset
+                                        : !is_field && !is_indexed)
+        return false;
+    if (value.kind == HOLDS_CONSTANT)
+        return (value.value & all) == (flip->found >> shift & all);
+    if (value.kind == HOLDS_ANY_FLIP || (value.kind == HOLDS_CHANGED && value.value == mask))
+        return true;
+    /* A field may hold any tag.  What is stored behind a pointer is mostly text, or true. */
+    uint64_t stored = flip->found >> shift & all;
+    return is_field && shift >= FIRST_TAG_BIT &&
+           ((int64_t)store->immediate >= 0 || stored == 1 ||
+            (stored <= UINT8_MAX && g_ascii_isprint(stored)));
+}
+
+static bool only_addresses(const ResInstruction *instruction, const ResIrOp *op) {
+    for (const ResIrOp *use = op + 1; use < instruction->ops + instruction->op_count; use++)
+        if ((use->code == RES_IR_LOAD || use->code == RES_IR_STORE) && use->args[0] == op->out)
+            return op->out >= RES_SLOT_TEMPORARY0;
+    return false;
+}
+
+/* Whether it does more than set flags. */
+static bool keeps_result(const ResInstruction *instruction) {
+    for (unsigned i = 0; i < instruction->op_count; i++)
+        if (instruction->ops[i].code == RES_IR_STORE || instruction->ops[i].out < RES_GENERAL_COUNT)
+            return true;
+    return false;
+}
+
+static bool may_make(Sweep *sweep, const ResInstruction *instruction) {
+    for (const ResIrOp *op = instruction->ops; op < instruction->ops + instruction->op_count;
+         op++) {
+        if (op->code == RES_IR_STORE && op->width < 64 && sweep->is_near && changes_part(sweep, op))
+            return true;
+        if (op->out == RES_SLOT_NONE || res_register_is_flag(op->out))
+            continue;
+        Holding result = sweep->slots[op->out] = evaluate(sweep, op);
+        if (changes_word(sweep, op, result) && keeps_result(instruction) &&
+            !only_addresses(instruction, op))
+            return true;
+        if (result.kind == HOLDS_CONSTANT && sweep->is_near)
+            enqueue(sweep, result.value);
+    }
+    return false;
+}
+
+/* The address of a maker in @function, or 0. */
+static uint64_t sweep_function(Sweep *sweep, const ResFde *function) {
+    memset(sweep->slots, 0, sizeof sweep->slots);
+    const ResInstruction *instruction;
+    for (uint64_t pc = function->range.start;
+         pc < function->range.end && (instruction = res_code_at(sweep->screener->code, pc));
+         pc = res_instruction_end(instruction)) {
+        sweep->is_near = sweep->instructions++ < NEAR_INSTRUCTIONS;
+        if (may_make(sweep, instruction))
+            return pc;
+        if (sweep->is_near && res_instruction_transfers(instruction))
+            enqueue(sweep, instruction->target);
+        if (instruction->control == RES_CONTROL_CALL)
+            sweep->slots[RES_RAX] = (Holding){0};
+    }
+    return 0;
+}
+
+static void enqueue_frames(Sweep *sweep, const ResRegisters *registers) {
+    g_autoptr(GArray) frames = res_core_unwind(sweep->screener->core, registers, MOST_FRAMES, NULL);
+    for (guint i = 0; i < frames->len; i++)
+        enqueue(sweep, res_frame_pc(&g_array_index(frames, ResFrame, i), i == 0));
+}
+
+/* The rest of the program, and of each library with a function in the queue. */
+static void enqueue_modules(Sweep *sweep) {
+    ResCore *core = sweep->screener->core;
+    g_autoptr(GPtrArray) modules = g_ptr_array_new();
+    g_ptr_array_add(modules, (void *)res_core_module(core, 0));
+    for (guint i = 0; i < sweep->queue->len; i++) {
+        const ResFde *fde = sweep->queue->pdata[i];
+        const ResModule *module = res_core_module_at(core, fde->range.start);
+        if (!g_ptr_array_find(modules, module, NULL))
+            g_ptr_array_add(modules, (void *)module);
+    }
+    for (guint i = 0; i < modules->len; i++) {
+        size_t count;
+        const ResFde *fdes = res_core_fdes(core, modules->pdata[i], &count);
+        for (size_t j = 0; j < count; j++)
+            enqueue(sweep, fdes[j].range.start);
+    }
+}
+
+static uint64_t sweep_queue(Sweep *sweep, guint *next) {
+    uint64_t maker = 0;
+    while (!maker && *next < sweep->queue->len && res_budget_remains(&sweep->screener->budget) &&
+           (sweep->instructions < NEAR_INSTRUCTIONS || sweep->flip->bit >= RES_FIRST_RARE_BIT))
+        maker = sweep_function(sweep, sweep->queue->pdata[(*next)++]);
+    return maker;
+}
+
+char *res_flip_find_maker(ResScreener *screener, const ResFlip *flip) {
+    g_autoptr(GPtrArray) queue = g_ptr_array_new();
+    g_autoptr(GHashTable) queued = g_hash_table_new(NULL, NULL);
+    Sweep sweep = {.screener = screener, .flip = flip, .queue = queue, .queued = queued};
+    enqueue(&sweep, flip->pc);
+    enqueue_frames(&sweep, &screener->failure.registers);
+    guint next = 0;
+    uint64_t maker = sweep_queue(&sweep, &next);
+    if (!maker) {
+        enqueue_modules(&sweep);
+        maker = sweep_queue(&sweep, &next);
+    }
+    if (!maker && screener->budget.spent)
+        return NULL;
+    if (!maker)
+        return sweep.instructions ? NULL : g_strdup("the program's code could not be searched");
+    g_autofree char *place = res_place_text(screener->core, maker);
+    return g_strdup_printf("the code at %s can make such a change", place);
+}
