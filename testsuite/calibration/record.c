@@ -3,6 +3,7 @@
  *
  * Writes "core" and "steps" in the current folder.  recording.py drives it and reads the steps. */
 #include "testsuite/calibration/dump.h"
+#include "testsuite/calibration/glitch.h"
 
 #include <err.h>
 #include <glib.h>
@@ -47,13 +48,34 @@ static siginfo_t record(Tracee *tracee, uint64_t limit, const char *path) {
     return signal;
 }
 
+/* Flips @bit at the first chance, and runs on: through @limit steps, or through the handler of a
+ * signal that comes within them.  False if no such signal comes. */
+static bool crash_by_glitch(Tracee *tracee, bool in_memory, unsigned bit, uint64_t limit) {
+    for (bool done = false; !done && !tracee->ended && !tracee->signal;) {
+        struct user_regs_struct before = tracee->regs;
+        done = in_memory && glitch_memory(tracee, bit);
+        if (tracee_step(tracee) && !in_memory)
+            done = glitch_result(tracee, &before, bit);
+    }
+    for (uint64_t steps = 0; steps < limit && !tracee->ended && !tracee->signal; steps++)
+        tracee_step(tracee);
+    if (!tracee->signal)
+        return false;
+    tracee_run_to_crash(tracee);
+    return true;
+}
+
 int main(int argc, char **argv) {
-    gint64 from = G_MININT64, syscalls = 0, limit = G_MAXINT64;
-    gboolean count = FALSE;
+    gint64 from = G_MININT64, syscalls = 0, limit = G_MAXINT64, bit = -1, within = 0;
+    gboolean count = FALSE, at_crash = FALSE, in_memory = FALSE;
     const GOptionEntry options[] = {
         {"from", 0, 0, G_OPTION_ARG_INT64, &from, "Begin N bytes past the entry point", "N"},
         {"skip-syscalls", 0, 0, G_OPTION_ARG_INT64, &syscalls, "Begin after N system calls", "N"},
         {"stop-after", 0, 0, G_OPTION_ARG_INT64, &limit, "Stop after N steps", "N"},
+        {"at-crash", 0, 0, G_OPTION_ARG_NONE, &at_crash, "Keep only the crash's core", NULL},
+        {"flip", 0, 0, G_OPTION_ARG_INT64, &bit, "At the stop, flip bit N of a result", "N"},
+        {"in-memory", 0, 0, G_OPTION_ARG_NONE, &in_memory, "Flip it in memory instead", NULL},
+        {"within", 0, 0, G_OPTION_ARG_INT64, &within, "It must then fail within N steps", "N"},
         {"count-syscalls", 0, 0, G_OPTION_ARG_NONE, &count, "Only count the system calls", NULL},
         G_OPTION_ENTRY_NULL,
     };
@@ -74,7 +96,13 @@ int main(int argc, char **argv) {
     if (from != G_MININT64)
         tracee_run_to(&tracee, from);
     tracee_skip_syscalls(&tracee, syscalls);
+    if (at_crash)
+        tracee_run_to_crash(&tracee);
     siginfo_t signal = record(&tracee, limit, "steps");
+    if (bit >= 0 && !tracee.ended &&
+        !(crash_by_glitch(&tracee, in_memory, bit % 64, within) &&
+          tracee_is_crashing(&tracee, &signal)))
+        errx(EXIT_ENDED, "%s did not crash", argv[1]);
     if (tracee.ended)
         errx(EXIT_ENDED, "%s ended without a core", argv[1]);
     dump_core(&tracee, &signal, "core");

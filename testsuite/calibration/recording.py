@@ -5,7 +5,7 @@ import subprocess
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Sequence
+from typing import Any, Callable, NamedTuple, Sequence
 
 REGISTERS = "rax rbx rcx rdx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15".split()
 ENVIRONMENT = {"PATH": "/usr/bin:/bin", "LC_ALL": "C", "PYTHONHASHSEED": "0"}
@@ -73,11 +73,24 @@ class Run:
         self._run(f"--skip-syscalls={syscalls}", f"--stop-after={steps}")
         return Recording(self.program, self.folder)
 
-    def _run(self, *options: str) -> str:
+    def dump_crash(self, seconds: float | None = None,
+                   prepare: Callable[[], None] | None = None) -> Recording:
+        """At full speed, and so with no steps."""
+        self._run("--at-crash", timeout=seconds, preexec_fn=prepare)
+        return Recording(self.program, self.folder)
+
+    def dump_flip(self, syscalls: int, steps: int, bit: int, in_memory: bool,
+                  within: int) -> Recording:
+        """Flips a bit at that stop.  The program must then fail `within` so many steps."""
+        self._run(f"--skip-syscalls={syscalls}", f"--stop-after={steps}", f"--flip={bit}",
+                  f"--within={within}", *(["--in-memory"] if in_memory else []))
+        return Recording(self.program, self.folder)
+
+    def _run(self, *options: str, **limits: Any) -> str:
         with self.stdin.open() as stdin:
             done = subprocess.run([self.recorder, *options, self.program, *self.arguments],
                                   cwd=self.folder, env=ENVIRONMENT, stdin=stdin,
-                                  capture_output=True, text=True, errors="replace")
+                                  capture_output=True, text=True, errors="replace", **limits)
         if done.returncode:
             raise (ProgramEnded if done.returncode == EXIT_ENDED else RuntimeError)(done.stderr)
         return done.stdout

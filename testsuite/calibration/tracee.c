@@ -18,9 +18,16 @@ static void request(const Tracee *tracee, int what, uintptr_t address, uintptr_t
         err(1, "ptrace request %d", what);
 }
 
-/* All ones where nothing is mapped. */
-static uint64_t peek(const Tracee *tracee, uint64_t address) {
+uint64_t tracee_peek(const Tracee *tracee, uint64_t address) {
     return ptrace(PTRACE_PEEKTEXT, tracee->pid, address, NULL);
+}
+
+void tracee_poke(const Tracee *tracee, uint64_t address, uint64_t word) {
+    request(tracee, PTRACE_POKETEXT, address, word);
+}
+
+void tracee_write_registers(const Tracee *tracee) {
+    request(tracee, PTRACE_SETREGS, 0, (uintptr_t)&tracee->regs);
 }
 
 /* True if it stopped for the recorder, and not for a signal or its end. */
@@ -96,14 +103,20 @@ static uint64_t entry_point(const Tracee *tracee) {
 }
 
 void tracee_run_to(Tracee *tracee, int64_t offset) {
-    uint64_t address = entry_point(tracee) + offset, code = peek(tracee, address);
-    request(tracee, PTRACE_POKETEXT, address, (code & ~UINT64_C(0xff)) | BREAKPOINT_OPCODE);
+    uint64_t address = entry_point(tracee) + offset, code = tracee_peek(tracee, address);
+    tracee_poke(tracee, address, (code & ~UINT64_C(0xff)) | BREAKPOINT_OPCODE);
     while (!resume(tracee, PTRACE_CONT))
         if (tracee->ended)
             return;
-    request(tracee, PTRACE_POKETEXT, address, code);
+    tracee_poke(tracee, address, code);
     tracee->regs.rip = address;
-    request(tracee, PTRACE_SETREGS, 0, (uintptr_t)&tracee->regs);
+    tracee_write_registers(tracee);
+}
+
+void tracee_run_to_crash(Tracee *tracee) {
+    siginfo_t info;
+    while (!tracee->ended && !tracee_is_crashing(tracee, &info))
+        resume(tracee, PTRACE_CONT);
 }
 
 /* Single-stepping a system call would leave the trap flag in r11. */
@@ -132,7 +145,7 @@ bool tracee_step(Tracee *tracee) {
         return false;
     }
     uint64_t pc = tracee->regs.rip, count;
-    if ((uint16_t)peek(tracee, pc) == SYSCALL_OPCODE)
+    if ((uint16_t)tracee_peek(tracee, pc) == SYSCALL_OPCODE)
         return finish_syscall(tracee);
     /* The CPU traps after each round of a rep instruction. */
     do {

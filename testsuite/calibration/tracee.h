@@ -17,8 +17,16 @@ typedef struct {
 Tracee tracee_start(char **argv);
 void tracee_kill(Tracee *tracee);
 
+/* All ones where nothing is mapped. */
+uint64_t tracee_peek(const Tracee *tracee, uint64_t address);
+void tracee_poke(const Tracee *tracee, uint64_t address, uint64_t word);
+/* Gives it the .regs. */
+void tracee_write_registers(const Tracee *tracee);
+
 /* These run at full speed.  @offset is from the program's entry point. */
 void tracee_run_to(Tracee *tracee, int64_t offset);
+/* Or to its end. */
+void tracee_run_to_crash(Tracee *tracee);
 /* Returns how many it got past, which is fewer than @count if it ended. */
 uint64_t tracee_skip_syscalls(Tracee *tracee, uint64_t count);
 
