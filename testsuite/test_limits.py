@@ -1,11 +1,14 @@
 """Past a limit of docs/cores.md, the refusal is quick and needs little memory."""
 
 import gzip
+import json
 import resource
 import struct
 import subprocess
 
 import pytest
+
+from crashes import PROGRAMS, make_crash
 
 PT_LOAD, PT_NOTE, ET_DYN, ET_CORE, NT_PRSTATUS, NT_FILE = 1, 4, 3, 4, 1, 0x46494c45
 HEADER_SIZE, SEGMENT_SIZE, PAGE, READ_EXECUTE = 64, 56, 4096, 5
@@ -78,6 +81,14 @@ def test_a_core_past_a_limit(res_path, tmp_path, make, limit, refusal):
 
     assert refusal in complaint(limit + 1, confine)
     assert "limit is" not in (said := complaint(limit)) and "the limit" not in said
+
+
+def test_a_large_heap_does_not_hide_the_stack_from_emulation(res, tmp_path):
+    crash = make_crash(PROGRAMS.parent / "bench/large.c",
+                       ("-DGIB=0.3", "-DTHREADS=0", "-DFRAMES=0"), tmp_path)
+    report = json.loads(res("synth", crash.core, "--from-start", "auto", "--json").stdout)
+    crash.core.unlink()
+    assert report["stopped_by"] == "start"
 
 
 def test_a_packet_past_the_limit_leaves_gdb_on_the_core(crash, replay, tmp_path):

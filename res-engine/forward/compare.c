@@ -7,8 +7,9 @@
 /* More differing bytes than this are counted, but not listed. */
 enum { MOST_LISTED = 1 << 16 };
 
-/* Pages that are compared at most: a short run has not touched more. */
-enum { MOST_PAGES = 1 << 16 };
+/* Memory that the run left alone may be gigabytes.  Of that, only the start of each mapping is
+ * compared, and a margin around each page that the run touched. */
+enum { COMPARED_START = 1 << 20, COMPARED_MARGIN = 1 << 16 };
 
 /* Where a secret was found that shares its marker with others. */
 static const uint64_t SOMEWHERE = UINT64_MAX;
@@ -124,6 +125,28 @@ static void compare_page(Comparison *comparison, uint64_t address) {
         look_for_folder(comparison, address + (uint64_t)(found - own));
 }
 
+static bool want_surroundings(void *wanted, uint64_t address, const ResPage *page G_GNUC_UNUSED) {
+    res_ranges_add(wanted, res_range(address - MIN(address, COMPARED_MARGIN),
+                                     RES_GUEST_PAGE + 2 * COMPARED_MARGIN));
+    return true;
+}
+
+static void compare_mapping(Comparison *comparison, const ResMapping *mapping,
+                            const ResRanges *wanted) {
+    g_auto(ResRanges) mapped = {0}, chosen = {0}, compared = {0};
+    res_ranges_add_within(&mapped, &comparison->guest->mapped, mapping->range);
+    if (mapping->writable)
+        comparison->difference->bytes +=
+            mapping->range.end - mapping->range.start - res_ranges_size(&mapped);
+    res_ranges_add_within(&chosen, wanted, mapping->range);
+    res_ranges_add(&chosen, res_range(mapping->range.start, COMPARED_START));
+    res_ranges_add_common(&compared, &mapped, &chosen);
+    for (size_t i = 0; i < compared.count; i++)
+        for (uint64_t page = compared.items[i].start; page < compared.items[i].end;
+             page += RES_GUEST_PAGE)
+            compare_page(comparison, page);
+}
+
 void res_guest_compare(ResGuest *guest, ResDifference *difference) {
     ResWorld *world = guest->world;
     g_autoptr(GHashTable) markers =
@@ -131,19 +154,13 @@ void res_guest_compare(ResGuest *guest, ResDifference *difference) {
     Comparison comparison = {
         guest, difference, markers, guest->knows_folder ? res_world_folder(world) : NULL, {0}};
     index_markers(&comparison);
-    size_t count, pages = 0;
+    g_auto(ResRanges) wanted = {0};
+    res_pages_foreach(guest->memory->pages, want_surroundings, &wanted);
+    size_t count;
     const ResMapping *mappings = res_core_mappings(world->core, &count);
-    for (const ResMapping *mapping = mappings; mapping < mappings + count; mapping++) {
-        for (uint64_t page = mapping->range.start;
-             page < mapping->range.end && !mapping->executable && mapping->readable &&
-             pages < MOST_PAGES;
-             page += RES_GUEST_PAGE, pages++) {
-            if (res_ranges_overlap(&guest->mapped, res_range(page, 1)))
-                compare_page(&comparison, page);
-            else if (mapping->writable)
-                difference->bytes += RES_GUEST_PAGE;
-        }
-    }
+    for (const ResMapping *mapping = mappings; mapping < mappings + count; mapping++)
+        if (!mapping->executable && mapping->readable)
+            compare_mapping(&comparison, mapping, &wanted);
     const ResRegisters *real = &res_core_thread(world->core, 0)->registers;
     for (unsigned slot = 0; slot < RES_GENERAL_COUNT; slot++)
         difference->registers |=

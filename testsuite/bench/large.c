@@ -26,7 +26,7 @@ __attribute__((noipa)) static int descend(int frames) {
 }
 
 int main(void) {
-    size_t size = ((size_t)GIB << 30) + 1;
+    size_t size = (size_t)(GIB * 0x1p30) + 1;
     char *heap = mmap(NULL, size, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     /* Untouched, it would not be dumped.  A loop would make the history depend on the size. */
