@@ -95,6 +95,15 @@ def test_a_shared_ptr_that_is_reset_under_a_lock_is_no_data_race(findings):
     assert len(found["projection"]["failing"]) <= 4 and not found["projection"]["assumed_steps"]
 
 
+def test_a_stale_check_is_blamed_where_waits_allow_no_other_order(crash, replay):
+    [found] = replay(crash("crowd", "-O2", "-DIDLE=1"), LIMIT).rows("res-schedule -json")
+    diagnosis = found["diagnosis"]
+    assert (diagnosis["kind"], diagnosis["grade"]) == ("atomicity violation", "guessed")
+    assert [(event["function"], event["kind"]) for event in diagnosis["accesses"]] == [
+        ("main", "read"), ("rotate", "write"), ("main", "read")]
+    assert found["projection"] is None and not diagnosis["data_race"]
+
+
 def test_the_next_round_of_a_barrier_hides_no_race(findings):
     _, found = findings("rounds")
     assert {(race["later"]["name"], race["verdict"]) for race in found["races"]} == {

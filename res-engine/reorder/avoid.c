@@ -1,7 +1,5 @@
 #include "reorder/avoid.h"
 
-#include "reorder/races.h"
-
 enum {
     /* More pairs find a farther schedule, and take longer where there is none. */
     MAX_PAIRS = 64,
@@ -172,14 +170,6 @@ static unsigned flaws(const ResTrial *trial) {
            (res_trial_next_victim(trial) != RES_NO_MOVE);
 }
 
-static bool is_suspect(ResRecord *record, ResPair pair) {
-    if (pair.later == RES_NO_MOVE || res_record_move(record, pair.later)->thread != record->failing)
-        return false;
-    const ResTouch *read = res_record_contested(record, pair.later, false);
-    return read && read->writer == pair.earlier && res_pair_races(record, pair) &&
-           !res_pair_has_single_order(record, pair);
-}
-
 static void consider(ResAvoidance *avoidance, ResRecord *record, ResPair pair, ResDelay delay) {
     ResOutcome outcome;
     g_autoptr(ResTrial) trial = try_pair(record, pair, delay, &outcome);
@@ -187,14 +177,11 @@ static void consider(ResAvoidance *avoidance, ResRecord *record, ResPair pair, R
         flaws(trial) < flaws(avoidance->trial)) {
         res_trial_free(avoidance->trial);
         avoidance->trial = g_steal_pointer(&trial);
-    } else if (outcome == RES_OUTCOME_UNCLEAR && avoidance->suspect.earlier == RES_NO_MOVE &&
-               is_suspect(record, pair)) {
-        avoidance->suspect = pair;
     }
 }
 
 void res_avoidance_init(ResAvoidance *avoidance, ResRecord *record, bool (*interrupted)(void)) {
-    *avoidance = (ResAvoidance){.suspect = {RES_NO_MOVE, RES_NO_MOVE}};
+    *avoidance = (ResAvoidance){0};
     ResPairs pairs = {0};
     if (record->deadlocked != RES_NO_THREAD)
         list_lock_pairs(record, &pairs);

@@ -13,9 +13,6 @@ typedef enum {
 typedef struct {
     ResTrial *trial; /* that avoids the failure; or NULL */
     unsigned tried;  /* how many pairs */
-    /* The nearest race for a read of the failing thread whose other order was unclear; or no moves.
-     */
-    ResPair suspect;
 } ResAvoidance;
 
 /* @interrupted may be NULL. */

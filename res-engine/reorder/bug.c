@@ -1,5 +1,8 @@
 #include "reorder/bug.h"
 
+#include "reorder/races.h"
+#include "trail/subject.h"
+
 /* Of the failing thread's accesses before the other's, how many are tried as its check. */
 enum { MAX_CHECKS = 4 };
 
@@ -122,6 +125,59 @@ static bool order_is_forced(const ResRecord *record, const ResBug *bug) {
            (bug->check == RES_NO_MOVE || is_forced(record, bug->check, bug->remote));
 }
 
+/* Without a schedule that passes */
+
+/* The last read by another thread of what @write left. */
+static uint32_t find_reader(const ResRecord *record, uint32_t write) {
+    for (uint32_t i = record->moves.count; i-- > write;) {
+        const ResTouch *read = res_record_contested(record, i, false);
+        if (read && read->writer == write &&
+            res_record_move(record, i)->thread != res_record_move(record, write)->thread)
+            return i;
+    }
+    return RES_NO_MOVE;
+}
+
+/* A thread that makes its check again was waiting for the change. */
+static bool is_stale_check(const ResRecord *record, uint32_t check, uint32_t use) {
+    const ResRecordedMove *made = res_record_move(record, check);
+    for (uint32_t i = made->next; i <= use; i = res_record_move(record, i)->next)
+        if (res_record_move(record, i)->pc == made->pc)
+            return false;
+    return !res_record_contested(record, check, true);
+}
+
+static bool suspect_write(ResBug *bug, ResRecord *record, uint32_t write) {
+    const ResPair pair = {write, find_reader(record, write)};
+    if (pair.later == RES_NO_MOVE ||
+        res_record_move(record, write)->position > record->schedule->horizon)
+        return false;
+    uint32_t check = res_record_move(record, pair.later)->thread == record->failing
+                         ? find_check(record, record->failing, write, write)
+                         : RES_NO_MOVE;
+    bool is_race = res_pair_races(record, pair) && !res_pair_has_single_order(record, pair);
+    if (check != RES_NO_MOVE && is_stale_check(record, check, pair.later))
+        *bug = (ResBug){RES_BUG_ATOMICITY, RES_GUESSED, is_race, check, write, pair.later};
+    else if (is_race)
+        *bug = (ResBug){RES_BUG_DATA_RACE, RES_GUESSED, true, RES_NO_MOVE, write, pair.later};
+    return bug->kind != RES_BUG_NONE;
+}
+
+/* Looks at each place where the failing value passed from one thread to another. */
+static void suspect_lineage(ResBug *bug, ResRecord *record) {
+    ResTrail trail;
+    res_trail_init(&trail, record->trail.suffix);
+    ResSubject subject;
+    res_subject_init(&subject, &trail, &record->failure);
+    for (unsigned i = 0; i < subject.lineage.hops->len; i++) {
+        uint32_t move = res_record_move_at(record, res_lineage_hop(&subject.lineage, i)->position);
+        if (move != RES_NO_MOVE && suspect_write(bug, record, move))
+            break;
+    }
+    res_subject_deinit(&subject);
+    res_trail_deinit(&trail);
+}
+
 ResBug res_bug_diagnose(ResRecord *record, const ResAvoidance *avoidance) {
     ResBug bug = {RES_BUG_NONE, RES_GUESSED, false, RES_NO_MOVE, RES_NO_MOVE, RES_NO_MOVE};
     if (record->deadlocked != RES_NO_THREAD) {
@@ -131,11 +187,8 @@ ResBug res_bug_diagnose(ResRecord *record, const ResAvoidance *avoidance) {
             res_trial_next_victim(avoidance->trial) != record->failing &&
             order_is_forced(record, &bug))
             bug.grade = RES_LIKELY;
-    } else if (avoidance->suspect.earlier != RES_NO_MOVE) {
-        bug.kind = RES_BUG_DATA_RACE;
-        bug.is_race = true;
-        bug.remote = avoidance->suspect.earlier;
-        bug.use = avoidance->suspect.later;
+    } else if (record->failing != RES_NO_MOVE) {
+        suspect_lineage(&bug, record);
     }
     return bug;
 }

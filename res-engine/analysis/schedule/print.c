@@ -185,7 +185,7 @@ static void print_projection(const ResReport *report, const json_t *findings) {
         if (tried)
             fprintf(report->out,
                     "\nNo schedule was found that avoids the failure, in %s other order%s tried.\n"
-                    "A longer history may hold one.\n",
+                    "A longer history may hold one, unless the program's own waits rule it out.\n",
                     res_count_text(tried).text, res_plural(tried));
         return;
     }
