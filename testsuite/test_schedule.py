@@ -19,6 +19,9 @@ TURNS = {
     "early": [(OTHER, "nap"), (MAIN, FAILS)],
     "deadlock": [(MAIN, "second lock"), (OTHER, "second lock"), (OTHER, BLOCKS), (MAIN, BLOCKS)],
     "bystander": [(OTHER, "spoke"), (MAIN, FAILS)],
+    "undone": [(MAIN, "load"), (OTHER, "restore"), (MAIN, "bump"), (OTHER, "restored"),
+               (MAIN, FAILS)],
+    "lost": [(MAIN, "store"), (OTHER, "added"), (MAIN, FAILS)],
     "again": [(OTHER, "nap"), (MAIN, FAILS)],
     "rounds": [(OTHER, "meet"), (OTHER, BLOCKS), (MAIN, FAILS)],
     "handover": [(MAIN, "between"), (OTHER, "cleared"), (MAIN, FAILS)],
@@ -102,6 +105,21 @@ def test_a_stale_check_is_blamed_where_waits_allow_no_other_order(crash, replay)
     assert [(event["function"], event["kind"]) for event in diagnosis["accesses"]] == [
         ("main", "read"), ("rotate", "write"), ("main", "read")]
     assert found["projection"] is None and not diagnosis["data_race"]
+
+
+def test_a_write_that_was_undone_is_blamed_and_not_its_undoing(findings):
+    crash, found = findings("undone")
+    assert found["diagnosis"]["kind"] == "atomicity violation"
+    assert summary(found["diagnosis"]["accesses"]) == expected(
+        crash, (MAIN, "read", "test"), (OTHER, "write", "withdraw"), (MAIN, "read", "load"))
+
+
+def test_a_lost_update_is_a_data_race(findings):
+    _, found = findings("lost")
+    diagnosis = found["diagnosis"]
+    assert (diagnosis["data_race"], diagnosis["grade"]) == (True, "guessed")
+    assert {(event["thread"], event["name"]) for event in diagnosis["accesses"]} == {
+        (MAIN, "result"), (OTHER, "result")}
 
 
 def test_the_next_round_of_a_barrier_hides_no_race(findings):

@@ -46,15 +46,23 @@ static void add_neighbours(const ResRecord *record, uint32_t index, int directio
     }
 }
 
+/* A later write may merely undo the harm, so the newest access waits for one only as a last resort.
+ */
 static void list_own_pairs(const ResRecord *record, bool reads, uint32_t limit, ResPairs *pairs) {
+    uint32_t newest = RES_NO_MOVE;
     for (uint32_t i = 0; i < record->schedule->events->len && pairs->count < limit; i++) {
         const ResEvent *event = res_schedule_event(record->schedule, i);
         if (is_ordered_access(record, event) && thread_of(record, event) == record->failing &&
             res_event_reads(event->kind) == reads) {
             add_neighbours(record, i, 1, pairs);
-            add_neighbours(record, i, -1, pairs);
+            if (newest == RES_NO_MOVE)
+                newest = i;
+            else
+                add_neighbours(record, i, -1, pairs);
         }
     }
+    if (newest != RES_NO_MOVE)
+        add_neighbours(record, newest, -1, pairs);
 }
 
 /* First the conflicts of the failing thread's reads and of its writes, then its reads that may have

@@ -97,8 +97,11 @@ static bool blame_own(ResBug *bug, const ResRecord *record, ResPair pair) {
                                                    res_record_move(record, pair.earlier)->pc;
     bool is_stale = bug->use != RES_NO_MOVE || shares_check;
     bug->kind = is_stale ? RES_BUG_ATOMICITY : RES_BUG_ORDER;
+    /* A read of another thread's write may as well be said to have come too late. */
+    const ResTouch *read = res_record_contested(record, pair.earlier, false);
+    bool is_settled = is_stale ? bug->use != RES_NO_MOVE : !read || read->writer == RES_NO_MOVE;
     *(is_stale ? &bug->check : &bug->use) = pair.earlier;
-    return bug->use != RES_NO_MOVE;
+    return is_settled;
 }
 
 static bool blame_pair(ResBug *bug, ResRecord *record, const ResTrial *trial) {
@@ -163,12 +166,27 @@ static bool suspect_write(ResBug *bug, ResRecord *record, uint32_t write) {
     return bug->kind != RES_BUG_NONE;
 }
 
+/* A lineage follows one operand of each computation, and a race may lie behind the other. */
+static void add_other_operands(ResLineage *lineage, ResTrail *trail) {
+    for (unsigned i = 0, count = lineage->hops->len; i < count; i++) {
+        const ResHop hop = *res_lineage_hop(lineage, i);
+        for (unsigned index = 0;
+             hop.kind == RES_HOP_COMPUTE && hop.source.kind == RES_SOURCE_OPERATION && index < 2;
+             index++) {
+            const ResDatum operand = res_source_operand(&hop.source, index);
+            if (operand.slot != RES_SLOT_NONE && operand.slot != RES_SLOT_IMMEDIATE)
+                res_lineage_follow(lineage, trail, operand, RES_ROLE_CONTEXT);
+        }
+    }
+}
+
 /* Looks at each place where the failing value passed from one thread to another. */
 static void suspect_lineage(ResBug *bug, ResRecord *record) {
     ResTrail trail;
     res_trail_init(&trail, record->trail.suffix);
     ResSubject subject;
     res_subject_init(&subject, &trail, &record->failure);
+    add_other_operands(&subject.lineage, &trail);
     for (unsigned i = 0; i < subject.lineage.hops->len; i++) {
         uint32_t move = res_record_move_at(record, res_lineage_hop(&subject.lineage, i)->position);
         if (move != RES_NO_MOVE && suspect_write(bug, record, move))

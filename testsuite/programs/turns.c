@@ -137,6 +137,33 @@ static void bystander_other(void) {
     pending = 7;    /* same */
 } /* spoke */
 
+/* The pointer is cleared for a moment, and is good again in the core. */
+
+static void undone_main(void) {
+    if (sink) {            /* test */
+        long *held = sink; /* load */
+        ++*held;           /* bump */
+    }
+    pause();
+}
+
+static void undone_other(void) {
+    sink = NULL;   /* withdraw */
+    sink = &lines; /* restore */
+} /* restored */
+
+/* One of two updates is lost. */
+
+static void lost_other(void) {
+    int before = result;
+    result = before + 1; /* store */
+} /* added */
+
+static void lost_main(void) {
+    lost_other();
+    assert(result == 2);
+}
+
 #define PASTE(name, part) name##part
 #define PART(name, part) PASTE(name, part)
 
