@@ -22,6 +22,8 @@ TURNS = {
     "undone": [(MAIN, "load"), (OTHER, "restore"), (MAIN, "bump"), (OTHER, "restored"),
                (MAIN, FAILS)],
     "lost": [(MAIN, "store"), (OTHER, "added"), (MAIN, FAILS)],
+    "agreed": [(MAIN, "listen"), (OTHER, "answered"), (MAIN, FAILS)],
+    "unlock": [(MAIN, "let go"), (OTHER, "dropped"), (MAIN, FAILS)],
     "again": [(OTHER, "nap"), (MAIN, FAILS)],
     "rounds": [(OTHER, "meet"), (OTHER, BLOCKS), (MAIN, FAILS)],
     "handover": [(MAIN, "between"), (OTHER, "cleared"), (MAIN, FAILS)],
@@ -98,13 +100,19 @@ def test_a_shared_ptr_that_is_reset_under_a_lock_is_no_data_race(findings):
     assert len(found["projection"]["failing"]) <= 4 and not found["projection"]["assumed_steps"]
 
 
-def test_a_stale_check_is_blamed_where_waits_allow_no_other_order(crash, replay):
-    [found] = replay(crash("crowd", "-O2", "-DIDLE=1"), LIMIT).rows("res-schedule -json")
+def test_a_stale_check_is_blamed_where_waits_allow_no_other_order(findings):
+    crash, found = findings("agreed")
     diagnosis = found["diagnosis"]
     assert (diagnosis["kind"], diagnosis["grade"]) == ("atomicity violation", "guessed")
-    assert [(event["function"], event["kind"]) for event in diagnosis["accesses"]] == [
-        ("main", "read"), ("rotate", "write"), ("main", "read")]
+    assert summary(diagnosis["accesses"]) == expected(
+        crash, (MAIN, "read", "glance"), (OTHER, "write", "clear"), (MAIN, "read", "trust"))
     assert found["projection"] is None and not diagnosis["data_race"]
+
+
+def test_a_failure_inside_an_unlock_is_avoided_too(findings):
+    crash, found = findings("unlock")
+    assert summary(found["projection"]["passing"])[-2:] == expected(
+        crash, (MAIN, "read", "let go"), (OTHER, "write", "drop"))
 
 
 def test_a_write_that_was_undone_is_blamed_and_not_its_undoing(findings):

@@ -54,6 +54,7 @@ static void end_call_if_returned(ResRecord *record, Progress *progress, ResBits 
     if (progress->call == RES_NO_MOVE || !res_bits_is_exact(sp) || sp.value < progress->sp)
         return;
     ResRecordedMove *call = &record->moves.items[progress->call];
+    call->is_unfinished = false;
     if (may_block(call->sync->role))
         call->effect = progress->latest;
     progress->call = RES_NO_MOVE;
@@ -84,6 +85,7 @@ static void begin_move(ResRecord *record, Progress *progress, const ResSegment *
         move.sync = res_sync_model(res_record_callee(record, instruction));
     if (move.sync) {
         recall_object(record, &move);
+        move.is_unfinished = true;
         progress->call = record->moves.count;
         progress->sp =
             registers->slots[RES_RSP].value + (instruction->control == RES_CONTROL_CALL ? 0 : WORD);

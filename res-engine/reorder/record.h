@@ -32,6 +32,7 @@ typedef struct {
     uint64_t pc;
     ResSummaryKind summary;
     const ResSyncModel *sync; /* or NULL */
+    bool is_unfinished;       /* the thread is still inside that call in the core */
     ResBits registers[RES_RECORDED_REGISTERS];
     uint32_t first_touch, touch_count;
 } ResRecordedMove;

@@ -252,14 +252,28 @@ static ResRunResult dispatch(ResRunStep *step) {
     return sync ? res_run_sync_call(step, sync) : run_instruction(step);
 }
 
-/* While a thread has seen nothing new, it knows all that it knew in the record. */
+static bool is_flag(unsigned slot) {
+    return slot >= RES_CF && slot < RES_DF;
+}
+
+static bool is_branch_next(const ResRunStep *step) {
+    const ResInstruction *next =
+        res_code_at(step->trial->record->trail.code, step->runner->registers.pc);
+    return next && next->control == RES_CONTROL_BRANCH;
+}
+
+/* While a thread has seen nothing new, it knows all that it knew in the record, and branches as it
+ * did there: a guessed stretch may have fewer rounds of a loop than a forward run would make. */
 static void follow_record(ResRunStep *step) {
     ResRunner *runner = step->runner;
-    if (!step->move || !step->move->effect) {
+    if (!step->move || step->move->is_unfinished) {
         runner->is_free = true;
         runner->free_steps++;
         if (step->move)
             runner->next = RES_NO_MOVE;
+        if (step->move && step->move->effect && !step->trial->plan.runs_on &&
+            step->thread != step->trial->record->failing)
+            runner->state = RES_RUNNER_DONE;
         return;
     }
     const ResBits *after;
@@ -268,7 +282,10 @@ static void follow_record(ResRunStep *step) {
     runner->next = step->move->next;
     for (unsigned slot = 0; slot < RES_RECORDED_REGISTERS && !runner->saw_change; slot++) {
         ResBits held = runner->registers.slots[slot];
-        if ((after[slot].known & ~held.known) && !res_bits_conflict(held, after[slot]))
+        if (res_bits_conflict(held, after[slot]) ||
+            (is_flag(slot) && (held.known & ~after[slot].known) && is_branch_next(step)))
+            res_run_set_register(step, slot, after[slot]);
+        else if (after[slot].known & ~held.known)
             res_run_set_register(step, slot, res_bits_merge(held, after[slot]));
     }
 }

@@ -2,7 +2,7 @@
  * start(), and then have gdb run one at a time up to a marked line. */
 #include <assert.h>
 #include <pthread.h>
-#include <stddef.h>
+#include <semaphore.h>
 #include <unistd.h>
 
 static pthread_mutex_t left = PTHREAD_MUTEX_INITIALIZER, right = PTHREAD_MUTEX_INITIALIZER;
@@ -164,6 +164,39 @@ static void lost_main(void) {
     assert(result == 2);
 }
 
+/* Semaphores put the write between the check and the use. */
+
+static sem_t asked, answered;
+
+static void agreed_main(void) {
+    if (sink) { /* glance */
+        sem_post(&asked);
+        sem_wait(&answered); /* listen */
+        ++*sink;             /* trust */
+    }
+}
+
+static void agreed_other(void) {
+    sem_wait(&asked);
+    check_other();
+    sem_post(&answered);
+} /* answered */
+
+/* The pointer to a lock is cleared while the lock is held. */
+
+static pthread_mutex_t *volatile guard = &left;
+
+static void unlock_main(void) {
+    for (;;) {
+        pthread_mutex_lock(guard);
+        pthread_mutex_unlock(guard); /* let go */
+    }
+}
+
+static void unlock_other(void) {
+    guard = NULL; /* drop */
+} /* dropped */
+
 #define PASTE(name, part) name##part
 #define PART(name, part) PASTE(name, part)
 
@@ -181,6 +214,8 @@ static void *other(void *unused) {
 
 int main(void) {
     pthread_t thread;
+    sem_init(&asked, 0, 0);
+    sem_init(&answered, 0, 0);
     pthread_barrier_init(&go, NULL, 2);
     pthread_create(&thread, NULL, other, NULL);
     pthread_barrier_wait(&go);
