@@ -118,7 +118,8 @@ IMPOSTORS = ["top_flag", "middle_flag", "low_flag", "flagged_null", "shifted_tag
              "mask_from_table", "bit_field", "bitmap_overrun", "byte_overrun", "stale_flag",
              "stale_count", "size_overrun", "off_by_one", "use_after_free", "unmapped_twin",
              "guard_page", "huge_offset", "number_for_pointer", "stack_overflow", "handler",
-             "shared_mapping", "crash_handler", "unmodelled", "untagged_since", "saved_register"]
+             "shared_mapping", "crash_handler", "unmodelled", "untagged_since", "saved_register",
+             "far_constant", "far_variable"]
 
 
 @pytest.mark.parametrize("bug", IMPOSTORS)

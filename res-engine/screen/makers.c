@@ -7,6 +7,7 @@
 #include "ir/control.h"
 #include "screen/flip.h"
 #include "x86/abi.h"
+#include "x86/mentions.h"
 
 /* How many instructions count as near.  More finds older bugs, and excuses more glitches. */
 enum { NEAR_INSTRUCTIONS = 2000, MOST_FRAMES = 32 };
@@ -39,7 +40,7 @@ typedef struct {
 typedef struct {
     ResScreener *screener;
     const ResFlip *flip;
-    bool is_near;
+    bool is_near, may_be_on_stack;
     uint64_t instructions;
     GPtrArray *queue; /* of ResFde */
     GHashTable *queued;
@@ -196,7 +197,8 @@ static bool changes_part(const Sweep *sweep, const ResIrOp *store) {
     bool is_field = !is_indexed && store->immediate % RES_ABI_WORD == offset;
     /* Most of these set a local that has nothing to do with the value. */
     if (store->args[0] == RES_RSP)
-        return is_field && value.kind == HOLDS_CHANGED && value.value == mask;
+        return sweep->may_be_on_stack && is_field && value.kind == HOLDS_CHANGED &&
+               value.value == mask;
     if (store->args[0] == RES_SLOT_NONE ? store->immediate != flip->origin + offset
                                         : !is_field && !is_indexed)
         return false;
@@ -245,6 +247,9 @@ static bool may_make(Sweep *sweep, const ResInstruction *instruction) {
 
 /* The address of a maker in @function, or 0. */
 static uint64_t sweep_function(Sweep *sweep, const ResFde *function) {
+    if (sweep->instructions >= NEAR_INSTRUCTIONS &&
+        !res_x86_may_mention_bit(sweep->screener->core, function->range, sweep->flip->bit))
+        return 0;
     memset(sweep->slots, 0, sizeof sweep->slots);
     const ResInstruction *instruction;
     for (uint64_t pc = function->range.start;
@@ -298,6 +303,8 @@ char *res_flip_find_maker(ResScreener *screener, const ResFlip *flip) {
     g_autoptr(GPtrArray) queue = g_ptr_array_new();
     g_autoptr(GHashTable) queued = g_hash_table_new(NULL, NULL);
     Sweep sweep = {.screener = screener, .flip = flip, .queue = queue, .queued = queued};
+    ResRange stack = res_thread_stack(screener->core, res_core_thread(screener->core, 0));
+    sweep.may_be_on_stack = !flip->origin || res_range_contains(stack, flip->origin);
     enqueue(&sweep, flip->pc);
     enqueue_frames(&sweep, &screener->failure.registers);
     guint next = 0;

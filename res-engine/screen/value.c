@@ -78,7 +78,7 @@ static bool is_tested(ResTrail *trail, uint64_t value, ResPosition newest, ResPo
 static bool is_written_since(ResTrail *trail, uint64_t address, ResPosition position) {
     ResSource source =
         res_trail_source(trail, res_datum_in_memory(0, res_range(address, RES_ABI_WORD)));
-    return source.position < position && source.kind != RES_SOURCE_UNSEEN;
+    return source.position < position && source.kind == RES_SOURCE_OPERATION;
 }
 
 /* Whether the core holds the word that @flip was read from, but for one bit that no variable is

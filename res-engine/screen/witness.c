@@ -65,8 +65,9 @@ static char *vouch_for_code(ResScreener *screener, uint64_t address) {
 static char *vouch_for_pointer(ResScreener *screener, const ResFlip *flip) {
     const ResCore *core = screener->core;
     uint64_t pointer = res_flip_expected(flip);
+    /* Text is suspect, unless sound pointers begin like it too, as those at 0x5555... do. */
     if (!res_screen_is_readable(core, pointer) || res_screen_is_readable(core, flip->found) ||
-        is_text(flip->found))
+        (is_text(flip->found) && !is_text(pointer >> 32)))
         return NULL;
     if (screener->failure.kind == RES_FAILURE_JUMP &&
         res_core_mapping_at(core, pointer)->executable) {

@@ -19,6 +19,8 @@ ORIGINS = ["result", "memory", "bug"]
 COLUMNS = ["proven", "likely", "consistent", "inconclusive"]
 # A short input makes each attempt cheap.
 LINES = 300
+# Long, so that the load of the machine does not change the counts.
+TIMEOUT = "60"
 # With a bug, these could run their input as commands.
 SHELLS = {"bash"}
 
@@ -74,8 +76,8 @@ def cores(arguments: argparse.Namespace, origin: str, root: Path) -> Iterator[Re
 
 def screen(res: Path, crash: Recording) -> str:
     """One of COLUMNS."""
-    done = subprocess.run([res, "screen", crash.program, crash.core, "--json"],
-                          capture_output=True, text=True)
+    done = subprocess.run([res, "screen", crash.program, crash.core, "--json",
+                           "--timeout", TIMEOUT], capture_output=True, text=True)
     if not done.stdout:
         sys.exit(f"{crash.core}: res screen exited with {done.returncode}\n{done.stderr}")
     report = json.loads(done.stdout)

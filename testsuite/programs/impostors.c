@@ -102,6 +102,39 @@ static inline long untagged_since(void) {
     return take_and_untag()->value;
 }
 
+/* A tag that is set far from the code that fails: more instructions lie between than count as near.
+ */
+
+__attribute__((noipa)) static void much_code(void) {
+    __asm__(".fill 2500, 1, 0x90");
+}
+
+static inline void tag_by_constant(void) {
+    head->next = (Node *)((uintptr_t)head->next | UINT64_C(1) << 54);
+}
+
+static inline void tag_by_variable(void) {
+    static volatile uintptr_t tag = UINT64_C(1) << 55;
+    head->next = (Node *)((uintptr_t)head->next | tag);
+}
+
+static inline long tag_from_afar(void (*volatile *hook)(void)) {
+    make_list();
+    much_code();
+    (*hook)();
+    return second_value();
+}
+
+static inline long far_constant(void) {
+    static void (*volatile hook)(void) = tag_by_constant;
+    return tag_from_afar(&hook);
+}
+
+static inline long far_variable(void) {
+    static void (*volatile hook)(void) = tag_by_variable;
+    return tag_from_afar(&hook);
+}
+
 /* Stray writes */
 
 static inline long bitmap_overrun(void) {
