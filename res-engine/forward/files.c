@@ -247,6 +247,9 @@ void res_files_init_copy(ResFiles *files, const ResFiles *source) {
         g_ptr_array_add(files->files, file);
         g_hash_table_insert(copies, source->files->pdata[i], file);
     }
+    files->used_streams = source->used_streams;
+    if (files->used_streams)
+        g_ptr_array_set_size(files->opens, 0);
     for (guint i = files->opens->len; i < source->opens->len; i++) {
         ResOpenFile *open = g_memdup2(source->opens->pdata[i], sizeof *open);
         open->file = g_hash_table_lookup(copies, open->file);

@@ -51,8 +51,8 @@ typedef struct {
 
 void res_files_init(ResFiles *files, ResWorld *world);
 void res_files_deinit(ResFiles *files);
-/* The standard streams of @source must not have been used, and those of @files are as the world now
- * has them. */
+/* Unless the standard streams of @source have been used, those of @files are as the world now has
+ * them. */
 void res_files_init_copy(ResFiles *files, const ResFiles *source);
 
 ResFile *res_files_add(ResFiles *files, ResFileKind kind, const char *name);

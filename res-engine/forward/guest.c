@@ -44,9 +44,21 @@ static ResRanges copy_ranges(const ResRanges *source) {
     return copy;
 }
 
+static void copy_shared_mappings(ResGuest *guest, const ResGuest *source) {
+    GPtrArray *files = guest->files.files;
+    guest->shared_mappings.items = g_memdup2(
+        source->shared_mappings.items, source->shared_mappings.capacity * sizeof(ResFileMapping));
+    for (guint i = 0, index; i < guest->shared_mappings.count; i++)
+        if (g_ptr_array_find(source->files.files, source->shared_mappings.items[i].file, &index))
+            guest->shared_mappings.items[i].file =
+                files->pdata[files->len - source->files.files->len + index];
+}
+
 ResGuest *res_guest_copy(ResGuest *source) {
-    if (source->over || source->files.used_streams || source->shared_mappings.count)
-        return NULL;
+    return source->over || source->files.used_streams ? NULL : res_guest_fork(source);
+}
+
+ResGuest *res_guest_fork(ResGuest *source) {
     ResGuest *guest = g_memdup2(source, sizeof *source);
     guest->memory = res_memory_fork(source->memory);
     guest->machine = res_machine_new(source->world->code, source->registers, guest->memory);
@@ -60,6 +72,7 @@ ResGuest *res_guest_copy(ResGuest *source) {
         g_memdup2(source->calls.items, source->calls.capacity * sizeof(ResGuestCall));
     res_tape_init_copy(&guest->tape, &source->tape);
     res_files_init_copy(&guest->files, &source->files);
+    copy_shared_mappings(guest, source);
     guest->unit.saved = copy_table(source->unit.saved, sizeof(ResRegisters));
     guest->interrupted = copy_table(source->interrupted, sizeof(ResRegisters));
     guest->ordinals = copy_table(source->ordinals, 0);
@@ -98,6 +111,7 @@ void res_guest_begin_again(ResGuest *guest) {
 }
 
 void res_guest_die(ResGuest *guest, int signal) {
+    guest->fatal_signal = signal;
     if (guest->registers->pc != res_core_thread(guest->world->core, 0)->registers.pc) {
         g_autofree char *place = res_core_describe(guest->world->core, guest->registers->pc);
         res_guest_give_up(guest, "it died of signal %d at %s", signal, place);

@@ -72,6 +72,7 @@ typedef struct {
     GHashTable
         *interrupted; /* by the address of a signal frame, the ResRegisters that it stands for */
 
+    int fatal_signal;   /* or 0 */
     bool over, is_void; /* a void run was cut short, and says nothing by how it ends */
     char *trouble;      /* if it is over, and is not where the core is: why; else NULL */
 } ResGuest;
@@ -81,6 +82,8 @@ ResGuest *res_guest_new(ResWorld *world);
 /* One that goes on from the same point, with the standard streams that the world has by now.  NULL
  * if it is too late for that. */
 ResGuest *res_guest_copy(ResGuest *source);
+/* The same at any time before it is over.  Streams that have been used stay as they are. */
+ResGuest *res_guest_fork(ResGuest *source);
 void res_guest_free(ResGuest *guest);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResGuest, res_guest_free)
 
@@ -136,6 +139,10 @@ void res_guest_map_zeros(ResGuest *guest, ResRange range, uint64_t protection);
 void res_guest_map_file(ResGuest *guest, ResRange range, uint64_t protection, const ResFile *file,
                         uint64_t offset);
 void res_guest_note_truncation(ResGuest *guest, const ResFile *file);
+
+/* paths.c.  The name at @address, relative to the descriptor @folder, as the first working
+ * directory has it.  The caller frees it. */
+char *res_guest_name_at(ResGuest *guest, uint64_t folder, uint64_t address);
 
 /* signals.c */
 void res_guest_fault(ResGuest *guest, const ResInstruction *instruction);

@@ -7,8 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Relative to the first working directory, unless it is absolute. */
-static char *name_at(ResGuest *guest, uint64_t folder, uint64_t address) {
+char *res_guest_name_at(ResGuest *guest, uint64_t folder, uint64_t address) {
     g_autofree char *name = res_guest_string(guest, address);
     const ResOpenFile *open = (int)folder == AT_FDCWD ? NULL : res_files_at(&guest->files, folder);
     const char *base = open ? open->file->name : guest->files.folder;
@@ -52,7 +51,7 @@ static ResFile *find_file(ResFiles *files, const char *name) {
 
 static int64_t call_openat(ResGuest *guest, const uint64_t *arguments) {
     ResFiles *files = &guest->files;
-    g_autofree char *name = name_at(guest, arguments[0], arguments[1]);
+    g_autofree char *name = res_guest_name_at(guest, arguments[0], arguments[1]);
     int flags = (int)arguments[2];
     ResFile *file = find_file(files, name);
     bool removed = !file && g_hash_table_contains(files->written, name);
@@ -121,7 +120,7 @@ static int64_t call_fstat(ResGuest *guest, const uint64_t *arguments) {
 }
 
 static int64_t call_fstatat(ResGuest *guest, const uint64_t *arguments) {
-    g_autofree char *name = name_at(guest, arguments[0], arguments[1]);
+    g_autofree char *name = res_guest_name_at(guest, arguments[0], arguments[1]);
     if (!*name && arguments[3] & AT_EMPTY_PATH)
         return call_fstat(guest, (uint64_t[]){arguments[0], arguments[2]});
     struct stat status;
@@ -141,7 +140,7 @@ static int64_t call_lstat(ResGuest *guest, const uint64_t *arguments) {
 }
 
 static int64_t call_faccessat(ResGuest *guest, const uint64_t *arguments) {
-    g_autofree char *name = name_at(guest, arguments[0], arguments[1]);
+    g_autofree char *name = res_guest_name_at(guest, arguments[0], arguments[1]);
     struct stat status;
     int result = find_status(&guest->files, name, 0, &status);
     return !result && arguments[2] & X_OK && !(status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH))
@@ -154,7 +153,7 @@ static int64_t call_access(ResGuest *guest, const uint64_t *arguments) {
 }
 
 static int64_t call_readlinkat(ResGuest *guest, const uint64_t *arguments) {
-    g_autofree char *name = name_at(guest, arguments[0], arguments[1]);
+    g_autofree char *name = res_guest_name_at(guest, arguments[0], arguments[1]);
     g_autofree char *host = res_files_host_path(&guest->files, name);
     g_autofree char *target = g_str_equal(name, "/proc/self/exe")
                                   ? g_strdup(res_core_module(guest->world->core, 0)->name)
@@ -199,7 +198,7 @@ static int64_t change_folder(ResGuest *guest, const char *name) {
 }
 
 static int64_t call_chdir(ResGuest *guest, const uint64_t *arguments) {
-    g_autofree char *name = name_at(guest, (uint64_t)AT_FDCWD, arguments[0]);
+    g_autofree char *name = res_guest_name_at(guest, (uint64_t)AT_FDCWD, arguments[0]);
     return change_folder(guest, name);
 }
 
@@ -209,7 +208,7 @@ static int64_t call_fchdir(ResGuest *guest, const uint64_t *arguments) {
 }
 
 static int64_t call_unlink(ResGuest *guest, const uint64_t *arguments) {
-    char *name = name_at(guest, (uint64_t)AT_FDCWD, arguments[0]);
+    char *name = res_guest_name_at(guest, (uint64_t)AT_FDCWD, arguments[0]);
     struct stat status;
     int result = find_status(&guest->files, name, 0, &status);
     g_hash_table_insert(guest->files.written, name, NULL);
@@ -217,17 +216,17 @@ static int64_t call_unlink(ResGuest *guest, const uint64_t *arguments) {
 }
 
 static int64_t call_rename(ResGuest *guest, const uint64_t *arguments) {
-    char *from = name_at(guest, (uint64_t)AT_FDCWD, arguments[0]);
+    char *from = res_guest_name_at(guest, (uint64_t)AT_FDCWD, arguments[0]);
     ResFile *file = find_file(&guest->files, from);
     g_hash_table_insert(guest->files.written, from, NULL);
     if (file)
-        g_hash_table_insert(guest->files.written, name_at(guest, (uint64_t)AT_FDCWD, arguments[1]),
-                            file);
+        g_hash_table_insert(guest->files.written,
+                            res_guest_name_at(guest, (uint64_t)AT_FDCWD, arguments[1]), file);
     return file ? 0 : -ENOENT;
 }
 
 static int64_t call_mkdir(ResGuest *guest, const uint64_t *arguments) {
-    g_autofree char *name = name_at(guest, (uint64_t)AT_FDCWD, arguments[0]);
+    g_autofree char *name = res_guest_name_at(guest, (uint64_t)AT_FDCWD, arguments[0]);
     struct stat status;
     if (!find_status(&guest->files, name, 0, &status))
         return -EEXIST;
@@ -245,7 +244,7 @@ static int64_t describe_file_system(ResGuest *guest, const char *host, uint64_t 
 }
 
 static int64_t call_statfs(ResGuest *guest, const uint64_t *arguments) {
-    g_autofree char *name = name_at(guest, (uint64_t)AT_FDCWD, arguments[0]);
+    g_autofree char *name = res_guest_name_at(guest, (uint64_t)AT_FDCWD, arguments[0]);
     g_autofree char *host = res_files_host_path(&guest->files, name);
     return describe_file_system(guest, host, arguments[1]);
 }
@@ -259,7 +258,7 @@ static int64_t call_fstatfs(ResGuest *guest, const uint64_t *arguments) {
 }
 
 static int64_t call_statx(ResGuest *guest, const uint64_t *arguments) {
-    g_autofree char *name = name_at(guest, arguments[0], arguments[1]);
+    g_autofree char *name = res_guest_name_at(guest, arguments[0], arguments[1]);
     const ResOpenFile *open =
         !*name && arguments[2] & AT_EMPTY_PATH ? res_files_at(&guest->files, arguments[0]) : NULL;
     struct stat status = open ? open->file->status : (struct stat){0};
