@@ -46,7 +46,8 @@ void res_report_schedule_graph(const ResReport *report, const json_t *findings) 
     FILE *out = report->out;
     const json_t *events = json_object_get(findings, "events"),
                  *unseen = json_object_get(findings, "unseen_writes");
-    fputs("digraph schedule {\n  node [shape=box];\n", out);
+    /* Ranks that span the clusters make time run downward in all threads together. */
+    fputs("digraph schedule {\n  newrank=true;\n  node [shape=box];\n", out);
     g_autoptr(GHashTable) drawn = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < json_array_size(events); i++)
         if (is_drawn(events, i) &&
