@@ -45,6 +45,7 @@ include res-engine/analysis/Makefile.am
 include res-engine/analysis/schedule/Makefile.am
 include res-engine/analysis/why/Makefile.am
 include res-engine/screen/Makefile.am
+include res-engine/repro/Makefile.am
 include res-engine/cli/Makefile.am
 include gdb-plugin/Makefile.am
 include python/Makefile.am

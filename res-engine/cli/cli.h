@@ -3,10 +3,17 @@
 
 #include "analysis/report.h"
 
-typedef enum { CLI_DONE, CLI_FAILED, CLI_USAGE, CLI_HARDWARE } CliStatus;
+typedef enum {
+    CLI_DONE,
+    CLI_FAILED,
+    CLI_USAGE,
+    CLI_HARDWARE,
+    CLI_STILL_FAILS = CLI_HARDWARE
+} CliStatus;
 
 CliStatus cli_doctor(char **argv);
 CliStatus cli_gdb(char **argv);
+CliStatus cli_repro(char **argv);
 CliStatus cli_rwset(char **argv);
 CliStatus cli_schedule(char **argv);
 CliStatus cli_screen(char **argv);

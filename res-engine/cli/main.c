@@ -19,6 +19,7 @@ static const struct {
     {"gdb", cli_gdb, "[GDB-ARGUMENTS]", "Run gdb with res-synth and the other res-* commands"},
     {"synth", cli_synth, "[PROGRAM] CORE", "Work out the steps that led to a core"},
     {"screen", cli_screen, "[PROGRAM] CORE", "Say whether a core is the hardware's fault"},
+    {"repro", cli_repro, "[PROGRAM] CORE", "Find inputs and a schedule that crash it again"},
     {"suffix", cli_suffix, "FILE", "Show a saved suffix as a call tree"},
     {"rwset", cli_rwset, "FILE", "List what a saved suffix read and wrote"},
     {"schedule", cli_schedule, "FILE", "Show how threads took turns, and the race or deadlock"},

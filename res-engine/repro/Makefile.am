@@ -1,0 +1,42 @@
+libengine_la_SOURCES += \
+	%D%/actors.c \
+	%D%/agenda.c \
+	%D%/agenda.h \
+	%D%/clock.c \
+	%D%/crash.c \
+	%D%/crash.h \
+	%D%/feed.c \
+	%D%/flips.c \
+	%D%/formula.c \
+	%D%/formula.h \
+	%D%/guide.c \
+	%D%/guide.h \
+	%D%/hunt.c \
+	%D%/hunt.h \
+	%D%/model.c \
+	%D%/orders.c \
+	%D%/plan.c \
+	%D%/races.c \
+	%D%/replica.c \
+	%D%/replica.h \
+	%D%/repro.h \
+	%D%/scenario.c \
+	%D%/scenario.h \
+	%D%/seeds.c \
+	%D%/seeds.h \
+	%D%/shadow.c \
+	%D%/shadow.h \
+	%D%/solve.c \
+	%D%/solve.h \
+	%D%/sowing.c \
+	%D%/stage.c \
+	%D%/stage.h \
+	%D%/stints.c \
+	%D%/transplant.c \
+	%D%/verdict.c \
+	res-engine/analysis/reproduction.c \
+	res-engine/analysis/reproduction.h
+
+# The assembler takes these in.
+EXTRA_DIST += %D%/playback.py %D%/player.py
+%D%/plan.lo: $(srcdir)/%D%/playback.py $(srcdir)/%D%/player.py

@@ -1,0 +1,46 @@
+/* What the search has yet to try.  Each kind of work has a queue, and a share of the time. */
+#pragma once
+
+#include "repro/scenario.h"
+
+typedef enum {
+    RES_QUEUE_URGENT, /* goes before all others */
+    RES_QUEUE_SEEDS,
+    RES_QUEUE_CLIMB,   /* changes to the closest run */
+    RES_QUEUE_EXPLORE, /* changes to any run, by how new they are */
+    RES_QUEUE_ORDERS,
+    RES_QUEUE_LONG,
+    RES_QUEUE_COUNT,
+} ResQueue;
+
+typedef enum {
+    RES_TASK_RUN,
+    RES_TASK_TRACE,  /* a run that follows its inputs */
+    RES_TASK_FLIP,   /* decision .index */
+    RES_TASK_RESIZE, /* input .index, to .value bytes */
+    RES_TASK_SURVEY, /* for racing accesses */
+    RES_TASK_DETOUR, /* at chance .index, to thread .value; none if the index is UINT32_MAX */
+} ResTaskKind;
+
+typedef struct {
+    ResTaskKind kind;
+    ResScenario *scenario;
+    uint32_t index, value;
+    uint64_t key; /* equal for tasks that are likely to teach the same */
+    /* The lowest cost comes first, then the lowest distance, the latest run and the lowest index.
+     */
+    uint32_t cost, distance, run;
+    uint32_t surcharge; /* the part of the cost that is worked out again when its turn comes */
+} ResTask;
+
+typedef struct {
+    RES_VECTOR(ResTask) heaps[RES_QUEUE_COUNT];
+    int64_t spent[RES_QUEUE_COUNT];
+    bool has_dropped; /* a task, for want of room */
+} ResAgenda;
+
+/* Takes a reference to the scenario. */
+void res_agenda_add(ResAgenda *agenda, ResQueue queue, ResTask task);
+/* Hands over the next task and its reference.  False if there is none. */
+bool res_agenda_take(ResAgenda *agenda, ResQueue *queue, ResTask *task);
+void res_agenda_clear(ResAgenda *agenda, ResQueue queue);

@@ -1,0 +1,363 @@
+/* Finds what a run takes from outside, and gives it what the scenario has for that. */
+#include "repro/replica.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+enum { WORD = 8, MOST_STRINGS = 1 << 14, MOST_INPUTS = 1 << 15, LONGEST_STRING = 1 << 17 };
+
+/* A system call that names a file: by which argument, and relative to which. */
+typedef struct {
+    int number, name, folder, flags; /* the last two may be -1 */
+} PathCall;
+
+static const PathCall path_calls[] = {{SYS_open, 0, -1, 1},       {SYS_openat, 1, 0, 2},
+                                      {SYS_stat, 0, -1, -1},      {SYS_lstat, 0, -1, -1},
+                                      {SYS_access, 0, -1, -1},    {SYS_faccessat, 1, 0, -1},
+                                      {SYS_faccessat2, 1, 0, -1}, {SYS_statx, 1, 0, -1},
+                                      {SYS_newfstatat, 1, 0, -1}, {SYS_chdir, 0, -1, -1}};
+
+static ResFile *standard_input(const ResReplica *replica) {
+    return ((const ResOpenFile *)replica->guest->files.opens->pdata[0])->file;
+}
+
+static ResContent read_given(const ResStage *stage, const char *name) {
+    g_autofree char *path = g_build_filename(stage->options.inputs, name, NULL);
+    char *bytes;
+    size_t size;
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
+        !g_file_get_contents(path, &bytes, &size, NULL))
+        return (ResContent){0};
+    return (ResContent){g_bytes_new_take(bytes, size), RES_FROM_GIVEN};
+}
+
+/* A string has the room up to the next one.  Zeros in there are the program's doing. */
+static void add_string(ResReplica *replica, ResInputKind kind, uint64_t address, uint64_t end) {
+    size_t size = MIN(end - address - 1, LONGEST_STRING);
+    char *bytes = g_malloc0(size + 1);
+    res_guest_read(replica->guest, address, bytes, size);
+    res_stage_add_input(replica->stage,
+                        (ResInput){.kind = kind,
+                                   .address = address,
+                                   .first = {g_bytes_new_take(bytes, size), RES_FROM_CORE},
+                                   .is_damaged = strlen(bytes) < size});
+}
+
+static void add_strings(ResReplica *replica) {
+    ResMemory *memory = replica->guest->memory;
+    uint64_t sp = replica->guest->registers->slots[RES_RSP].value, limit = 0;
+    uint64_t count = res_memory_load(memory, sp, WORD).value;
+    res_core_auxv(replica->stage->core, AT_EXECFN, &limit);
+    g_autoptr(GArray) pointers = g_array_new(false, false, sizeof(uint64_t));
+    for (uint64_t slot = 0; slot < MOST_STRINGS; slot++) {
+        uint64_t pointer = res_memory_load(memory, sp + WORD * (slot + 1), WORD).value;
+        if (!pointer && slot > count)
+            break;
+        g_array_append_val(pointers, pointer);
+    }
+    const uint64_t *all = (const uint64_t *)pointers->data;
+    for (guint slot = 0; slot < pointers->len; slot++) {
+        uint64_t end = limit;
+        for (guint other = 0; other < pointers->len; other++)
+            if (all[other] > all[slot])
+                end = MIN(end, all[other]);
+        if (all[slot] > sp && all[slot] < limit)
+            add_string(replica, slot < count ? RES_INPUT_ARGUMENT : RES_INPUT_VARIABLE, all[slot],
+                       end);
+    }
+}
+
+void res_replica_find_strings(ResReplica *replica) {
+    ResStage *stage = replica->stage;
+    ResFiles *files = &replica->guest->files;
+    g_hash_table_remove_all(files->arguments);
+    files->used_streams = true;
+    ((ResOpenFile *)files->opens->pdata[0])->file = res_files_add(files, RES_FILE_REGULAR, "stdin");
+    g_hash_table_insert(files->written, g_strdup("/dev/stdin"), standard_input(replica));
+    if (stage->inputs->len)
+        return;
+    ResContent given = read_given(stage, "stdin");
+    res_stage_add_input(
+        stage,
+        (ResInput){.kind = RES_INPUT_STDIN,
+                   .name = g_strdup("stdin"),
+                   .first = given.bytes ? given : (ResContent){.bytes = g_bytes_new(NULL, 0)}});
+    add_strings(replica);
+}
+
+static void taint(ResReplica *replica, uint32_t input, uint64_t offset, ResRange range) {
+    ResShadow *shadow = replica->shadow;
+    if (!shadow)
+        return;
+    res_shadow_clear(shadow, range);
+    for (uint64_t at = range.start; at < range.end && offset < RES_LONGEST_INPUT; at++, offset++)
+        res_shadow_store(shadow, at, 1,
+                         res_formula_symbol(&shadow->formula,
+                                            (ResInputPart){input, (uint32_t)offset},
+                                            res_memory_load(replica->guest->memory, at, 1).value));
+}
+
+void res_replica_write_strings(ResReplica *replica) {
+    const ResStage *stage = replica->stage;
+    for (uint32_t i = 0; i < stage->inputs->len; i++) {
+        const ResInput *input = res_stage_input(stage, i);
+        if (!input->address)
+            continue;
+        size_t size;
+        const uint8_t *bytes = g_bytes_get_data(
+            res_scenario_content(replica->scenario, stage->inputs, i).bytes, &size);
+        res_memory_write(replica->guest->memory, input->address, size, bytes, NULL);
+        /* The first argument is the program's name. */
+        if (replica->scenario->varies_strings && !input->is_name &&
+            (input->is_damaged || (input->kind == RES_INPUT_ARGUMENT && i > 1)))
+            taint(replica, i, 0, res_range(input->address, size));
+    }
+}
+
+/* NULL if the replica pauses instead. */
+static ResInputUse *use_input(ResReplica *replica, uint32_t input) {
+    for (uint32_t i = 0; i < replica->uses.count; i++)
+        if (replica->uses.items[i].input == input)
+            return &replica->uses.items[i];
+    if (replica->pause == RES_PAUSE_AT_CHOICE) {
+        replica->ending = RES_ENDING_PAUSE;
+        return NULL;
+    }
+    GBytes *bytes = res_scenario_content(replica->scenario, replica->stage->inputs, input).bytes;
+    ResFile *file = !input  ? standard_input(replica)
+                    : bytes ? res_files_add(&replica->guest->files, RES_FILE_REGULAR,
+                                            res_stage_input(replica->stage, input)->name)
+                            : NULL;
+    if (file) {
+        g_bytes_unref(file->content);
+        file->content = g_bytes_ref(bytes);
+        file->status.st_size = (off_t)g_bytes_get_size(bytes);
+    }
+    RES_PUSH(replica->uses) = (ResInputUse){.input = input, .file = file};
+    return &RES_LAST(replica->uses);
+}
+
+static ResInputUse *use_descriptor(ResReplica *replica, uint64_t descriptor) {
+    const ResOpenFile *open = res_files_at(&replica->guest->files, descriptor);
+    if (open && open->file == standard_input(replica))
+        return use_input(replica, 0);
+    for (uint32_t i = 0; open && i < replica->uses.count; i++)
+        if (replica->uses.items[i].file == open->file)
+            return &replica->uses.items[i];
+    return NULL;
+}
+
+static uint32_t find_input(ResStage *stage, const char *name) {
+    for (uint32_t i = 1; i < stage->inputs->len; i++)
+        if (!g_strcmp0(res_stage_input(stage, i)->name, name))
+            return i;
+    g_autofree char *path = g_build_filename(stage->options.inputs, name, NULL);
+    return res_stage_add_input(stage, (ResInput){.kind = g_file_test(path, G_FILE_TEST_IS_DIR)
+                                                             ? RES_INPUT_FOLDER
+                                                             : RES_INPUT_FILE,
+                                                 .name = g_strdup(name),
+                                                 .first = read_given(stage, name)});
+}
+
+/* The argument that is @name, or that ends in it after an equals sign; or NULL. */
+static ResInput *find_argument(const ResStage *stage, const char *name, size_t *offset) {
+    for (uint32_t i = 2; i < stage->inputs->len; i++) {
+        ResInput *input = res_stage_input(stage, i);
+        if (input->kind != RES_INPUT_ARGUMENT)
+            continue;
+        size_t size;
+        const char *text = g_bytes_get_data(input->first.bytes, &size);
+        size = size ? strnlen(text, size) : 0;
+        *offset = size - strlen(name);
+        if (strlen(name) <= size && !strncmp(text + *offset, name, strlen(name)) &&
+            (!*offset || text[*offset - 1] == '='))
+            return input;
+    }
+    return NULL;
+}
+
+/* The playback is not to need a file outside its folder, nor to overwrite one. */
+static void relocate(ResReplica *replica, ResInput *argument, size_t offset, const char *name) {
+    g_autofree char *base = g_path_get_basename(name);
+    size_t size = g_bytes_get_size(argument->first.bytes), other;
+    if (strlen(base) >= strlen(name) || *base == '.' || *base == '/')
+        return;
+    uint8_t *bytes = res_bytes_resize(argument->first.bytes, size);
+    memset(bytes + offset, 0, size - offset);
+    bool is_taken = find_argument(replica->stage, base, &other) || *base == '-';
+    g_autofree char *moved = is_taken ? g_strdelimit(g_strdup(name), "/", '_') : g_strdup(base);
+    g_strlcpy((char *)bytes + offset, moved, size - offset + 1);
+    g_bytes_unref(argument->first.bytes);
+    argument->first.bytes = g_bytes_new_take(bytes, size);
+    res_guest_begin_again(replica->guest);
+}
+
+static void use_outside_name(ResReplica *replica, const char *name, int flags, bool opens) {
+    g_autofree char *host = res_files_host_path(&replica->guest->files, name);
+    size_t offset;
+    ResInput *argument = find_argument(replica->stage, name, &offset);
+    bool is_missing = host && !g_file_test(host, G_FILE_TEST_EXISTS);
+    if (argument)
+        argument->is_name = true;
+    if (argument && host && (is_missing || flags & O_ACCMODE))
+        relocate(replica, argument, offset, name);
+    /* The runtime libraries look for many files that are seldom there. */
+    if (is_missing && opens && !(flags & (O_CREAT | O_CLOEXEC))) {
+        g_free(replica->missed);
+        replica->missed = g_strdup(name);
+    }
+}
+
+static ResInputUse *use_name(ResReplica *replica, const char *name, int flags, bool opens) {
+    ResStage *stage = replica->stage;
+    GHashTable *written = replica->guest->files.written;
+    if (g_str_equal(name, "/dev/stdin"))
+        return use_input(replica, 0);
+    g_autofree char *path = g_canonicalize_filename(name, stage->options.folder);
+    g_autofree char *inside = g_strconcat(stage->options.folder, "/", NULL);
+    if (!g_str_has_prefix(path, inside)) {
+        use_outside_name(replica, name, flags, opens);
+        return NULL;
+    }
+    const char *relative = path + strlen(inside);
+    size_t offset;
+    ResInput *argument = find_argument(stage, name, &offset);
+    if (argument)
+        argument->is_name = true;
+    if (flags & O_ACCMODE &&
+        !g_ptr_array_find_with_equal_func(replica->outputs, relative, g_str_equal, NULL))
+        g_ptr_array_add(replica->outputs, g_strdup(relative));
+    if (g_hash_table_contains(written, name) || flags & O_TRUNC || stage->inputs->len > MOST_INPUTS)
+        return NULL;
+    ResInputUse *use = use_input(replica, find_input(stage, relative));
+    if (use && use->file)
+        g_hash_table_insert(written, g_strdup(name), use->file);
+    return use;
+}
+
+/* The input that a system call is about; or NULL. */
+static ResInputUse *find_use(ResReplica *replica, uint64_t number, const uint64_t *arguments) {
+    if (number == SYS_read || number == SYS_readv || number == SYS_pread64 || number == SYS_fstat ||
+        number == SYS_lseek)
+        return use_descriptor(replica, arguments[0]);
+    if (number == SYS_mmap)
+        return arguments[3] & MAP_ANONYMOUS ? NULL : use_descriptor(replica, arguments[4]);
+    for (const PathCall *call = path_calls; call < path_calls + G_N_ELEMENTS(path_calls); call++) {
+        if ((uint64_t)call->number != number)
+            continue;
+        g_autofree char *name =
+            res_guest_name_at(replica->guest, call->folder < 0 ? (uint64_t)AT_FDCWD : arguments[0],
+                              arguments[call->name]);
+        if (!*name)
+            return call->folder < 0 ? NULL : use_descriptor(replica, arguments[0]);
+        return use_name(replica, name, call->flags < 0 ? 0 : (int)arguments[call->flags],
+                        call->flags >= 0);
+    }
+    return NULL;
+}
+
+/* In the runtime's own buffering a symbolic length would only make a decision of every byte. */
+static ResNodeId length_of(ResReplica *replica, const ResInputUse *use) {
+    const ResActor *actor = res_replica_actor(replica);
+    if (!replica->shadow || !actor->calls.count ||
+        !res_is_own_code(replica->stage->core, RES_LAST(actor->calls).return_address) ||
+        g_bytes_get_size(use->file->content) > RES_LONGEST_INPUT)
+        return 0;
+    return res_formula_symbol(&replica->shadow->formula,
+                              (ResInputPart){use->input, RES_OFFSET_LENGTH},
+                              g_bytes_get_size(use->file->content));
+}
+
+static void follow_count(ResReplica *replica, ResNodeId length, uint64_t offset, uint64_t wanted) {
+    ResFormula *formula = &replica->shadow->formula;
+    ResNodeId left = res_formula_apply(formula, RES_OP_SELECT, 32,
+                                       res_formula_with(formula, RES_OP_BELOW, 64, length, offset),
+                                       res_formula_constant(formula, 0),
+                                       res_formula_with(formula, RES_OP_SUB, 32, length, offset));
+    ResNodeId count = res_formula_apply(formula, RES_OP_SELECT, 32,
+                                        res_formula_with(formula, RES_OP_BELOW, 64, left, wanted),
+                                        left, res_formula_constant(formula, wanted));
+    replica->shadow->slots[RES_RAX] = res_node(formula, count)->symbol ? count : 0;
+}
+
+static void follow_read(ResReplica *replica, ResInputUse *use, uint64_t offset, ResRange buffer,
+                        uint64_t count) {
+    if (!use->buffer.end && !offset)
+        use->buffer = buffer;
+    use->wants_more |= count < buffer.end - buffer.start;
+    taint(replica, use->input, offset, res_range(buffer.start, count));
+}
+
+static void follow_pieces(ResReplica *replica, ResInputUse *use, uint64_t offset,
+                          const uint64_t *arguments, uint64_t count) {
+    for (uint64_t i = 0; i < MIN(arguments[2], UIO_MAXIOV); i++) {
+        uint64_t piece[2];
+        res_guest_read(replica->guest, arguments[1] + i * sizeof piece, piece, sizeof piece);
+        uint64_t part = MIN(count, piece[1]);
+        follow_read(replica, use, offset, res_range(piece[0], piece[1]), part);
+        offset += part;
+        count -= part;
+    }
+}
+
+static void follow_call(ResReplica *replica, ResInputUse *use, uint64_t number,
+                        const uint64_t *arguments, uint64_t result) {
+    const ResOpenFile *open = res_files_at(&replica->guest->files, arguments[0]);
+    ResNodeId length = length_of(replica, use);
+    size_t size = g_bytes_get_size(use->file->content);
+    if (number == SYS_read || number == SYS_pread64) {
+        uint64_t offset = number == SYS_read ? open->offset - result : arguments[3];
+        follow_read(replica, use, offset, res_range(arguments[1], arguments[2]), result);
+        if (length)
+            follow_count(replica, length, offset, arguments[2]);
+    } else if (number == SYS_readv) {
+        follow_pieces(replica, use, open->offset - result, arguments, result);
+    } else if (number == SYS_mmap) {
+        taint(replica, use->input, arguments[5],
+              res_range(result, MIN(arguments[1], size - MIN(size, arguments[5]))));
+    } else if (number != SYS_open && number != SYS_openat) {
+        use->wants_more = true;
+        uint64_t status = number == SYS_newfstatat                    ? arguments[2]
+                          : number == SYS_fstat || number == SYS_stat ? arguments[1]
+                                                                      : 0;
+        if (length && status)
+            res_shadow_store(replica->shadow, status + offsetof(struct stat, st_size), WORD,
+                             length);
+    }
+}
+
+static void add_noise(ResReplica *replica, ResRange range) {
+    for (uint64_t at = range.start; at < range.end; at++)
+        res_memory_store(replica->guest->memory, at, 1,
+                         res_bits_exact(res_memory_load(replica->guest->memory, at, 1).value ^
+                                        (uint8_t)(replica->noise * (at | 1))));
+}
+
+void res_replica_feed(ResReplica *replica, uint64_t number, const uint64_t *arguments) {
+    ResGuest *guest = replica->guest;
+    ResInputUse *use =
+        replica->pause == RES_PAUSE_AT_ENTRY ? NULL : find_use(replica, number, arguments);
+    if (replica->ending || guest->over)
+        return;
+    const ResOpenFile *read = number == SYS_read ? res_files_at(&guest->files, arguments[0]) : NULL;
+    if (read && read->file->kind == RES_FILE_PIPE && replica->actors.count > 1 &&
+        read->offset >= g_bytes_get_size(read->file->content)) {
+        res_guest_give_up(guest, "it waited on a pipe, which RES cannot emulate");
+        return;
+    }
+    res_guest_system_call(guest);
+    /* The guest takes a wait like the core's as the end, and there is none to be had here. */
+    if (guest->over && !guest->trouble && !guest->fatal_signal)
+        guest->trouble = g_strdup("it waited in a system call that RES cannot emulate");
+    uint64_t result = guest->registers->slots[RES_RAX].value;
+    if (guest->over || (int64_t)result < 0)
+        return;
+    if (use && use->file)
+        follow_call(replica, use, number, arguments, result);
+    else if (number == SYS_getrandom || (read && read->file->kind == RES_FILE_RANDOM))
+        add_noise(replica, res_range(arguments[number == SYS_read], result));
+}

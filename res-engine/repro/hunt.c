@@ -1,0 +1,341 @@
+/* The search's loop, and how it judges a run. */
+#include "repro/hunt.h"
+
+#include "corefile/text.h"
+#include "schedule/synthesis.h"
+
+/* The backward search gets this share of the time, within these limits. */
+static const double SUFFIX_SHARE = 0.05, SUFFIX_SECONDS = 2;
+enum { SUFFIX_STEPS = 20000 };
+
+/* The search for a suffix waits this long, in microseconds: most searches are over by then. */
+enum { SUFFIX_DELAY = 500000 };
+
+/* A playback that must count more arrivals than this is slow, so the search goes on for a while. */
+enum { QUICK_PLAYBACK = 1000, POLISHING_TIME = 10 * G_USEC_PER_SEC };
+
+/* What a schedule costs more if a run with other inputs has come closer. */
+enum { OUTDONE_COST = 6 };
+
+enum { MOST_RESTARTS = 16, MOST_OBSTACLES = 5, MOST_EFFORT = 8, CHEAP_STEPS = 50 << 20 };
+
+ResReplica *res_hunt_start(ResHunt *hunt, ResScenario *scenario, bool follows_inputs) {
+    return res_replica_fork(scenario->varies_strings ? hunt->at_entry : hunt->at_choice, scenario,
+                            follows_inputs);
+}
+
+static void add_obstacle(ResHunt *hunt, char *sentence) {
+    GPtrArray *obstacles = hunt->result->obstacles;
+    if (obstacles->len < MOST_OBSTACLES &&
+        !g_ptr_array_find_with_equal_func(obstacles, sentence, g_str_equal, NULL))
+        g_ptr_array_add(obstacles, sentence);
+    else
+        g_free(sentence);
+}
+
+/* Runs it again, which counts the arrivals that end its stints. */
+static void keep(ResHunt *hunt, ResReplica *replica) {
+    ResReproduction *result = hunt->result;
+    ResStage *stage = hunt->stage;
+    ResReproOptions options = stage->options;
+    stage->options.deadline = INT64_MAX;
+    stage->options.progress = NULL;
+    g_autoptr(ResReplica) rehearsal = res_hunt_start(hunt, replica->scenario, false);
+    rehearsal->rehearsed = replica;
+    res_replica_run(rehearsal);
+    rehearsal->rehearsed = NULL;
+    stage->options = options;
+    uint64_t cost = 0;
+    for (uint32_t i = 0; i < rehearsal->stints.count; i++)
+        cost += rehearsal->stints.items[i].arrivals;
+    if ((result->found && cost > hunt->playback_cost) ||
+        !res_replica_fails_alike(rehearsal, &result->signalled))
+        return;
+    if (!result->found)
+        stage->options.deadline = MIN(options.deadline, g_get_monotonic_time() + POLISHING_TIME);
+    hunt->playback_cost = cost;
+    g_clear_pointer(&result->found, res_replica_free);
+    result->found = g_steal_pointer(&rehearsal);
+}
+
+static void note_ending(ResHunt *hunt, ResReplica *replica) {
+    ResReproduction *result = hunt->result;
+    if (!result->first_ending) {
+        result->first_ending = res_replica_describe_ending(replica);
+        result->was_blocked = replica->ending == RES_ENDING_TROUBLE;
+    }
+    if (replica->ending == RES_ENDING_TROUBLE)
+        add_obstacle(hunt, res_replica_describe_ending(replica));
+    if (!result->nearest_ending || replica->nearness[0] < result->nearness) {
+        result->nearest = replica->nearest;
+        result->nearness = replica->nearness[0];
+        g_free(result->nearest_ending);
+        result->nearest_ending = res_replica_describe_ending(replica);
+        g_autofree char *name = replica->missed ? res_escape(replica->missed) : NULL;
+        if (name)
+            add_obstacle(hunt, g_strdup_printf("it could not open %s on this machine", name));
+    }
+}
+
+void res_hunt_run(ResHunt *hunt, ResReplica *replica) {
+    res_replica_run(replica);
+    if (hunt->stage->must_restart)
+        return;
+    note_ending(hunt, replica);
+    if (res_replica_fails_alike(replica, NULL))
+        keep(hunt, replica);
+}
+
+/* Says whether @replica is the closest yet, or as close as that. */
+static int compare_with_best(ResHunt *hunt, ResReplica *replica, ResCloseness *closeness) {
+    const ResCloseness *best = &hunt->best;
+    *closeness = (ResCloseness){.suffix_missed = UINT32_MAX - replica->suffix_legs};
+    for (unsigned goal = 0; goal < MIN(hunt->stage->crash->stacks.count, RES_MOST_GOALS); goal++)
+        closeness->nearness += replica->nearness[goal];
+    if (closeness->nearness != best->nearness)
+        return closeness->nearness < best->nearness ? -1 : 1;
+    if (closeness->suffix_missed != best->suffix_missed)
+        return closeness->suffix_missed < best->suffix_missed ? -1 : 1;
+    closeness->difference = res_replica_difference(replica);
+    return (closeness->difference > best->difference) - (closeness->difference < best->difference);
+}
+
+static void suggest_tasks(ResHunt *hunt, ResReplica *replica, const ResTask *task) {
+    ResCloseness closeness;
+    int order = compare_with_best(hunt, replica, &closeness);
+    if (order < 0) {
+        closeness.difference = res_replica_difference(replica);
+        hunt->best = closeness;
+        res_agenda_clear(&hunt->agenda, RES_QUEUE_CLIMB);
+    }
+    /* A trace is mostly made of a run that has already been judged. */
+    bool repeats = task->kind == RES_TASK_TRACE, is_best = order < 0 || (repeats && !order);
+    ResNews news = {task, replica->new_legs || is_best || repeats, is_best,
+                    (uint32_t)closeness.nearness};
+    res_hunt_sow(hunt, replica, &news);
+    if (replica->shadow)
+        res_hunt_suggest_flips(hunt, replica, &news);
+    else if (news.is_new && (replica->uses.count || replica->scenario->varies_strings))
+        res_agenda_add(&hunt->agenda, is_best ? RES_QUEUE_CLIMB : RES_QUEUE_EXPLORE,
+                       (ResTask){RES_TASK_TRACE, replica->scenario, .cost = !is_best,
+                                 .distance = news.nearness});
+    res_hunt_suggest_sizes(hunt, replica, &news);
+    res_hunt_suggest_orders(hunt, replica, &news);
+    if (replica->ending != RES_ENDING_LIMIT || replica->scenario->effort == MOST_EFFORT)
+        return;
+    g_autoptr(ResScenario) longer = res_scenario_new(replica->scenario);
+    longer->effort++;
+    res_agenda_add(&hunt->agenda, RES_QUEUE_LONG,
+                   (ResTask){RES_TASK_RUN, longer,
+                             .cost = longer->effort + (news.is_new ? 0 : 2) + longer->detours.count,
+                             .distance = news.nearness});
+}
+
+void res_hunt_try(ResHunt *hunt, ResScenario *scenario, bool follows_inputs, const ResTask *task) {
+    if (!g_hash_table_add(hunt->done,
+                          GSIZE_TO_POINTER(res_scenario_hash(scenario) + follows_inputs)))
+        return;
+    g_autoptr(ResReplica) replica = res_hunt_start(hunt, scenario, follows_inputs);
+    res_hunt_run(hunt, replica);
+    if (!hunt->stage->must_restart)
+        suggest_tasks(hunt, replica, task);
+}
+
+static void perform(ResHunt *hunt, ResQueue queue, ResTask *task) {
+    uint32_t surcharge = task->key ? res_hunt_flip_surcharge(hunt, task)
+                         : queue == RES_QUEUE_ORDERS
+                             ? (task->distance > hunt->best.nearness) * OUTDONE_COST
+                             : 0;
+    if (surcharge > task->surcharge) {
+        task->surcharge = surcharge;
+        res_agenda_add(&hunt->agenda, queue, *task);
+        return;
+    }
+    switch (task->kind) {
+    case RES_TASK_FLIP: res_hunt_flip(hunt, task); break;
+    case RES_TASK_RESIZE: res_hunt_resize(hunt, task); break;
+    case RES_TASK_SURVEY: res_hunt_survey(hunt, task); break;
+    case RES_TASK_DETOUR: res_hunt_detour(hunt, task); break;
+    default: res_hunt_try(hunt, task->scenario, task->kind == RES_TASK_TRACE, task);
+    }
+}
+
+static bool has_time(void *stage, G_GNUC_UNUSED uint64_t steps) {
+    return res_stage_has_time(stage);
+}
+
+static void consult_suffix(ResHunt *hunt) {
+    ResStage *stage = hunt->stage;
+    double left = (double)(stage->options.deadline - g_get_monotonic_time()) / G_USEC_PER_SEC;
+    g_autoptr(ResSynthesis) synthesis = res_synthesis_new(stage->crash->code);
+    g_autoptr(ResSuffix) suffix = res_synthesis_extend(
+        synthesis, &(ResSearchLimits){.seconds = CLAMP(left * SUFFIX_SHARE, 0.01, SUFFIX_SECONDS),
+                                      .steps = SUFFIX_STEPS,
+                                      .progress = has_time,
+                                      .context = stage});
+    res_stage_add_suffix(stage, suffix);
+}
+
+static bool is_over(const ResHunt *hunt) {
+    return hunt->stage->must_restart ||
+           (hunt->result->found && hunt->playback_cost <= QUICK_PLAYBACK) ||
+           !res_stage_has_time(hunt->stage);
+}
+
+static void work(ResHunt *hunt) {
+    g_autoptr(ResScenario) root = res_scenario_new(NULL);
+    res_hunt_try(hunt, root, false, &(ResTask){0});
+    res_hunt_sow_strings(hunt, root);
+    int64_t suffix_due =
+        hunt->stage->crash->is_by_name ? INT64_MAX : g_get_monotonic_time() + SUFFIX_DELAY;
+    while (!is_over(hunt)) {
+        ResQueue queue;
+        ResTask task;
+        if (!res_agenda_take(&hunt->agenda, &queue, &task)) {
+            hunt->result->is_exhausted = !hunt->agenda.has_dropped;
+            return;
+        }
+        if (task.kind == RES_TASK_FLIP && g_get_monotonic_time() > suffix_due) {
+            consult_suffix(hunt);
+            suffix_due = INT64_MAX;
+        }
+        int64_t start = g_get_monotonic_time();
+        perform(hunt, queue, &task);
+        hunt->agenda.spent[queue] += g_get_monotonic_time() - start;
+        res_scenario_unref(task.scenario);
+    }
+}
+
+/* Cuts off the end of an input that was made up, for as long as the run still fails. */
+static void shorten(ResHunt *hunt, uint32_t input) {
+    ResReproduction *result = hunt->result;
+    g_autoptr(ResScenario) whole = res_scenario_ref(result->found->scenario);
+    ResContent content = res_scenario_content(whole, hunt->stage->inputs, input);
+    if (content.source != RES_FROM_SEARCH || res_stage_input(hunt->stage, input)->address)
+        return;
+    for (size_t low = 0, high = g_bytes_get_size(content.bytes);
+         low < high && res_stage_has_time(hunt->stage);) {
+        size_t size = (low + high) / 2;
+        g_autoptr(ResScenario) shorter = res_scenario_new(whole);
+        res_scenario_set(
+            shorter, input,
+            (ResContent){g_bytes_new_from_bytes(content.bytes, 0, size), content.source});
+        g_autoptr(ResReplica) replica = res_hunt_start(hunt, shorter, false);
+        res_hunt_run(hunt, replica);
+        if (result->found->scenario == shorter)
+            high = size;
+        else
+            low = size + 1;
+    }
+}
+
+/* The playback gets other random bytes than any emulated run. */
+static bool needs_luck(ResHunt *hunt) {
+    const ResReplica *found = hunt->result->found;
+    if (found->steps > CHEAP_STEPS)
+        return false;
+    g_autoptr(ResScenario) scenario = res_scenario_new(found->scenario);
+    scenario->effort++;
+    g_autoptr(ResReplica) replica = res_replica_fork(hunt->at_entry, scenario, false);
+    replica->noise = 1;
+    res_replica_run(replica);
+    return replica->ending != RES_ENDING_LIMIT && !res_replica_fails_alike(replica, NULL);
+}
+
+static void finish(ResHunt *hunt) {
+    ResReproduction *result = hunt->result;
+    result->is_unchanged = !result->found->scenario->contents.count;
+    for (uint32_t input = 0; input < result->found->scenario->contents.count; input++)
+        shorten(hunt, input);
+    result->needs_luck = needs_luck(hunt);
+}
+
+static void take_strings(ResStage *stage, const ResReproduction *earlier) {
+    for (uint32_t i = 1; i < MIN(stage->inputs->len, earlier->stage->inputs->len); i++) {
+        ResInput *input = res_stage_input(stage, i);
+        if (!input->address || input->address != res_stage_input(earlier->stage, i)->address)
+            continue;
+        g_bytes_unref(input->first.bytes);
+        input->first = res_scenario_content(earlier->found->scenario, earlier->stage->inputs, i);
+        g_bytes_ref(input->first.bytes);
+        input->is_damaged = false;
+    }
+}
+
+/* Runs as far as nothing can be chosen.  False if there is no going on from there. */
+static bool prepare(ResHunt *hunt, const ResReproduction *earlier) {
+    bool is_first = !hunt->stage->inputs->len;
+    ResReplica *replica = hunt->at_entry = res_replica_new(hunt->stage);
+    if (earlier && is_first)
+        take_strings(hunt->stage, earlier);
+    replica->pause = RES_PAUSE_AT_ENTRY;
+    res_replica_run(replica);
+    if (replica->ending == RES_ENDING_PAUSE) {
+        replica = hunt->at_choice = res_replica_fork(replica, replica->scenario, false);
+        replica->pause = RES_PAUSE_AT_CHOICE;
+        res_replica_run(replica);
+    }
+    if (replica->ending == RES_ENDING_PAUSE || hunt->stage->must_restart)
+        return !hunt->stage->must_restart;
+    note_ending(hunt, replica);
+    if (res_replica_fails_alike(replica, &hunt->result->signalled)) {
+        hunt->result->found =
+            hunt->at_choice ? g_steal_pointer(&hunt->at_choice) : g_steal_pointer(&hunt->at_entry);
+        hunt->result->is_unchanged = true;
+        return false;
+    }
+    if (!hunt->at_choice)
+        return false;
+    /* It took no input, so only its strings can be changed. */
+    res_replica_free(hunt->at_choice);
+    hunt->at_choice = res_replica_fork(hunt->at_entry, hunt->at_entry->scenario, false);
+    return true;
+}
+
+static void hunt_once(ResReproduction *result, const ResReproduction *earlier) {
+    ResHunt hunt = {.result = result,
+                    .stage = result->stage,
+                    .done = g_hash_table_new(NULL, NULL),
+                    .best = {UINT64_MAX, UINT64_MAX, UINT64_MAX},
+                    .seeded = g_hash_table_new(NULL, NULL),
+                    .finder = res_model_finder_new(),
+                    .seen = g_hash_table_new(NULL, NULL),
+                    .tried = g_hash_table_new(NULL, NULL),
+                    .values =
+                        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
+    if (prepare(&hunt, earlier)) {
+        work(&hunt);
+        if (result->found)
+            finish(&hunt);
+    }
+    for (ResQueue queue = 0; queue < RES_QUEUE_COUNT; queue++)
+        res_agenda_clear(&hunt.agenda, queue);
+    res_hunt_drop_traces(&hunt);
+    res_model_finder_free(hunt.finder);
+    g_clear_pointer(&hunt.at_entry, res_replica_free);
+    g_clear_pointer(&hunt.at_choice, res_replica_free);
+    g_clear_pointer(&hunt.texts, g_ptr_array_unref);
+    GHashTable *tables[] = {hunt.done, hunt.seeded, hunt.seen, hunt.tried, hunt.values};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        g_hash_table_destroy(tables[i]);
+}
+
+void res_reproduction_init(ResReproduction *reproduction, const ResCrash *crash,
+                           const ResReproOptions *options, const ResReproduction *earlier) {
+    *reproduction = (ResReproduction){.stage = res_stage_new(crash, options),
+                                      .obstacles = g_ptr_array_new_with_free_func(g_free)};
+    ResStage *stage = reproduction->stage;
+    unsigned restarts = 0;
+    do {
+        stage->must_restart = false;
+        hunt_once(reproduction, earlier);
+    } while (stage->must_restart && !reproduction->found && ++restarts < MOST_RESTARTS);
+}
+
+void res_reproduction_deinit(ResReproduction *reproduction) {
+    g_clear_pointer(&reproduction->found, res_replica_free);
+    g_clear_pointer(&reproduction->stage, res_stage_free);
+    g_clear_pointer(&reproduction->obstacles, g_ptr_array_unref);
+    g_free(reproduction->first_ending);
+    g_free(reproduction->nearest_ending);
+}

@@ -1,0 +1,85 @@
+/* The state of the search.  Each run suggests tasks, and each task makes a run. */
+#pragma once
+
+#include "repro/agenda.h"
+#include "repro/replica.h"
+#include "repro/repro.h"
+
+/* How close a run came; lower is closer. */
+typedef struct {
+    uint64_t nearness, suffix_missed, difference;
+} ResCloseness;
+
+/* What a run computed from its inputs.  Only a few are kept, since a run can be made again. */
+typedef struct {
+    ResScenario *scenario;
+    ResShadow *shadow;
+} ResKeptTrace;
+
+enum { RES_KEPT_TRACES = 8 };
+
+typedef struct {
+    ResReproduction *result;
+    ResStage *stage;
+    ResReplica *at_entry, *at_choice;
+    ResAgenda agenda;
+    GHashTable *done; /* the hashes of the scenarios that have been run */
+    ResCloseness best;
+    uint64_t playback_cost; /* of the run that was found */
+
+    GPtrArray *texts;   /* of the core, once they are needed */
+    GHashTable *seeded; /* the inputs, and the buffers, that have been given their seeds */
+
+    ResModelFinder *finder;
+    ResKeptTrace traces[RES_KEPT_TRACES]; /* the latest first */
+    GHashTable *seen, *tried;             /* by key: that a run took it; how often it was tried */
+    GHashTable *values;                   /* by site, a GArray of those that it has had */
+} ResHunt;
+
+/* What a run has shown. */
+typedef struct {
+    const ResTask *task; /* that made it */
+    bool is_new, is_best;
+    uint32_t nearness;
+} ResNews;
+
+/* hunt.c */
+/* A run of @scenario that has yet to start. */
+ResReplica *res_hunt_start(ResHunt *hunt, ResScenario *scenario, bool follows_inputs);
+/* Runs @replica, keeps it if it fails alike, and notes what stood in its way. */
+void res_hunt_run(ResHunt *hunt, ResReplica *replica);
+/* The same for a scenario that is new, and adds the tasks that the run suggests. */
+void res_hunt_try(ResHunt *hunt, ResScenario *scenario, bool follows_inputs, const ResTask *task);
+
+/* sowing.c */
+void res_hunt_sow_strings(ResHunt *hunt, ResScenario *root);
+void res_hunt_sow(ResHunt *hunt, ResReplica *replica, const ResNews *news);
+
+/* flips.c */
+void res_hunt_suggest_flips(ResHunt *hunt, ResReplica *replica, ResNews *news);
+void res_hunt_suggest_sizes(ResHunt *hunt, const ResReplica *replica, const ResNews *news);
+uint32_t res_hunt_flip_surcharge(const ResHunt *hunt, const ResTask *task);
+void res_hunt_flip(ResHunt *hunt, const ResTask *task);
+void res_hunt_resize(ResHunt *hunt, const ResTask *task);
+void res_hunt_drop_traces(ResHunt *hunt);
+
+/* orders.c */
+void res_hunt_suggest_orders(ResHunt *hunt, const ResReplica *replica, const ResNews *news);
+void res_hunt_survey(ResHunt *hunt, const ResTask *task);
+void res_hunt_detour(ResHunt *hunt, const ResTask *task);
+
+static inline uint32_t res_count_of(GHashTable *counts, uint64_t key) {
+    return GPOINTER_TO_UINT(g_hash_table_lookup(counts, GSIZE_TO_POINTER(key)));
+}
+
+/* Returns the new count. */
+static inline uint32_t res_count_up(GHashTable *counts, uint64_t key) {
+    uint32_t count = res_count_of(counts, key) + 1;
+    g_hash_table_insert(counts, GSIZE_TO_POINTER(key), GUINT_TO_POINTER(count));
+    return count;
+}
+
+/* 0 for 0, and one more each time that @count doubles. */
+static inline uint32_t res_magnitude(uint64_t count) {
+    return count ? g_bit_storage(count) : 0;
+}

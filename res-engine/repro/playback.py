@@ -1,0 +1,97 @@
+#!/usr/bin/env -S python3 -I
+"""Runs the program with the inputs in this folder, as run.json says.  Written by `res repro`.
+
+The exit status is the program's: a shell shows 128 + N if signal N ended it.
+"""
+
+import argparse
+import json
+import os
+import shlex
+import shutil
+import signal
+import sys
+from pathlib import Path
+from typing import Any, NoReturn
+
+VERSION = 1
+CANNOT_RUN = 125
+
+
+def fail(problem: str) -> NoReturn:
+    print(f"run: {problem}", file=sys.stderr)
+    sys.exit(CANNOT_RUN)
+
+
+def decode(text: str | dict[str, str]) -> bytes:
+    """Whatever is not UTF-8 is given in hex."""
+    return text.encode() if isinstance(text, str) else bytes.fromhex(text["hex"])
+
+
+def read_plan() -> dict[str, Any]:
+    plan: dict[str, Any] = json.loads(Path("run.json").read_bytes())
+    if plan["version"] != VERSION:
+        fail(f"run.json has version {plan['version']!r}, and this script reads version {VERSION}")
+    return plan
+
+
+def reset(output: Path) -> None:
+    """Undoes what an earlier playback did to a file."""
+    if not output.resolve().is_relative_to(Path.cwd()):
+        fail(f"the output {str(output)!r} is outside this folder")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    output.unlink(missing_ok=True)
+    if Path("run.saved", output).exists():
+        shutil.copyfile(Path("run.saved", output), output)
+
+
+def start(plan: dict[str, Any], program: str) -> NoReturn:
+    for output in plan["outputs"]:
+        reset(Path(os.fsdecode(decode(output))))
+    os.dup2(os.open("stdin", os.O_RDONLY), 0)
+    # Python ignores these, and the program would inherit that.
+    for number in signal.SIGPIPE, signal.SIGXFSZ:
+        signal.signal(number, signal.SIG_DFL)
+    pairs = (decode(variable).partition(b"=") for variable in plan["environment"])
+    arguments = [decode(argument) for argument in plan["arguments"]]
+    os.execve(program, [arguments[0] or os.fsencode(program), *arguments[1:]],
+              {name: value for name, equals, value in pairs if name and equals})
+
+
+def start_gdb(plan: dict[str, Any], program: str, options: list[str], begin: str) -> NoReturn:
+    """gdb adds the program's name to the wrapper's arguments, and ./run is this script."""
+    wrapper = shlex.join([sys.executable, "-I", "./run", "--start"])
+    player = ["-x", "./run.gdb.py"] if plan["schedule"] else []
+    os.environ["SHELL"] = "/bin/sh"
+    os.execvp("gdb", ["gdb", "-q", "-iex", "set auto-load local-gdbinit off", "-se", program,
+                      "-ex", f"set exec-wrapper {wrapper}", *player, "-ex", begin, *options])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--program", type=os.path.abspath, help="run this build instead")
+    parser.add_argument("--gdb", nargs=argparse.REMAINDER,
+                        help="run it under gdb, which takes the arguments that follow")
+    parser.add_argument("--start", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    os.chdir(Path(__file__).resolve().parent)
+    plan = read_plan()
+    program = options.start or options.program or os.fsdecode(decode(plan["program"]))
+    if not os.access(program, os.X_OK):
+        fail(f"cannot run {program!r}; give the program with --program")
+    if options.start or (options.gdb is None and not plan["schedule"]):
+        start(plan, program)
+    if not shutil.which("gdb"):
+        fail("gdb is not on the PATH; it is what makes the threads take turns")
+    if options.gdb is not None:
+        start_gdb(plan, program, options.gdb, "res-play" if plan["schedule"] else "run")
+    symbols = [] if options.program else ["-readnever"]
+    start_gdb(plan, program, ["-nx", "-batch", "-iex", "set debuginfod enabled off", *symbols],
+              "res-play -quit")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (OSError, ValueError, LookupError) as error:
+        fail(f"cannot play back run.json: {error!r}")

@@ -1,0 +1,245 @@
+"""Makes the program's threads take turns as run.json says.  ./run loads this into gdb.
+
+One thread runs at a time.  One that would sleep is held at the entry of its system call, so the
+kernel never chooses who runs.
+"""
+
+import json
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+import gdb
+
+FUTEX, EXIT, CLONES = 202, 60, (56, 435)
+SLEEPS = (24, 34, 35, 130, 230)  # sched_yield, pause, nanosleep, rt_sigsuspend, clock_nanosleep
+FUTEX_WAITS, FUTEX_COMMAND = (0, 9), 0x7f
+AT_ENTRY = -38  # what rax holds until a system call has run
+CANNOT_RUN = 125
+
+
+class Strayed(Exception):
+    """The program did something that the schedule does not have."""
+
+
+def quietly(command: str) -> None:
+    with gdb.with_parameter("suppress-cli-notifications", True):
+        gdb.execute(command, to_string=True)
+
+
+def register(name: str) -> int:
+    return int(gdb.selected_frame().read_register(name))
+
+
+def memory(address: int, size: int) -> bytes:
+    return bytes(gdb.selected_inferior().read_memory(address, size))
+
+
+def is_running() -> bool:
+    return bool(gdb.selected_inferior().pid)
+
+
+def would_sleep() -> bool:
+    """For a thread at the entry of a system call."""
+    if register("orig_rax") != FUTEX:
+        return register("orig_rax") in SLEEPS
+    return (register("rsi") & FUTEX_COMMAND in FUTEX_WAITS and
+            int.from_bytes(memory(register("rdi"), 4), "little") == register("rdx") & 0xffffffff)
+
+
+def find_address(place: dict[str, Any]) -> int | None:
+    """Only if the code there is the same."""
+    process = Path("/proc", str(gdb.selected_inferior().pid))
+    module = place["module"] or (process / "exe").readlink().name
+    for line in (process / "maps").read_text(errors="replace").splitlines():
+        if line.endswith(f"/{module}"):
+            address: int = int(line.partition("-")[0], 16) + place["offset"]
+            code = bytes.fromhex(place["code"])
+            try:
+                return address if memory(address, len(code)) == code else None
+            except gdb.MemoryError:
+                return None
+    return None
+
+
+def find_in_other_build(place: dict[str, Any]) -> int | None:
+    """Names are looked up as data, never parsed as part of a command."""
+    name = place.get("function")
+    symbol = name and (gdb.lookup_global_symbol(name) or gdb.lookup_static_symbol(name))
+    if symbol:
+        return int(symbol.value().address)
+    for progress in gdb.decode_line("main")[1] or ():
+        if progress.symtab and Path(progress.symtab.filename).name == place.get("file"):
+            rows = progress.symtab.linetable().line(place["line"])
+            return min((row.pc for row in rows or ()), default=None)
+    return None
+
+
+def break_at(place: dict[str, Any] | None) -> gdb.Breakpoint:
+    address = place and (find_address(place) or find_in_other_build(place))
+    if not address:
+        raise Strayed("this build lacks the place where it ends")
+    point = gdb.Breakpoint(f"*{address:#x}", internal=True)
+    point.silent = True
+    return point
+
+
+class Playback:
+    """One run of the program."""
+
+    def __init__(self, plan: dict[str, Any]) -> None:
+        self.plan, self.stints = plan, plan["schedule"]["stints"]
+        self.index = 0
+        self.end: gdb.Breakpoint | None = None
+        self.birth: gdb.Breakpoint | None = None
+        self.hits: list[gdb.Breakpoint] = []  # of the latest stop
+        self.outcome = ""  # of the stint, once it is over
+        self.is_over = False
+        quietly("starti")
+        quietly("set scheduler-locking on")
+        quietly(f"catch syscall {' '.join(map(str, (FUTEX, EXIT, *CLONES, *SLEEPS)))}")
+        self.calls = gdb.breakpoints()[-1]
+        self.calls.silent = True
+        self.threads = [gdb.selected_thread()]
+        gdb.events.stop.connect(self.note_stop)
+
+    def close(self) -> None:
+        if self.is_over:
+            return
+        self.is_over = True
+        gdb.events.stop.disconnect(self.note_stop)
+        for point in self.end, self.birth, self.calls:
+            if point and point.is_valid():
+                point.delete()
+
+    def release(self) -> None:
+        self.close()
+        quietly("set scheduler-locking off")
+        self.resume(gdb.selected_inferior().threads()[0])
+
+    def note_stop(self, event: gdb.StopEvent) -> None:
+        """Also sees the stops of the user's own commands."""
+        self.hits = list(event.breakpoints) if isinstance(event, gdb.BreakpointEvent) else []
+        if isinstance(event, gdb.SignalEvent):
+            print(f"Thread {gdb.selected_thread().num} received signal {event.stop_signal}.")
+        if self.end in self.hits:
+            self.outcome = "arrival"
+        elif self.calls in self.hits and register("rax") == AT_ENTRY:
+            if register("orig_rax") in CLONES:
+                self.outcome = "spawn"
+            elif register("orig_rax") == EXIT:
+                self.outcome = "exit"
+            elif would_sleep():
+                self.outcome = "wait"
+
+    def resume(self, thread: gdb.InferiorThread) -> None:
+        self.hits = []
+        thread.switch()
+        quietly("continue")
+
+    def finish_spawn(self, parent: gdb.InferiorThread) -> None:
+        """gdb lets a new thread run at once, so it is caught at its first function."""
+        if self.plan["schedule"]["thread_start"] and not self.birth:
+            self.birth = break_at(self.plan["schedule"]["thread_start"])
+        has_returned = is_born = False
+        while not (has_returned and is_born):
+            child = max(gdb.selected_inferior().threads(), key=lambda thread: thread.num)
+            if has_returned and child in self.threads:
+                raise Strayed("it made no thread")
+            self.resume(child if has_returned else parent)
+            has_returned |= self.calls in self.hits
+            is_born |= self.birth in self.hits
+        self.threads.append(max(gdb.selected_inferior().threads(), key=lambda thread: thread.num))
+
+    def play_stint(self, stint: dict[str, Any]) -> bool:
+        """False if it was interrupted: by the failure, or by the user's breakpoint."""
+        thread = self.threads[stint["thread"]]
+        if stint["until"] == "arrival" and not self.end:
+            self.end = break_at(stint["place"])
+            self.end.ignore_count = stint["arrivals"] - 1
+        while not self.outcome:
+            self.resume(thread)
+            if is_running() and not thread.is_valid():
+                self.release()  # The process is dying, and gdb has heard of only this thread.
+            if not self.hits or any(hit not in (self.end, self.calls) for hit in self.hits):
+                return False
+        outcome, self.outcome = self.outcome, ""
+        if self.end:
+            self.end.delete()
+            self.end = None
+        if outcome != stint["until"]:
+            raise Strayed(f"it ended in {outcome}, not {stint['until']}")
+        if outcome == "spawn":
+            self.finish_spawn(thread)
+        elif outcome == "exit":
+            self.resume(thread)
+        return True
+
+    def confirm_hang(self, quits: bool) -> None:
+        for thread in gdb.selected_inferior().threads():
+            thread.switch()
+            if not would_sleep():
+                raise Strayed("a thread could still run")
+        print("run: every thread waits for ever", file=sys.stderr)
+        self.close()
+        self.threads[self.plan["schedule"]["signalled"]].switch()
+        if quits:
+            os.kill(gdb.selected_inferior().pid, signal.Signals(self.plan["signal"]))
+            quietly("continue")
+
+    def play(self, quits: bool) -> None:
+        try:
+            while self.index < len(self.stints):
+                if not self.play_stint(self.stints[self.index]):
+                    return
+                self.index += 1
+            self.confirm_hang(quits)
+        except Strayed as problem:
+            print(f"run: the program left the schedule in stint {self.index + 1}: {problem}; "
+                  "its threads now run freely", file=sys.stderr)
+            self.release()
+
+    def can_go_on(self) -> bool:
+        return not self.is_over and is_running() and gdb.selected_thread() in self.threads
+
+
+def exit_status() -> int:
+    number, code = (gdb.convenience_variable(name) for name in ("_exitsignal", "_exitcode"))
+    return 128 + int(number) if number is not None else CANNOT_RUN if code is None else int(code)
+
+
+class Play(gdb.Command):
+    """Run the program, with its threads taking turns as the schedule says.
+Usage: res-play [-again]
+
+It stops at your breakpoints and at the failure.  Step as you like, and use it again to go on.
+With -again, or once the program has ended, it starts from the beginning."""
+
+    def __init__(self) -> None:
+        super().__init__("res-play", gdb.COMMAND_RUNNING)
+        self.plan = json.loads(Path("run.json").read_bytes())
+        self.playback: Playback | None = None
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        quits = argument == "-quit"
+        if argument not in ("", "-again", "-quit"):
+            raise gdb.GdbError("Usage: res-play [-again]")
+        if quits:
+            for setting in "handle all nostop noprint pass", "set print thread-events off":
+                quietly(setting)
+        if argument or not self.playback or not self.playback.can_go_on():
+            if self.playback:
+                self.playback.close()
+            if is_running():
+                quietly("kill")
+            self.playback = Playback(self.plan)
+        self.playback.play(quits)
+        if quits:
+            gdb.execute(f"quit {exit_status()}")
+        elif is_running():
+            gdb.execute("frame")
+
+
+Play()

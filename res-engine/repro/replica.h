@@ -1,0 +1,182 @@
+/* One run of a scenario: an emulated process with threads, whose inputs can be followed.
+ *
+ * Threads take turns, called stints.  One that would sleep stops just before its system call, and
+ * makes the call once it would not.  So the kernel's queues never hold a thread, and the playback
+ * can do exactly the same. */
+#pragma once
+
+#include "forward/guest.h"
+#include "repro/repro.h"
+#include "repro/shadow.h"
+
+enum { RES_MOST_ACTORS = 64 };
+
+typedef struct {
+    uint64_t sp, return_address;
+} ResActorCall;
+
+typedef enum { RES_ACTOR_READY, RES_ACTOR_WAITS, RES_ACTOR_GONE } ResActorState;
+
+#define RES_NEVER UINT64_MAX
+
+/* A thread.  While it runs, its registers and signal state are the guest's. */
+typedef struct {
+    ResActorState state;
+    uint64_t futex, deadline; /* what ends its wait: a change of that word, or the time */
+    uint32_t futex_value;
+    uint64_t tid_address;
+    unsigned cuts; /* times that it lost its turn for going on too long */
+    bool is_parked;
+    RES_VECTOR(ResActorCall) calls;
+    ResRegisters registers;
+    ResNodeId slots[RES_REGISTER_COUNT];
+    ResX87 x87;
+    ResSignalStack signal_stack;
+    uint64_t blocked;
+} ResActor;
+
+typedef enum {
+    RES_UNTIL_FAILURE,
+    RES_UNTIL_ARRIVAL,
+    RES_UNTIL_WAIT,
+    RES_UNTIL_SPAWN,
+    RES_UNTIL_EXIT
+} ResStintEnd;
+
+typedef struct {
+    unsigned thread;
+    ResStintEnd end;
+    uint64_t pc;       /* where it ended */
+    uint64_t arrivals; /* there, if the run was a rehearsal */
+} ResStint;
+
+/* A moment at which other threads could have run. */
+typedef struct {
+    uint64_t site;
+    uint64_t others; /* a bit for each */
+    bool preempts;
+    bool is_near; /* to one of the core's stacks */
+} ResChance;
+
+typedef struct {
+    uint32_t input;
+    ResFile *file;   /* NULL if it does not exist */
+    ResRange buffer; /* of the first read */
+    bool wants_more; /* the program came to its end, or asked for its size */
+} ResInputUse;
+
+typedef enum {
+    RES_ENDING_NONE,
+    RES_ENDING_PAUSE,
+    RES_ENDING_SIGNAL,
+    RES_ENDING_HANG,
+    RES_ENDING_EXIT,
+    RES_ENDING_TROUBLE, /* the guest says which */
+    RES_ENDING_LIMIT,
+} ResEnding;
+
+typedef enum { RES_PAUSE_NEVER, RES_PAUSE_AT_ENTRY, RES_PAUSE_AT_CHOICE } ResPause;
+
+struct ResReplica {
+    ResStage *stage;
+    ResGuest *guest;
+    ResScenario *scenario;
+    ResPause pause; /* a choice is the first use of an input, or the first new thread */
+    ResEnding ending;
+    const ResInstruction *last_transfer;
+    int exit_status;
+    uint64_t steps, first_step; /* the latter is where the scenario took over */
+    uint64_t slept;             /* in nanoseconds */
+    uint8_t noise;              /* which changes every random byte */
+    bool read_clock;
+
+    RES_VECTOR(ResActor) actors;
+    unsigned current, cuts;
+    RES_VECTOR(ResStint) stints; /* the last is still going */
+    uint64_t stint_start;
+    RES_VECTOR(ResChance) chances;
+    uint32_t next_detour;
+    uint64_t thread_start;       /* the first function that a new thread calls */
+    const ResReplica *rehearsed; /* or NULL: a run of the same scenario, whose arrivals it counts */
+    GHashTable *accesses;        /* if it looks for races: by word, who touched it */
+    GHashTable *racing;          /* the instructions that race */
+
+    RES_VECTOR(ResInputUse) uses;
+    GPtrArray *outputs; /* the names of the files that it made or changed */
+    char *missed;       /* the latest absolute name that its own code failed to open; or NULL */
+
+    ResShadow *shadow;        /* or NULL */
+    ResPermissions untainted; /* under which the machine halts before it touches an input */
+    uint64_t tainted_registers;
+    unsigned careful_steps; /* to take one at a time */
+    GHashTable *distances;  /* by site and way */
+
+    uint32_t nearness[RES_MOST_GOALS]; /* the least that it reached */
+    uint64_t nearest;                  /* the pc at which it did so for the first goal */
+    uint32_t number, new_legs, suffix_legs;
+};
+
+/* At the process's first instruction.  It tells a new @stage of the strings on the first stack. */
+ResReplica *res_replica_new(ResStage *stage);
+/* Goes on with @scenario from @base, which has paused. */
+ResReplica *res_replica_fork(ResReplica *base, ResScenario *scenario, bool follows_inputs);
+void res_replica_free(ResReplica *replica);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResReplica, res_replica_free)
+
+/* Until it has an ending. */
+void res_replica_run(ResReplica *replica);
+
+/* verdict.c */
+/* Whether it ended in the stage's crash.  For a hang, @signalled is set to the thread that stands
+ * for the crash's first; it may be NULL. */
+bool res_replica_fails_alike(ResReplica *replica, unsigned *signalled);
+/* "it exited with status 0".  The caller frees it. */
+char *res_replica_describe_ending(ResReplica *replica);
+/* The words of the program's data and heap in which it differs from the core. */
+uint64_t res_replica_difference(ResReplica *replica);
+
+/* The rest is for its parts. */
+
+static inline ResActor *res_replica_actor(const ResReplica *replica) {
+    return &replica->actors.items[replica->current];
+}
+
+/* Stands for @pc and the running thread's innermost calls. */
+uint64_t res_replica_site(const ResReplica *replica, uint64_t pc);
+/* To the crash from @pc, with the running thread's calls. */
+uint32_t res_replica_distance(ResReplica *replica, uint64_t site, uint64_t pc);
+/* Steps over the system call at the pc, which gives @result. */
+void res_replica_return(ResReplica *replica, int64_t result);
+
+/* feed.c */
+void res_replica_find_strings(ResReplica *replica);
+void res_replica_write_strings(ResReplica *replica);
+/* Makes any system call that the guest knows, with the scenario's inputs. */
+void res_replica_feed(ResReplica *replica, uint64_t number, const uint64_t *arguments);
+
+/* clock.c */
+/* Nanoseconds since the start. */
+static inline uint64_t res_replica_now(const ResReplica *replica) {
+    return replica->steps + replica->slept;
+}
+/* When the timespec at @address runs out: on @clock, or from now if that is negative. */
+uint64_t res_replica_deadline(ResReplica *replica, uint64_t address, int clock);
+/* False unless it is one that reads a clock. */
+bool res_replica_read_clock(ResReplica *replica, uint64_t number, const uint64_t *arguments,
+                            int64_t *result);
+void res_replica_call_vdso(ResReplica *replica);
+
+/* actors.c.  False unless it is about threads or waiting. */
+bool res_replica_thread_call(ResReplica *replica, uint64_t number, const uint64_t *arguments);
+
+/* stints.c */
+/* The running thread cannot go on, or has just made another. */
+void res_replica_end_stint(ResReplica *replica, ResStintEnd end);
+/* Called before each instruction that may be a point.  Returns whether another thread runs now. */
+bool res_replica_pass_point(ResReplica *replica);
+/* The steps that the running thread has left; if none, another runs now. */
+uint64_t res_replica_allowance(ResReplica *replica);
+
+/* races.c */
+void res_replica_seek_races(ResReplica *replica);
+bool res_replica_note_access(void *context, const ResInstruction *by, ResRange range, bool writes);

@@ -1,0 +1,95 @@
+/* Holds the end of a run against the crash. */
+#include "corefile/symbols.h"
+#include "repro/replica.h"
+
+#include <string.h>
+
+/* Of each of the core's mappings, and of all. */
+enum { COMPARED_PAGES = 32, MOST_COMPARED_PAGES = 96 };
+
+static ResBits load(void *memory, uint64_t address, unsigned size) {
+    return res_memory_load(memory, address, size);
+}
+
+static void unwind(ResReplica *replica, const ResRegisters *registers, ResStack *stack) {
+    res_stack_init(stack,
+                   &(ResState){replica->stage->core, registers, load, replica->guest->memory});
+}
+
+/* Each of the crash's threads needs a waiting one of its own. */
+static bool hangs_alike(ResReplica *replica, unsigned *signalled) {
+    enum { SYSCALL_LENGTH = 2 };
+    const ResCrash *crash = replica->stage->crash;
+    uint64_t matched = 0;
+    for (unsigned thread = 0; thread < replica->actors.count; thread++) {
+        ResRegisters registers = replica->actors.items[thread].registers;
+        if (replica->actors.items[thread].state == RES_ACTOR_GONE)
+            continue;
+        registers.pc += SYSCALL_LENGTH;
+        g_auto(ResStack) stack;
+        unwind(replica, &registers, &stack);
+        for (unsigned i = 0; i < MIN(crash->stacks.count, RES_MOST_ACTORS); i++) {
+            if (matched >> i & 1 || !res_crash_has_stack(crash, i, &stack))
+                continue;
+            matched |= UINT64_C(1) << i;
+            if (!i && signalled)
+                *signalled = thread;
+            break;
+        }
+    }
+    return (unsigned)__builtin_popcountll(matched) == crash->stacks.count;
+}
+
+bool res_replica_fails_alike(ResReplica *replica, unsigned *signalled) {
+    const ResCrash *crash = replica->stage->crash;
+    if (crash->is_hang)
+        return replica->ending == RES_ENDING_HANG && hangs_alike(replica, signalled);
+    if (replica->ending != RES_ENDING_SIGNAL || replica->guest->fatal_signal != crash->signal)
+        return false;
+    g_auto(ResStack) stack;
+    unwind(replica, replica->guest->registers, &stack);
+    return res_crash_has_stack(crash, 0, &stack);
+}
+
+static char *describe_death(ResReplica *replica) {
+    g_auto(ResStack) stack;
+    unwind(replica, replica->guest->registers, &stack);
+    g_autofree char *place = res_core_describe(
+        replica->stage->core, stack.sites.count ? stack.sites.items[0] : stack.pcs.items[0]);
+    const char *name = sigabbrev_np(replica->guest->fatal_signal);
+    return g_strdup_printf("it died of SIG%s at %s", name ? name : "RT", place);
+}
+
+char *res_replica_describe_ending(ResReplica *replica) {
+    switch (replica->ending) {
+    case RES_ENDING_SIGNAL: return describe_death(replica);
+    case RES_ENDING_HANG: return g_strdup("every thread waited for ever");
+    case RES_ENDING_EXIT: return g_strdup_printf("it exited with status %d", replica->exit_status);
+    case RES_ENDING_TROUBLE: return g_strdup(replica->guest->trouble);
+    default: return g_strdup("it was still going");
+    }
+}
+
+uint64_t res_replica_difference(ResReplica *replica) {
+    const ResGuest *guest = replica->guest;
+    size_t count, pages = 0;
+    uint64_t differing = 0, own[RES_GUEST_PAGE / sizeof differing], real[G_N_ELEMENTS(own)];
+    uint8_t known[RES_GUEST_PAGE];
+    const ResMapping *mappings = res_core_mappings(replica->stage->core, &count);
+    for (const ResMapping *mapping = mappings; mapping < mappings + count; mapping++) {
+        if (!mapping->writable || replica->stage->crash->is_by_name ||
+            !(mapping->module ? !mapping->module->is_runtime
+                              : res_range_contains(mapping->range, guest->brk_start)))
+            continue;
+        ResRange range = mapping->range;
+        range.end = MIN(range.end, range.start + (uint64_t)COMPARED_PAGES * RES_GUEST_PAGE);
+        for (uint64_t page = range.start; page < range.end && pages++ < MOST_COMPARED_PAGES;
+             page += RES_GUEST_PAGE) {
+            size_t size = res_core_read(replica->stage->core, page, sizeof real, real);
+            res_memory_read(guest->memory, page, size, (uint8_t *)own, known);
+            for (size_t i = 0; i < size / sizeof(uint32_t); i++)
+                differing += memcmp((char *)own + 4 * i, (char *)real + 4 * i, 4) != 0;
+        }
+    }
+    return differing;
+}
