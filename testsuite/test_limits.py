@@ -91,6 +91,13 @@ def test_a_large_heap_does_not_hide_the_stack_from_emulation(res, tmp_path):
     assert report["stopped_by"] == "start"
 
 
+def test_the_deepest_expression_and_one_past_it(crash, replay, tmp_path):
+    gdb, script = replay(crash("shipping")), tmp_path / "script"
+    for depth, answer in [(8180, "3  [proven]"), (200000, "which is the limit")]:
+        script.write_text(f"res-print {'~' * depth}parcel.kilos")
+        assert answer in gdb(f"source {script}")
+
+
 def test_a_packet_past_the_limit_leaves_gdb_on_the_core(crash, replay, tmp_path):
     gdb = replay(crash("shipping"))
     gdb("break find_zone")

@@ -19,6 +19,8 @@ Converter = Callable[[str], object] | None
 
 # JSON, which carries it to the server, has no larger integers.
 LARGEST_COUNT = 2**63 - 1
+# Bounds the depth of an expression, which gdb evaluates by recursion until its stack overflows.
+MOST_CHARACTERS = 8192
 NAMED_POSITIONS = ("failure", "cause")
 
 
@@ -133,6 +135,9 @@ class Command(gdb.Command):
         return (text[:end.start()], text[end.start():].lstrip()) if end else (text, "")
 
     def _parse(self, argument: str) -> Options:
+        if len(argument) > MOST_CHARACTERS:
+            raise gdb.GdbError(f"The arguments are longer than {MOST_CHARACTERS:,} characters, "
+                               "which is the limit; ask about a simpler expression.")
         parsed: Options = {}
         rest = argument.strip()
         # Before a digit or a bracket, a dash begins the operand.
