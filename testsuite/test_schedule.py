@@ -10,7 +10,8 @@ from crashes import PROGRAMS, Crash, make_crash
 from test_python import package  # noqa: F401
 
 MAIN, OTHER = 1, 2
-FAILS, BLOCKS = "continue", "tcatch syscall futex"
+# That is futex.  A gdb without XML knows no names of system calls.
+FAILS, BLOCKS = "continue", "tcatch syscall 202"
 # Each turn is a thread, and the mark that it runs up to.
 TURNS = {
     "check": [(MAIN, "use"), (OTHER, "cleared"), (MAIN, FAILS)],

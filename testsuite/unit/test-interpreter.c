@@ -172,8 +172,9 @@ static void blocks_do_what_single_steps_do(void **state G_GNUC_UNUSED) {
         g_autoptr(ResCode) code = res_code_new(core, res_x86_lift);
         compare_runs(code, program->len, random, halts);
     }
+    /* The halt at a vague instruction comes only if it is asked for. */
     for (size_t halt = 0; halt < G_N_ELEMENTS(halts); halt++)
-        assert_true(halts[halt] > PROGRAMS);
+        assert_true(halt == RES_HALT_VAGUE ? halts[halt] == 0 : halts[halt] > PROGRAMS);
 }
 
 int main(void) {
