@@ -67,6 +67,17 @@ def test_the_doctor_names_what_gdb_lacks(res, tmp_path, monkeypatch, script, pro
     assert " cores " in said
 
 
+def test_loading_the_plugin_imports_nothing_slow(res_path):
+    def imported(*command):
+        return set(subprocess.check_output(
+            [*command, "-nx", "-batch", "-ex", "python import sys; print(*sys.modules)"],
+            text=True).split())
+
+    added = imported(res_path, "gdb") - imported("gdb")
+    assert "res_gdb" in added
+    assert not added & {"dataclasses", "difflib", "inspect", "socket", "subprocess", "tempfile"}
+
+
 def test_plain_gdb_loads_the_plugin_through_a_link(res_path, basket, tmp_path):
     home, link = tmp_path / "libexec", tmp_path / "res.py"
     shutil.copytree(SOURCE / "gdb-plugin/res_gdb", home / "res_gdb")

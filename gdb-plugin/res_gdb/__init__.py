@@ -1,4 +1,6 @@
-"""RES in gdb: the res-* commands, which drive a res-replay process."""
+"""RES in gdb: the res-* commands, which drive a res-replay process.
+
+A package loads this into every gdb, so modules that are slow to import wait until they are used."""
 
 from . import commands, mi, settings, window
 from .session import Session

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import inspect
 import math
 import os
 import re
+import textwrap
 from collections.abc import Callable
 from typing import Any
 
@@ -68,6 +68,11 @@ def _complete_expression(text: str, word: str) -> list[str]:
     return [line[kept:] for line in lines if "*** List may be truncated" not in line]
 
 
+def help_text(docstring: str | None) -> str:
+    summary, _, rest = (docstring or "").partition("\n")
+    return f"{summary}\n{textwrap.dedent(rest)}".strip()
+
+
 class Command(gdb.Command):
     """Subclasses give a name, options, perhaps an operand, and run().  The docstring is the help.
 
@@ -82,7 +87,7 @@ class Command(gdb.Command):
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.__doc__ = inspect.cleandoc(self.__doc__ or "")
+        self.__doc__ = help_text(self.__doc__)
         super().__init__(self.name, gdb.COMMAND_RUNNING)
 
     def run(self, options: Options) -> None:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import gdb
 
@@ -28,6 +26,8 @@ def _names_in_scope() -> Iterator[str]:
 
 
 def _with_suggestion(complaint: str) -> str:
+    import difflib
+
     missing = re.match(r'No symbol "(.*)" in current context', complaint)
     near = difflib.get_close_matches(missing[1], list(_names_in_scope()), 1) if missing else []
     return f"{complaint} Did you mean {near[0]}?" if near and near[0].isprintable() else complaint
@@ -78,8 +78,7 @@ def extent(value: gdb.Value) -> tuple[str, str]:
     return encode_range(start, min(start + max(value.type.sizeof, 1), 2**64 - 1))
 
 
-@dataclass(frozen=True)
-class Lvalue:
+class Lvalue(NamedTuple):
     """Some memory, as an expression named it at one position."""
 
     pointer: gdb.Value  # To it, or to the struct that holds the bit-field.

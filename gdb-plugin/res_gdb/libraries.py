@@ -6,10 +6,9 @@ refuses other builds, which gdb would take."""
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import gdb
 
@@ -19,8 +18,7 @@ from .server import Reply, decode_path
 DEBUG_FOLDER = "/usr/lib/debug"
 
 
-@dataclass(frozen=True)
-class Library:
+class Library(NamedTuple):
     name: str  # as the loader has it, and gdb looks for it
     path: str | None
 
@@ -63,6 +61,8 @@ def _add_link(root: str, name: str, path: str) -> None:
 @contextmanager
 def search_settings(libraries: list[Library]) -> Iterator[dict[str, str]]:
     """The settings under which gdb finds just these files."""
+    import tempfile
+
     if all(map(_gdb_agrees, libraries)):
         yield {"sysroot": target.sysroot()}
         return

@@ -6,15 +6,15 @@ import json
 import os
 import select
 import signal
-import socket
-import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gdb
+
+if TYPE_CHECKING:
+    from socket import socket as Socket
 
 Reply = dict[str, Any]
 
@@ -40,8 +40,10 @@ def encode_range(start: int, end: int) -> tuple[str, str]:
     return f"{start:x}", f"{end:x}"
 
 
-def _listen(listener: socket.socket) -> int:
+def _listen(listener: Socket) -> int:
     """Binds a socket that no path leads to, and returns the descriptor that gdb reaches it by."""
+    import tempfile
+
     with tempfile.TemporaryDirectory(prefix="res-") as path:
         folder = os.open(path, os.O_PATH)
         try:
@@ -65,6 +67,9 @@ def _environment() -> dict[str, str]:
 
 class Server:
     def __init__(self, path: str) -> None:
+        import socket
+        import subprocess
+
         try:
             with socket.socket(socket.AF_UNIX) as listener:
                 self._socket = _listen(listener)

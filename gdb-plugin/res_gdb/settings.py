@@ -1,9 +1,8 @@
 """The settings under `set res` and `show res`."""
 
-import inspect
-
 import gdb
 
+from .command import help_text
 from .session import GRADES, Session
 
 
@@ -41,7 +40,7 @@ class Values(gdb.Parameter):
     show_doc = "Show the worst grade of value that gdb is shown in a history."
 
     def __init__(self, session: Session) -> None:
-        self.__doc__ = inspect.cleandoc(self.__doc__ or "")
+        self.__doc__ = help_text(self.__doc__)
         super().__init__("res values", gdb.COMMAND_RUNNING, gdb.PARAM_ENUM, GRADES)
         self.value = "likely"
         self._session = session

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import subprocess
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -106,6 +104,9 @@ def _is_elf(path: str) -> bool:
 
 def _unpacked(name: str) -> str:
     """A plain copy of a packed core, which lasts as long as gdb.  See corefile/unpack.h."""
+    import subprocess
+    import tempfile
+
     try:
         with tempfile.TemporaryFile(dir=os.environ.get("TMPDIR") or "/var/tmp") as copy:
             done = subprocess.run([os.environ.get("RES_COMMAND", "res"), "unpack", "--", name],
