@@ -51,3 +51,13 @@ def test_a_history_keeps_its_file_just_as_long_as_it_is_needed(package, basket, 
     assert len(list(steps)) == 20
     gc.collect()
     assert not list(tmp_path.iterdir())
+
+
+def test_threads(package, crash):
+    pair = crash("crowd", "-DIDLE=0", "-O2", "-Wl,-z,now")
+    history = package.synthesize(pair.program, pair.core, steps=2000, preemptions=2)
+    assert history.overview.passes["order"]["preemption_bound"] == 2
+    answer = history.preempted(pair.place("check"), pair.place("use"))
+    assert (answer.answer, answer.intruder.line) == ("yes", pair.line("cause"))
+    assert history.preempted(pair.place("cause"), thread=2).lwp == answer.intruder.lwp
+    assert [answer.intruder.lwp] in [access.shared_with for access in history.rwset()]

@@ -221,7 +221,8 @@ def test_a_deadlock_names_its_mutexes(fault, replay):
 @pytest.mark.parametrize("name, source, rating", [
     ("index_from_input", "read", "high"), ("index_from_argument", "argv[2]", "high"),
     ("index_from_environment", "$SEAT", "medium"), ("smash", "argv[1]", "high"),
-    ("parsed_environment", "$SEAT", "medium"), ("null", None, "low"), ("heap_overflow", None, "medium"),
+    ("parsed_environment", "$SEAT", "medium"), ("null", None, "low"),
+    ("heap_overflow", None, "medium"),
 ])
 def test_outside_input_raises_the_rating(fault, replay, name, source, rating):
     answer = ask(replay(fault(name)))

@@ -35,6 +35,7 @@ static const struct {
     {"probe", call_probe, NEEDS_SUFFIX},
     {"last", call_last, NEEDS_SUFFIX},
     {"could", call_could, NEEDS_SUFFIX},
+    {"preempted", call_preempted, NEEDS_SUFFIX},
     {"alternatives", call_alternatives, NEEDS_SUFFIX},
 };
 

@@ -28,7 +28,7 @@ Handler call_suffix, call_alternatives, call_rwset;
 /* questions.c */
 Handler call_goto, call_probe, call_last;
 /* could.c */
-Handler call_could;
+Handler call_could, call_preempted;
 /* schedule.c */
 Handler call_schedule;
 /* screen.c */

@@ -105,6 +105,8 @@ static bool search(Call *call, const ResAlternative *alternative, GError **error
                               .follow = call_range(json_object_get(call->arguments, "follow")),
                               .progress = send_progress,
                               .context = &progress};
+    if (json_object_get(call->arguments, "preemptions"))
+        limits.preemption_limit = (unsigned)MIN(call_count(call, "preemptions"), G_MAXINT) + 1;
     g_autofree char *inputs = path_argument(call, "inputs");
     if (!res_synthesis_choose_start(
             &limits, json_string_value(json_object_get(call->arguments, "from-start")), inputs,

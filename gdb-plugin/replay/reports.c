@@ -27,9 +27,10 @@ bool call_suffix(Call *call, GError **error) {
                            res_report_steps(&call->report, suffix, window, RES_OLDEST_FIRST),
                            "res-suffix -instructions -from");
     } else {
-        const ResTreeWindow window = {focus, rows, looks_ahead, here, call->session->layer};
-        res_report_earlier(&call->report, suffix, res_report_tree(&call->report, suffix, window),
-                           "res-suffix -from");
+        const ResTreeWindow window = {
+            focus,          rows,         looks_ahead,       here, call->session->layer,
+            call_lwp(call), !looks_ahead, "res-suffix -from"};
+        res_report_tree(&call->report, suffix, window);
     }
     return true;
 }

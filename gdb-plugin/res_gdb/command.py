@@ -32,6 +32,12 @@ def count(text: str) -> int:
     return int(digits)
 
 
+def number(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", text):
+        raise ValueError("a whole number")
+    return int(text)
+
+
 def seconds(text: str) -> float:
     if not re.fullmatch(r"[0-9]*\.?[0-9]+", text) or not 0 < float(text) < math.inf:
         raise ValueError("a number of seconds above 0")

@@ -3,7 +3,7 @@
 import gdb
 
 from . import expressions, target
-from .command import Command, Options, count, expression, path, position, seconds
+from .command import Command, Options, count, expression, number, path, position, seconds
 from .could import Could
 from .questions import Goto, Last, Print, Rwset
 from .schedule import Schedule
@@ -15,7 +15,7 @@ from .why import Why
 class Synth(Command):
     """Work out the steps that led to the core, and replay them.
     Usage: res-synth [-timeout S] [-steps N] [-follow EXPR] [-inputs DIR]
-                     [-from-start auto|never] [-json]
+                     [-from-start auto|never] [-preemptions N] [-json]
 
     Afterwards reverse-step, reverse-continue, watch, bt and the rest work as on
     a recording, and continue ends at the core.  Without a limit, the search stops
@@ -29,12 +29,14 @@ class Synth(Command):
       -inputs DIR   Find the files that the program read in DIR, not by the core.
       -from-start never
                     Do not emulate from the start.
+      -preemptions N
+                    Let threads be preempted up to N times, not 8.
       -json         Report as JSON.
     """
 
     name = "res-synth"
     options = {"timeout": seconds, "steps": count, "follow": expression, "inputs": path,
-               "from-start": str, "json": None}
+               "from-start": str, "preemptions": number, "json": None}
 
     def run(self, options: Options) -> None:
         if text := options.get("follow"):
@@ -59,10 +61,11 @@ class Suffix(Command):
     The history is a tree of calls, loops and source lines, oldest first, with most
     detail near the current position.  A row marked + is folded; -from or res-goto
     with its position opens it.  A position counts the steps back from the core.
+    Each thread has a tree of its own, and that of the selected one comes last.
 
       -instructions   One row for each step.
       -alternatives   The other paths that fit the core, and where each differs.
-      -from POSITION  List back from POSITION.
+      -from POSITION  List back from POSITION, in the thread that runs there.
       -count N        List N rows, not 20.
       -switch NUMBER  Take that alternative, and go to where it differs.
       -json           One JSON object for each row.

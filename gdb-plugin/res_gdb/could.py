@@ -68,15 +68,40 @@ def _compile(location: str, condition: str, addresses: list[int]) -> list[tuple[
         raise gdb.GdbError(f"Cannot ask about {condition} there: {error}") from None
 
 
+def _goals(location: str, condition: str | None) -> list[Options]:
+    addresses = _addresses(location)
+    places: Sequence[tuple[int, str | None]] = [(address, None) for address in addresses]
+    if condition:
+        places = _compile(location, condition, addresses)
+    return [{"range": encode_range(pc, pc), "condition": code} for pc, code in places]
+
+
+def _stretch(text: str) -> Options:
+    """gdb says where the first location ends, since a C++ name may have commas of its own."""
+    rest = (gdb.decode_line(text)[0] or "").strip()
+    start = end = text
+    if rest.startswith(","):
+        start, end = text[:-len(rest)].strip(), rest[1:].strip()
+    if not end:
+        raise gdb.GdbError("A second location must follow the comma.")
+    ends = {name: [encode_range(pc, pc + 1) for pc in _addresses(location)]
+            for name, location in (("start", start), ("end", end))}
+    return {**ends, "line": not end.startswith("*")}
+
+
 class Could(Command):
     """Test a hypothesis against the core.
     Usage: res-could [-assume] [-timeout S] [-json] LOCATION [if CONDITION]
+           res-could -preempted [-assume] [-json] LOCATION[, LOCATION]
 
     Could LOCATION have run before the failure, with CONDITION true just before it?
     The answer is yes, with a history in which it did; no, with the contradiction
     and how far back that holds; or undecided.  LOCATION is as for break.
     CONDITION is an expression on integers and pointers, in the scope of LOCATION.
+    With threads, the question is about the selected one.
 
+      -preempted  Could the thread have been preempted between the two locations,
+                  or within the one line, by one that touched what it uses there?
       -assume     If it could, switch to that history and go there.  What rests on
                   the assumption is guessed.
       -timeout S  Try for S seconds, not one.
@@ -84,18 +109,19 @@ class Could(Command):
     """
 
     name = "res-could"
-    options = {"assume": None, "timeout": seconds, "json": None}
+    options = {"preempted": None, "assume": None, "timeout": seconds, "json": None}
     operand = hypothesis
 
     def run(self, options: Options) -> None:
         self.session.require_history()
         location, condition = options.pop("operand")
-        addresses = _addresses(location)
-        places: Sequence[tuple[int, str | None]] = [(address, None) for address in addresses]
-        if condition:
-            places = _compile(location, condition, addresses)
-        goals = [{"range": encode_range(pc, pc), "condition": code} for pc, code in places]
-        if "assume" in options:
-            self.session.make_history("could", goals=goals, **options)
+        if options.pop("preempted", False):
+            if condition or "timeout" in options:
+                raise self.refuse("-preempted goes with no condition and no -timeout")
+            call, question = "preempted", _stretch(location)
         else:
-            self.session.report("could", goals=goals, **options)
+            call, question = "could", {"goals": _goals(location, condition)}
+        if "assume" in options:
+            self.session.make_history(call, **question, **options)
+        else:
+            self.session.report(call, **question, **options)

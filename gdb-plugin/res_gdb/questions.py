@@ -48,7 +48,7 @@ class Rwset(Command):
            res-rwset -call POSITION [-all] [-count N] [-json]
 
     Each row is a variable, a field or a run of elements, with the position of its
-    last write, or else of its last read.
+    last write, or else of its last read.  What other threads use is marked as shared.
 
       -from POSITION  One end of the range; by default the start of the history.
       -to POSITION    Its other end; by default the core.

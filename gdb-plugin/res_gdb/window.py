@@ -48,7 +48,9 @@ class Window:
         self.render()
 
     def _follow(self) -> None:
-        shown = (self._session.replaying, self._session.changes, style.palette())
+        thread = gdb.selected_thread()
+        shown = (self._session.replaying, self._session.changes, style.palette(),
+                 thread and thread.num)
         if shown != self._shown:
             self._shown, self._scrolled_to = shown, []
             self.render()

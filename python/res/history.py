@@ -11,7 +11,8 @@ from contextlib import ExitStack
 from typing import Literal, Union
 
 from .command import Row, ask_gdb, options, quoted, rows
-from .records import Access, Answer, Change, Explanation, Node, Overview, Place, Step, Value, build
+from .records import (Access, Answer, Change, Explanation, Node, Overview, Place, Preemption, Step,
+                      Value, build)
 from .schedule import Schedule
 
 Path = Union[str, "os.PathLike[str]"]
@@ -80,6 +81,15 @@ class History:
         [row] = self._rows("schedule")
         return build(Schedule, row)
 
+    def preempted(self, start: str, end: str | None = None, *, thread: int = 1) -> Preemption:
+        """Whether another thread could have got between two locations, or into one line.
+
+        `thread` is gdb's number, which is 1 for the thread that failed.
+        """
+        stretch = start if end is None else f"{start}, {end}"
+        return build(Preemption, ask_gdb(self._file, f"thread apply {thread:d} -q -- "
+                                         f"res-could -json -preempted -- {stretch}"))
+
     def place(self, position: Position) -> Place:
         return build(Place, ask_gdb(self._file, f"res-goto -json {position}"))
 
@@ -111,16 +121,18 @@ def _temporary(write: Callable[[str], Row | None]) -> History | None:
 
 def synthesize(program: Path, core: Path, *, timeout: float | None = None, steps: int | None = None,
                sysroot: Path | None = None, inputs: Path | None = None,
-               from_start: Literal["auto", "never"] | None = None) -> History:
+               from_start: Literal["auto", "never"] | None = None,
+               preemptions: int | None = None) -> History:
     """Works out the steps that led to a core.
 
     Without `timeout`, in seconds, or `steps`, it stops soon after the origin of the failing value.
-    A short run is emulated from its start, with the files in `inputs`.
+    A short run is emulated from its start, with the files in `inputs`.  `preemptions` bounds how
+    often threads are preempted.
     """
     def write(file: str) -> Row:
         [row] = rows("synth", os.path.abspath(program), os.path.abspath(core), "--json",
                      *options(output=file, timeout=timeout, steps=steps, sysroot=sysroot,
-                              inputs=inputs, **{"from-start": from_start}))
+                              inputs=inputs, preemptions=preemptions, **{"from-start": from_start}))
         return row
     history = _temporary(write)
     assert history

@@ -58,6 +58,7 @@ class Overview:
     grades: dict[Grade, int]
     replayed: bool
     stopped_by: str
+    passes: dict[str, dict[str, Any]] | None  # What each pass over the threads found.
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,7 @@ class Access:
     before: str | None
     after: str | None
     temporary: bool
+    shared_with: list[int] | None
     bytes: int
     address: Hex
 
@@ -197,6 +199,7 @@ class Exclusion:
     steps: int
     since: Code
     whole: bool
+    lwp: int | None
     contradiction: Code | None
 
 
@@ -211,3 +214,26 @@ class Answer:
     in_history: bool | None
     excluded: Exclusion | None
     fault: str | None
+
+
+@dataclass(frozen=True)
+class Intruder(Code):
+    """Another thread's access to memory that the thread in question uses."""
+
+    lwp: int
+    position: int
+    writes: bool
+
+
+@dataclass(frozen=True)
+class Preemption:
+    """Whether another thread could have got into a stretch of thread `lwp`."""
+
+    answer: Literal["yes", "no", "undecided"]
+    reason: str
+    lwp: int
+    grade: Grade | None
+    in_history: bool | None
+    name: str | None
+    address: Hex | None
+    intruder: Intruder | None

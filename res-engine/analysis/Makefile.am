@@ -7,16 +7,21 @@ libengine_la_SOURCES += \
 	%D%/layers.c \
 	%D%/layers.h \
 	%D%/overview.c \
+	%D%/passes.c \
+	%D%/passes.h \
 	%D%/place.c \
 	%D%/place.h \
 	%D%/positions.c \
 	%D%/positions.h \
+	%D%/preemption.c \
 	%D%/report.h \
 	%D%/rwset/accesses.c \
 	%D%/rwset/accesses.h \
 	%D%/rwset/groups.c \
 	%D%/rwset/groups.h \
 	%D%/rwset/print.c \
+	%D%/rwset/sharers.c \
+	%D%/rwset/sharers.h \
 	%D%/source.c \
 	%D%/source.h \
 	%D%/steps.c \

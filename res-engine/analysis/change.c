@@ -262,10 +262,8 @@ static bool has_left_frame(const ResState *state, const Subject *subject) {
 }
 
 static char *describe_at(const Subject *subject, ResPosition position, ResGrade *grade) {
-    if (position)
-        return res_layers_describe(subject->layers, position, describe, subject, grade);
-    const ResState core = res_layers_thread_state(subject->layers, RES_PROVEN, subject->lwp, 0);
-    return describe(&core, subject);
+    return res_layers_describe_thread(subject->layers, subject->lwp, position, describe, subject,
+                                      grade);
 }
 
 static ResLast walk_back(const ResReport *report, const Subject *subject, ResPosition from,

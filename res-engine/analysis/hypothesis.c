@@ -5,9 +5,10 @@
 #include "analysis/style.h"
 
 static json_t *exclusion_json(ResCore *core, const ResExclusion *exclusion) {
-    return json_pack("{s:I, s:o, s:b, s:o?}", "steps", (json_int_t)exclusion->steps, "since",
-                     res_place_json(core, exclusion->since), "whole", exclusion->whole,
-                     "contradiction",
+    return json_pack("{s:o*, s:I, s:o, s:b, s:o?}", "lwp",
+                     exclusion->lwp ? json_integer(exclusion->lwp) : NULL, "steps",
+                     (json_int_t)exclusion->steps, "since", res_place_json(core, exclusion->since),
+                     "whole", exclusion->whole, "contradiction",
                      exclusion->conflict ? res_place_json(core, exclusion->conflict) : NULL);
 }
 
@@ -69,7 +70,9 @@ static void print_exclusion(const ResReport *report, ResCore *core, const ResCou
     const ResExclusion *exclusion = &could->exclusion;
     g_autofree char *since = exclusion->whole ? res_place_function(core, exclusion->since)
                                               : res_style_place(report, core, exclusion->since);
-    const char *lead = could->answer == RES_COULD_NO ? "No: not" : "It is ruled out only";
+    g_autofree char *thread = exclusion->lwp ? g_strdup_printf(" in LWP %d", exclusion->lwp) : NULL;
+    g_autofree char *lead = g_strconcat(
+        could->answer == RES_COULD_NO ? "No: not" : "It is ruled out only", thread, NULL);
     if (exclusion->whole)
         fprintf(report->out, "%s since %s began [proven].\n", lead, since);
     else
@@ -80,6 +83,8 @@ static void print_exclusion(const ResReport *report, ResCore *core, const ResCou
     print_conflict(report, core, exclusion);
     if (!exclusion->whole)
         fputs("Before that, it is undecided.\n", report->out);
+    if (exclusion->lwp)
+        fputs("For another thread, select it and ask again.\n", report->out);
 }
 
 void res_report_could(const ResReport *report, ResCore *core, const ResCould *could, bool assumed) {

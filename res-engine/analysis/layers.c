@@ -18,9 +18,8 @@ ResGrade res_position_grade(const ResSuffix *suffix, ResPosition position) {
 }
 
 int res_position_lwp(const ResSuffix *suffix, ResPosition position) {
-    return res_suffix_steps(suffix)
-               ? res_suffix_segment_at(suffix, MAX(position, 1))->lwp
-               : res_core_thread(res_code_core(res_suffix_code(suffix)), 0)->lwp;
+    return position ? res_suffix_segment_at(suffix, position)->lwp
+                    : res_core_thread(res_code_core(res_suffix_code(suffix)), 0)->lwp;
 }
 
 ResCursor *res_layers_cursor(ResLayers *layers, ResGrade layer, ResPosition position) {
@@ -60,4 +59,12 @@ char *res_layers_describe(ResLayers *layers, ResPosition position, ResDescriber 
     if (text)
         *grade = layer;
     return text;
+}
+
+char *res_layers_describe_thread(ResLayers *layers, int lwp, ResPosition position,
+                                 ResDescriber *describe, const void *subject, ResGrade *grade) {
+    if (position || lwp == res_position_lwp(layers->suffix, 0))
+        return res_layers_describe(layers, position, describe, subject, grade);
+    const ResState core = res_layers_thread_state(layers, RES_PROVEN, lwp, 0);
+    return describe(&core, subject);
 }

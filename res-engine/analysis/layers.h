@@ -32,3 +32,6 @@ typedef char *ResDescriber(const ResState *state, const void *subject);
  * the best layer that says the same. */
 char *res_layers_describe(ResLayers *layers, ResPosition position, ResDescriber *describe,
                           const void *subject, ResGrade *grade);
+/* The same, where @position is a step of thread @lwp, or 0 for that thread in the core. */
+char *res_layers_describe_thread(ResLayers *layers, int lwp, ResPosition position,
+                                 ResDescriber *describe, const void *subject, ResGrade *grade);

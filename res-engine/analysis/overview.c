@@ -1,3 +1,4 @@
+#include "analysis/passes.h"
 #include "analysis/place.h"
 #include "analysis/report.h"
 #include "analysis/why/why.h"
@@ -108,7 +109,10 @@ static json_t *overview_json(ResSuffix *suffix) {
 
 void res_report_overview(const ResReport *report, ResSuffix *suffix, double seconds) {
     if (report->json) {
-        res_report_object(report, overview_json(suffix));
+        json_t *overview = overview_json(suffix), *passes = res_passes_json(suffix);
+        if (passes)
+            json_object_set_new(overview, "passes", passes);
+        res_report_object(report, overview);
     } else {
         res_report_cause(report, suffix);
         print_history(report->out, suffix, seconds);

@@ -1,5 +1,6 @@
 #include "analysis/positions.h"
 
+#include "analysis/layers.h"
 #include "analysis/place.h"
 #include "analysis/tree/tree.h"
 #include "analysis/why/why.h"
@@ -33,13 +34,14 @@ bool res_position_find(ResSuffix *suffix, const char *text, ResPosition *positio
 
 static ResStretch call_around(ResSuffix *suffix, ResPosition position) {
     enum { FIRST_REACH = 1 << 12, GROWTH = 16 };
-    uint64_t steps = res_suffix_steps(suffix);
+    int lwp = res_position_lwp(suffix, position);
     for (uint64_t reach = FIRST_REACH;; reach *= GROWTH) {
-        ResPosition oldest = MIN(position + reach, steps), newest = position - MIN(position, reach);
-        g_autoptr(ResTree) tree = res_tree_new(suffix, oldest, newest);
-        const ResNode *call = res_tree_call_at(tree, position);
-        if ((call->oldest < oldest || oldest == steps) && (call->newest > newest || newest == 0))
-            return (ResStretch){call->oldest, call->newest - (call->newest > 0)};
+        g_autoptr(ResTree) tree =
+            res_tree_new(suffix, lwp, position + reach, position - MIN(position, reach));
+        const ResNode *call = res_tree_call_at(tree, position), *top = &tree->top;
+        if ((call->oldest < top->oldest || !res_suffix_step_before(suffix, lwp, top->oldest)) &&
+            (call->newest > top->newest || top->newest == 0))
+            return (ResStretch){call->oldest, call->newest - (call->newest > 0), lwp};
     }
 }
 
@@ -51,6 +53,6 @@ bool res_stretch_find(ResSuffix *suffix, const char *from, const char *to, const
     if ((from && !res_position_find(suffix, from, &one, error)) ||
         (to && !res_position_find(suffix, to, &other, error)))
         return false;
-    *stretch = call ? call_around(suffix, one) : (ResStretch){MAX(one, other), MIN(one, other)};
+    *stretch = call ? call_around(suffix, one) : (ResStretch){MAX(one, other), MIN(one, other), 0};
     return true;
 }

@@ -53,10 +53,13 @@ typedef struct {
     bool looks_ahead; /* some of the rows are for what comes after the focus */
     ResPosition marked;
     ResGrade values; /* the worst that is shown */
+    int lwp; /* the thread that has the mark, and comes last; 0 for the one that runs there */
+    bool is_of_one_thread; /* only that which runs at the focus */
+    const char *way;       /* followed by a position, it lists earlier steps */
 } ResTreeWindow;
 
-/* Calls, loops and source lines, oldest first.  Returns the oldest position accounted for. */
-ResPosition res_report_tree(const ResReport *report, ResSuffix *suffix, ResTreeWindow window);
+/* For each thread: calls, loops and source lines, oldest first. */
+void res_report_tree(const ResReport *report, ResSuffix *suffix, ResTreeWindow window);
 /* If there are steps before @oldest, says that @way, followed by a position, lists them. */
 void res_report_earlier(const ResReport *report, const ResSuffix *suffix, ResPosition oldest,
                         const char *way);
@@ -64,6 +67,7 @@ void res_report_earlier(const ResReport *report, const ResSuffix *suffix, ResPos
 /* From one position to a newer one. */
 typedef struct {
     ResPosition start, end;
+    int lwp; /* unless 0, only the steps of this thread */
 } ResStretch;
 
 typedef struct {

@@ -14,7 +14,8 @@ CliStatus cli_suffix(char **argv) {
     const CliSyntax syntax = {"FILE", 1, "Shows a saved suffix as a call tree, oldest first.",
                               options};
     g_auto(GStrv) operands = cli_parse(argv, &syntax);
-    ResTreeWindow window = {.rows = RES_SCREENFUL, .values = RES_LIKELY};
+    ResTreeWindow window = {
+        .rows = RES_SCREENFUL, .values = RES_LIKELY, .is_of_one_thread = from, .way = "--from"};
     if (!operands || !cli_parse_count("suffix", "--count", count, &window.rows) ||
         !cli_parse_position("suffix", "--from", from))
         return CLI_USAGE;
@@ -27,7 +28,6 @@ CliStatus cli_suffix(char **argv) {
         return cli_fail(error);
     window.marked = window.focus;
     const ResReport report = cli_report(json);
-    ResPosition oldest = res_report_tree(&report, history.suffix, window);
-    res_report_earlier(&report, history.suffix, oldest, "--from");
+    res_report_tree(&report, history.suffix, window);
     return CLI_DONE;
 }

@@ -5,6 +5,8 @@ libengine_la_SOURCES += \
 	%D%/observe.c \
 	%D%/pointers.c \
 	%D%/pointers.h \
+	%D%/preempt.c \
+	%D%/preempt.h \
 	%D%/private.h \
 	%D%/reach.c \
 	%D%/reach.h \

@@ -30,6 +30,7 @@ typedef struct {
     bool whole;     /* that is where main, or the thread's function, begins */
     /* Where the way that came nearest contradicts the core; 0 if the code has no way to a goal. */
     uint64_t conflict;
+    int lwp;           /* the one thread that it is about; 0 if the process never had another */
     bool by_condition; /* there, it is the condition that does */
 } ResExclusion;
 
@@ -41,11 +42,13 @@ typedef struct {
     ResPosition position;
     uint64_t pc;
     ResGrade grade;
-    bool in_history;  /* it is met in the history as it stands */
-    ResPosition fork; /* otherwise, the newest step at which the other one may differ */
+    bool in_history;   /* it is met in the history as it stands */
+    ResPosition fork;  /* otherwise, the newest step at which the other one may differ */
+    uint64_t own_step; /* and @position, counted in the steps of the thread that was searched */
 } ResCould;
 
-/* @suffix is the latest that @search has handed over.  With @assumes, a yes that is not in the
+/* @suffix has the latest history that @search has handed over, and those of any other threads; a
+ * goal counts in these only where @suffix has it.  With @assumes, a yes that is not in the
  * history becomes part of it, and the caller goes on with res_search_extend. */
 ResCould res_could(ResSearch *search, ResSuffix *suffix, const ResHypothesis *hypothesis,
                    bool assumes, const ResSearchLimits *limits);

@@ -10,6 +10,8 @@ libengine_la_SOURCES += \
 	%D%/candidates.h \
 	%D%/interleave.c \
 	%D%/interleave.h \
+	%D%/intrusion.c \
+	%D%/intrusion.h \
 	%D%/order.c \
 	%D%/order.h \
 	%D%/orderings.c \

@@ -113,8 +113,7 @@ static void add_syncs_up_to(Builder *builder, ResPosition step) {
          builder->next_sync++) {
         ResEvent event = builder->syncs.items[builder->next_sync];
         const ResSyncCall *call = call_around(builder, event.position);
-        bool guessed =
-            res_suffix_segment_at(builder->strand->suffix, event.call)->grade == RES_GUESSED;
+        bool guessed = call->guessed;
         ResAction *action = guessed && builder->actions->walker.layer == RES_LIKELY
                                 ? NULL
                                 : add_action(builder, event);

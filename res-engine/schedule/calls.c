@@ -21,7 +21,9 @@ static ResPosition find_return(ResTrail *trail, ResPosition call) {
 
 static uint64_t find_object(ResTrail *trail, const ResCall *call, const ResSyncModel *model,
                             ResPosition end) {
-    ResBits object = res_call_argument(trail, RES_GUESSED, call, model->role == RES_SYNC_WAIT);
+    ResBits object = RES_BITS_UNKNOWN;
+    for (ResGrade layer = RES_GRADE_COUNT; layer-- > 0 && !res_bits_is_exact(object);)
+        object = res_call_argument(trail, layer, call, model->role == RES_SYNC_WAIT);
     if (!res_bits_is_exact(object))
         return 0;
     if (model->role == RES_SYNC_CREATE)
@@ -31,6 +33,12 @@ static uint64_t find_object(ResTrail *trail, const ResCall *call, const ResSyncM
     ResBits result =
         res_bits_truncate(res_trail_register(trail, RES_GUESSED, end - 1, RES_RAX), 32);
     return res_bits_is_exact(result) && !result.value ? object.value : 0;
+}
+
+static bool is_guessed(ResTrail *trail, const ResCall *call, const ResSyncModel *model) {
+    return res_trail_step_grade(trail, call->position) == RES_GUESSED &&
+           (model->may_fail || res_trail_arrival_grade(trail, call->position) == RES_GUESSED ||
+            res_call_argument_grade(trail, call, model->role == RES_SYNC_WAIT) == RES_GUESSED);
 }
 
 void res_sync_calls_find(ResSuffix *suffix, ResSyncCalls *calls) {
@@ -44,8 +52,8 @@ void res_sync_calls_find(ResSuffix *suffix, ResSyncCalls *calls) {
         if (!model)
             continue;
         ResPosition end = find_return(&trail, at);
-        RES_PUSH(*calls) =
-            (ResSyncCall){model->role, find_object(&trail, &call, model, end), at, end};
+        RES_PUSH(*calls) = (ResSyncCall){model->role, find_object(&trail, &call, model, end), at,
+                                         end, is_guessed(&trail, &call, model)};
         at = MAX(end, 1);
     }
     for (uint32_t last = calls->count; first + 1 < last; first++) {

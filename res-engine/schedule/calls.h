@@ -10,6 +10,7 @@ typedef struct {
     uint64_t object; /* 0 if it is not known, or the call did nothing */
     ResPosition call;
     ResPosition end; /* the step that returns; 0 if none has */
+    bool guessed;    /* that it was made, or with that object; the way through it does not count */
 } ResSyncCall;
 
 typedef RES_VECTOR(ResSyncCall) ResSyncCalls;

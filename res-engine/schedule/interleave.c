@@ -2,8 +2,7 @@
 
 #include "schedule/order.h"
 
-/* Places the actions that already have a turn before the horizon. */
-static void follow_turns(ResBoard *board, const ResTurns *turns) {
+void res_turns_follow(ResBoard *board, const ResTurns *turns) {
     for (const ResTurn *turn = turns->list.items; turn < turns->list.items + turns->list.count;
          turn++)
         for (const ResAction *action;
@@ -16,7 +15,7 @@ static bool is_finished(const ResActions *actions, uint32_t thread) {
     return !actions->is_cut && !res_board_next(&actions->board, thread);
 }
 
-static void take_turns(const ResStrands *strands, const ResActions *actions, ResTurns *turns) {
+void res_turns_take(const ResStrands *strands, const ResActions *actions, ResTurns *turns) {
     const ResBoard *board = &actions->board;
     /* Where no other thread matters, the one that failed is shown as if it were alone. */
     if (!board->lanes.items[0].count && is_finished(actions, 0))
@@ -40,10 +39,10 @@ ResSchedule *res_interleave(const ResStrands *strands, unsigned preemption_bound
     ResBoard *board = &actions->board;
     ResOrder order = {.bound = preemption_bound};
     bool is_open = turns->horizon == turns->steps;
-    follow_turns(board, turns);
+    res_turns_follow(board, turns);
     if (is_open) {
         res_order_search(&order, board);
-        take_turns(strands, actions, turns);
+        res_turns_take(strands, actions, turns);
     } else {
         res_order_count(&order, board);
         order.switches_found = order.switches;

@@ -3,7 +3,7 @@
 /* Placements that are tried: for a stretch of the order, and to reverse one pair. */
 enum { SEARCH_WORK = 4000, REVERSAL_WORK = 3000 };
 
-/* Actions that may be excused: likely ones, for which an unseen writer is needed, and guessed ones.
+/* Actions that may be excused: likely ones, for which an unseen thread is needed, and guessed ones.
  */
 enum { MAX_UNSEEN = 4, MAX_MISGUESSED = 16 };
 
@@ -123,16 +123,39 @@ static bool rests_on_guess(const ResBoard *board, const ResAction *action) {
     return action->guessed || (finder && board->actions.items[finder - 1].guessed);
 }
 
-/* Gets one stuck thread going again, if that is worth an excuse. */
+static bool uses_cell(const ResBoard *board, const ResAction *action, uint32_t cell) {
+    for (uint32_t i = 0; i < action->use_count; i++)
+        if (board->uses.items[action->first_use + i].cell == cell)
+            return true;
+    return false;
+}
+
+/* Whether no other thread has an action left that could make an access fit. */
+static bool is_past_help(const ResBoard *board, const ResAction *access) {
+    for (uint32_t other = 0; other < board->actions.count; other++) {
+        const ResAction *action = &board->actions.items[other];
+        if (action->thread == access->thread || res_board_is_placed(board, other))
+            continue;
+        for (uint32_t i = 0; i < access->use_count; i++)
+            if (uses_cell(board, action, board->uses.items[access->first_use + i].cell))
+                return false;
+    }
+    return res_event_is_access(access->event.kind);
+}
+
+/* Gets one stuck thread going again, if that is worth an excuse.  One that is past help comes
+ * first, since it may be what the others are stuck on. */
 static bool excuse_one(ResBoard *board, unsigned *unseen, unsigned *misguessed) {
-    for (uint32_t thread = 0; thread < board->lanes.count; thread++) {
+    for (uint32_t rank = 0; rank < 2 * board->lanes.count; rank++) {
+        uint32_t thread = rank % board->lanes.count;
         const ResAction *action = res_board_next(board, thread);
         if (!action || board->lanes.items[thread].placed >= RECENT_ACTIONS ||
-            res_board_fits(board, thread))
+            is_past_help(board, action) != (rank == thread) || res_board_fits(board, thread))
             continue;
         bool guessed = rests_on_guess(board, action);
         if (guessed ? ++*misguessed <= MAX_MISGUESSED
-                    : res_event_is_access(action->event.kind) && ++*unseen <= MAX_UNSEEN) {
+                    : (res_event_is_access(action->event.kind) || action->counts) &&
+                          ++*unseen <= MAX_UNSEEN) {
             res_board_force(board, thread);
             return true;
         }
@@ -212,31 +235,55 @@ void res_order_search(ResOrder *order, ResBoard *board) {
     res_order_count(order, board);
 }
 
-/* True also if it runs out of work. */
-static bool may_reach(Search *search, uint32_t action, uint32_t goal) {
+static bool has_reached(const ResBoard *board, const uint32_t *goals) {
+    for (uint32_t thread = 0; thread < board->lanes.count; thread++)
+        if (board->lanes.items[thread].placed < goals[thread])
+            return false;
+    return true;
+}
+
+static ResOrderOutcome reach(Search *search, const uint32_t *goals, uint64_t work) {
     ResBoard *board = search->board;
-    if (search->work >= REVERSAL_WORK ||
-        (res_board_is_placed(board, action) && board->lanes.items[0].placed >= goal))
-        return true;
+    if (has_reached(board, goals))
+        return RES_ORDER_FOUND;
+    if (search->work >= work)
+        return RES_ORDER_UNDECIDED;
     if (!is_new(search, res_board_hash(board), 0))
-        return false;
-    bool reaches = false;
-    for (uint32_t thread = 0; thread < board->lanes.count && !reaches; thread++) {
+        return RES_ORDER_NONE;
+    ResOrderOutcome outcome = RES_ORDER_NONE;
+    for (uint32_t thread = 0; thread < board->lanes.count && outcome == RES_ORDER_NONE; thread++) {
         if (!res_board_next(board, thread))
             continue;
         search->work++;
         ResBoardMark mark = res_board_mark(board);
-        reaches = res_board_place(board, thread) && may_reach(search, action, goal);
-        res_board_undo(board, &mark);
+        if (res_board_place(board, thread))
+            outcome = reach(search, goals, work);
+        if (outcome != RES_ORDER_FOUND)
+            res_board_undo(board, &mark);
     }
-    return reaches;
+    return outcome;
+}
+
+ResOrderOutcome res_order_reach(ResBoard *board, const uint32_t *goals, uint64_t work) {
+    Search search = {.board = board, .seen = g_hash_table_new(NULL, NULL)};
+    ResOrderOutcome outcome = reach(&search, goals, work);
+    g_hash_table_destroy(search.seen);
+    return outcome;
+}
+
+void res_order_require(const ResBoard *board, uint32_t action, uint32_t *goals) {
+    uint32_t thread = board->actions.items[action].thread;
+    goals[thread] = MAX(goals[thread], action - board->lanes.items[thread].first + 1);
 }
 
 bool res_order_is_forced(ResBoard *board, uint32_t earlier, uint32_t later, uint32_t goal) {
-    Search search = {.board = board, .seen = g_hash_table_new(NULL, NULL)};
+    g_autofree uint32_t *goals = g_new0(uint32_t, board->lanes.count);
+    goals[0] = goal;
+    res_order_require(board, later, goals);
     RES_PUSH(board->precedences) = (ResPrecedence){later, earlier};
-    bool forced = !may_reach(&search, later, goal);
+    ResBoardMark empty = res_board_mark(board);
+    bool forced = res_order_reach(board, goals, REVERSAL_WORK) == RES_ORDER_NONE;
+    res_board_undo(board, &empty);
     board->precedences.count--;
-    g_hash_table_destroy(search.seen);
     return forced;
 }

@@ -369,3 +369,18 @@ ResSearch *res_passes_search(ResPasses *passes, int lwp) {
     uint32_t thread = strand_of(passes, lwp);
     return thread < passes->count ? passes->strands[thread]->search : NULL;
 }
+
+ResIntrusion res_passes_intrude(ResPasses *passes, int lwp, const ResSpan *spans, size_t count,
+                                bool assumes) {
+    const ResStrands strands = {passes->strands, passes->count, &passes->contested};
+    ResTurns other = {0};
+    ResIntrusion intrusion =
+        res_intrusion_find(&strands, &passes->turns, strand_of(passes, lwp), spans, count, &other);
+    if (assumes && intrusion.kind == RES_INTRUSION_POSSIBLE) {
+        ResTurns replaced = passes->turns;
+        passes->turns = other;
+        other = replaced;
+    }
+    g_free(other.list.items);
+    return intrusion;
+}

@@ -1,6 +1,7 @@
 /* Runs the three passes over the threads of a process. */
 #pragma once
 
+#include "schedule/intrusion.h"
 #include "search/search.h"
 
 typedef struct ResPasses ResPasses;
@@ -17,3 +18,8 @@ ResSuffix *res_passes_switch(ResPasses *passes, const ResAlternative *alternativ
 
 /* That for thread @lwp alone, or NULL. */
 ResSearch *res_passes_search(ResPasses *passes, int lwp);
+
+/* For @spans of thread @lwp, which has a search.  With @assumes, an order that has the intrusion
+ * replaces the present one, and the next extension takes it up. */
+ResIntrusion res_passes_intrude(ResPasses *passes, int lwp, const ResSpan *spans, size_t count,
+                                bool assumes);

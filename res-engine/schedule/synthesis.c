@@ -136,3 +136,7 @@ ResSuffix *res_synthesis_switch(ResSynthesis *synthesis, const ResAlternative *a
 ResSearch *res_synthesis_search(ResSynthesis *synthesis, int lwp) {
     return synthesis->passes ? res_passes_search(synthesis->passes, lwp) : synthesis->search;
 }
+
+ResPasses *res_synthesis_passes(ResSynthesis *synthesis) {
+    return synthesis->passes;
+}

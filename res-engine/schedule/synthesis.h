@@ -5,6 +5,7 @@
 #include "search/search.h"
 
 typedef struct ResSynthesis ResSynthesis;
+typedef struct ResPasses ResPasses;
 
 /* @code must outlive the result. */
 ResSynthesis *res_synthesis_new(ResCode *code);
@@ -19,6 +20,8 @@ ResSuffix *res_synthesis_switch(ResSynthesis *synthesis, const ResAlternative *a
 /* The search for thread @lwp, whose positions count only its own steps; or NULL.  The next
  * extension takes up any change to its history. */
 ResSearch *res_synthesis_search(ResSynthesis *synthesis, int lwp);
+/* NULL if the process never had a second thread. */
+ResPasses *res_synthesis_passes(ResSynthesis *synthesis);
 
 /* Sets in @limits whether to try the whole life: by the word @when, or else by the environment.
  * @inputs, which may be NULL too, must outlive them. */

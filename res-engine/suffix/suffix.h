@@ -218,3 +218,7 @@ ResPosition res_suffix_step_before(const ResSuffix *suffix, int lwp, ResPosition
 /* Its oldest step that is not older than @position; 0 if there is none.  Its registers at
  * @position are those just before that step, or else the core's. */
 ResPosition res_suffix_step_from(const ResSuffix *suffix, int lwp, ResPosition position);
+/* How many of its steps are not older than @position. */
+uint64_t res_suffix_own_steps(const ResSuffix *suffix, int lwp, ResPosition position);
+/* The position of its @count-th newest step, or else of its oldest. */
+ResPosition res_suffix_own_step(const ResSuffix *suffix, int lwp, uint64_t count);

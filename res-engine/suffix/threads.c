@@ -1,5 +1,5 @@
 /* Which of a suffix's steps belong to each thread. */
-#include "suffix/suffix_private.h"
+#include "suffix/track.h"
 
 static const ResSegment *segment_of(const ResSuffix *suffix, const GArray *own, size_t index) {
     return res_suffix_segment(suffix, g_array_index(own, guint, index));
@@ -76,4 +76,48 @@ ResPosition res_suffix_step_from(const ResSuffix *suffix, int lwp, ResPosition p
     if (newer < own->len && res_segment_end(segment_of(suffix, own, newer)) < position)
         return position;
     return newer ? segment_of(suffix, own, newer - 1)->position : 0;
+}
+
+uint64_t res_suffix_own_steps(const ResSuffix *suffix, int lwp, ResPosition position) {
+    size_t thread = index_of(suffix, lwp);
+    if (thread == suffix->threads->len)
+        return 0;
+    if (suffix->threads->len == 1)
+        return MIN(position, res_suffix_steps(suffix));
+    const GArray *own = suffix->threads->pdata[thread];
+    uint64_t steps = 0;
+    for (size_t i = 0; i < own->len && res_segment_end(segment_of(suffix, own, i)) < position;
+         i++) {
+        const ResSegment *segment = segment_of(suffix, own, i);
+        steps += MIN(position, segment->position) - res_segment_end(segment);
+    }
+    return steps;
+}
+
+ResPosition res_suffix_own_step(const ResSuffix *suffix, int lwp, uint64_t count) {
+    size_t thread = index_of(suffix, lwp);
+    const GArray *own = thread < suffix->threads->len ? suffix->threads->pdata[thread] : NULL;
+    ResPosition position = 0;
+    for (size_t i = 0; own && i < own->len && count; i++) {
+        const ResSegment *segment = segment_of(suffix, own, i);
+        uint64_t taken = MIN(count, segment->steps);
+        position = res_segment_end(segment) + taken;
+        count -= taken;
+    }
+    return position;
+}
+
+ResTrack res_track_of_thread(const ResSuffix *suffix, int lwp, ResPosition position) {
+    ResTrack track = res_track_at(suffix, res_suffix_step_from(suffix, lwp, position));
+    if (!track.position)
+        track.pc = res_suffix_find_thread(suffix, lwp)->registers.pc;
+    return track;
+}
+
+void res_track_step_thread(ResTrack *track, const ResSuffix *suffix, int lwp) {
+    size_t segment = track->segment;
+    res_track_step(track, suffix);
+    if (!track->position ||
+        (track->segment != segment && res_suffix_segment(suffix, track->segment)->lwp != lwp))
+        *track = res_track_of_thread(suffix, lwp, track->position);
 }

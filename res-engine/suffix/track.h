@@ -34,10 +34,14 @@ bool res_pc_filter_matches(const ResPcFilter *filter, uint64_t pc);
 bool res_track_mark_suffix(ResSuffix *suffix, ResPosition *position);
 
 ResTrack res_track_at(const ResSuffix *suffix, ResPosition position);
+/* At the next step of thread @lwp from @position on, or else at its pc in the core. */
+ResTrack res_track_of_thread(const ResSuffix *suffix, int lwp, ResPosition position);
 /* The others move toward the core. */
 void res_track_seek(ResTrack *track, const ResSuffix *suffix, ResPosition position);
 /* Moves over one step.  False if the path is at fault there; the position moves all the same. */
 bool res_track_step(ResTrack *track, const ResSuffix *suffix);
+/* Moves over one step of thread @lwp and on to its next, or else to its pc in the core. */
+void res_track_step_thread(ResTrack *track, const ResSuffix *suffix, int lwp);
 /* Moves to the next position whose pc matches @filter and returns true, or else to @bound. */
 bool res_track_find(ResTrack *track, const ResSuffix *suffix, ResPosition bound,
                     const ResPcFilter *filter);

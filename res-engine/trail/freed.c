@@ -96,25 +96,9 @@ static bool outlives(ResTrail *trail, ResDatum pointer, const Free *freed) {
     return false;
 }
 
-/* The better layers have no registers at a guessed call, but have the step that loads one for it.
- */
-static bool is_just_loaded(ResTrail *trail, const ResCall *call) {
-    ResSource source = res_trail_source(
-        trail, res_datum_in_register(call->position, res_abi_argument(0), RES_ABI_WORD));
-    if (source.kind != RES_SOURCE_OPERATION ||
-        source.position != res_trail_before(trail, call->position))
-        return false;
-    for (ResGrade layer = RES_PROVEN; layer < RES_GUESSED; layer++)
-        if (res_bits_is_exact(res_trail_operation(trail, layer, source.position, source.op).result))
-            return true;
-    return false;
-}
-
 static ResGrade grade_of_free(ResTrail *trail, const ResCall *call) {
-    bool is_likely = res_bits_is_exact(res_call_argument(trail, RES_LIKELY, call, 0)) ||
-                     is_just_loaded(trail, call);
-    return MAX(res_trail_arrival_grade(trail, call->position),
-               is_likely ? RES_LIKELY : RES_GUESSED);
+    return MAX(MAX(res_trail_arrival_grade(trail, call->position), RES_LIKELY),
+               res_call_argument_grade(trail, call, 0));
 }
 
 /* Whether a summary after @position could hide a call of free. */

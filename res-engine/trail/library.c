@@ -143,12 +143,29 @@ ResBits res_call_argument(ResTrail *trail, ResGrade layer, const ResCall *call, 
     return res_trail_register(trail, layer, call->position, res_abi_argument((unsigned)index));
 }
 
+/* The better layers have no registers at a guessed call, but have the step that loads one for it.
+ */
+static bool is_just_loaded(ResTrail *trail, const ResCall *call, unsigned index) {
+    ResPosition before = res_trail_before(trail, call->position);
+    if (before > trail->steps || res_trail_summary(trail, before))
+        return false;
+    const ResInstruction *step = res_trail_instruction(trail, before);
+    unsigned op = step ? step->op_count : 0;
+    while (op && step->ops[op - 1].out != res_abi_argument(index))
+        op--;
+    for (ResGrade layer = RES_PROVEN; op && layer < RES_GUESSED; layer++)
+        if (res_bits_is_exact(res_trail_operation(trail, layer, before, op - 1).result))
+            return true;
+    return false;
+}
+
 ResGrade res_call_argument_grade(ResTrail *trail, const ResCall *call, int index) {
     ResGrade layer = RES_PROVEN;
     while (index != RES_NO_ARGUMENT && layer < RES_GUESSED &&
            !res_bits_is_exact(res_call_argument(trail, layer, call, index)))
         layer++;
-    return layer;
+    return layer == RES_GUESSED && is_just_loaded(trail, call, (unsigned)index) ? RES_LIKELY
+                                                                                : layer;
 }
 
 /* The step by which @call returns, or 0 if it has not. */

@@ -29,7 +29,8 @@ static void report_on(ResSuffix *suffix) {
     res_report_overview(&report, suffix, 0);
     res_report_steps(&report, suffix, (ResWindow){1, RES_SCREENFUL, 0}, RES_NEWEST_FIRST);
     res_report_alternatives(&report, suffix, (ResWindow){1, RES_SCREENFUL, 0});
-    res_report_tree(&report, suffix, (ResTreeWindow){.rows = RES_SCREENFUL, .values = RES_LIKELY});
+    res_report_tree(&report, suffix,
+                    (ResTreeWindow){.rows = RES_SCREENFUL, .values = RES_LIKELY, .way = "--from"});
 }
 
 static bool run(const uint8_t *bytes, size_t size) {

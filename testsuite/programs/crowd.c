@@ -37,13 +37,13 @@ int main(void) {
         sem_wait(&asleep);
     }
     pthread_create(&thread, NULL, rotate, NULL);
-    if (sink) {
+    if (sink) { /* check */
         sem_post(&checked);
 #ifdef EXITS
         pthread_join(thread, NULL);
 #else
         sem_wait(&cleared);
 #endif
-        ++*sink;
+        ++*sink; /* use */
     }
 }

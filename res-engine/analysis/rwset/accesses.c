@@ -316,8 +316,11 @@ GArray *res_gather_cells(const ResReport *report, ResLayers *layers, ResStretch 
         const ResSegment *segment = res_suffix_segment_at(layers->suffix, gatherer.position);
         gatherer.segment = segment;
         gatherer.thread = thread_of(&gatherer, segment->lwp);
-        gather_segment(&gatherer, report, MAX(segment->position - segment->steps, stretch.end),
-                       omissions);
+        ResPosition end = MAX(segment->position - segment->steps, stretch.end);
+        if (stretch.lwp && stretch.lwp != segment->lwp)
+            gatherer.position = end;
+        else
+            gather_segment(&gatherer, report, end, omissions);
     }
     for (unsigned i = 0; i < gatherer.cells->len; i++) {
         ResCell *cell = &g_array_index(gatherer.cells, ResCell, i);

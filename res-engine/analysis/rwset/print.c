@@ -1,6 +1,6 @@
 /* What a stretch of the history read and wrote, with the values before and after. */
 #include "analysis/place.h"
-#include "analysis/rwset/groups.h"
+#include "analysis/rwset/sharers.h"
 #include "analysis/style.h"
 #include "analysis/value.h"
 
@@ -9,18 +9,21 @@
 
 /* Of an array, only the start is shown. */
 enum { SHOWN_ELEMENTS = 4, SHOWN_CHARACTERS = 24, WIDEST_NAME = 36 };
+enum { SHOWN_SHARERS = 3 };
 
 typedef struct {
     const ResGroup *group;
     char *label;
     char *before, *after; /* NULL if unknown */
     ResGrade grade;
+    GArray *sharers; /* see res_sharers_of */
 } Row;
 
 static void row_deinit(Row *row) {
     g_free(row->label);
     g_free(row->before);
     g_free(row->after);
+    g_clear_pointer(&row->sharers, g_array_unref);
 }
 
 /* Values */
@@ -139,6 +142,10 @@ static json_t *row_json(const Row *row) {
         group->is_temporary, "before", row->before);
     if (group->use.writes)
         json_object_set_new(object, "after", row->after ? json_string(row->after) : json_null());
+    json_t *sharers = row->sharers ? json_array() : json_null();
+    for (unsigned i = 0; row->sharers && i < row->sharers->len; i++)
+        json_array_append_new(sharers, json_integer(g_array_index(row->sharers, int, i)));
+    json_object_set_new(object, "shared_with", sharers);
     return object;
 }
 
@@ -165,6 +172,15 @@ static void append_counts(const ResReport *report, GString *text, const ResGroup
     res_style_append(report, text, RES_STYLE_METADATA, g_string_append_c(counts, ']')->str);
 }
 
+static void append_sharers(const ResReport *report, GString *text, const GArray *sharers) {
+    g_autoptr(GString) mark = g_string_new(sharers->len ? "shared with LWP " : "may be shared");
+    for (unsigned i = 0; i < MIN(sharers->len, SHOWN_SHARERS); i++)
+        g_string_append_printf(mark, "%s%d", i ? ", " : "", g_array_index(sharers, int, i));
+    if (sharers->len > SHOWN_SHARERS)
+        g_string_append_printf(mark, " and %u more", sharers->len - SHOWN_SHARERS);
+    res_style_append(report, g_string_append(text, "  "), RES_STYLE_HIGHLIGHT, mark->str);
+}
+
 static void print_row(const ResReport *report, const Row *row, size_t name_width) {
     g_autoptr(GString) text = g_string_new(NULL);
     res_style_position(report, text, position_of(row->group), false);
@@ -174,6 +190,8 @@ static void print_row(const ResReport *report, const Row *row, size_t name_width
     if (row->group->use.writes)
         res_style_value(report, g_string_append(text, " -> "), row->after);
     append_counts(report, text, row->group);
+    if (row->sharers)
+        append_sharers(report, text, row->sharers);
     res_style_print(report, text);
 }
 
@@ -229,12 +247,16 @@ uint64_t res_report_rwset(const ResReport *report, ResSuffix *suffix, ResRwsetQu
     g_autoptr(GPtrArray) groups =
         res_group_cells(report, &layers, cells, query.stretch.end, query.with_temporaries);
     g_ptr_array_sort(groups, compare_groups);
+    g_autoptr(ResSharers) sharers = res_sharers_new(&layers, groups);
 
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(Row));
     g_array_set_clear_func(rows, (GDestroyNotify)row_deinit);
     for (unsigned i = 0; i < MIN(groups->len, query.rows); i++) {
         const ResGroup *group = groups->pdata[i];
-        const Row row = {.group = group, .label = label_of(group), .grade = group->use.grade};
+        const Row row = {.group = group,
+                         .label = label_of(group),
+                         .grade = group->use.grade,
+                         .sharers = res_sharers_of(sharers, group)};
         g_array_append_val(rows, row);
     }
     look_up_values(report, &layers, rows);

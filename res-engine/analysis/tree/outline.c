@@ -13,6 +13,7 @@ typedef struct Item {
 } Item;
 
 typedef struct {
+    const ResTree *tree;
     ResSources *sources;
     ResPosition focus;
 } Outliner;
@@ -46,8 +47,9 @@ static bool says_nothing(const Outliner *outliner, const ResNode *holder, const 
            is_brace(outliner, line) || (!is_call && (is_prologue || !line->is_statement));
 }
 
-static bool continues(const ResNode *line, const ResNode *next) {
-    return line->kind == RES_NODE_LINE && line->newest == next->oldest + 1 &&
+static bool continues(const Outliner *outliner, const ResNode *line, const ResNode *next) {
+    return line->kind == RES_NODE_LINE &&
+           res_tree_after(outliner->tree, line->newest) == next->oldest &&
            res_same_line(&line->site->line, &next->site->line);
 }
 
@@ -69,7 +71,7 @@ static GArray *list_inside(const Outliner *outliner, Item *item) {
     for (unsigned i = 0; i < nodes->len; i++) {
         const ResNode *node = &g_array_index(nodes, ResNode, i);
         ResNode *last = inside->len ? &g_array_index(inside, Item, inside->len - 1).row.node : NULL;
-        if (last && ((node->kind == RES_NODE_LINE && continues(last, node)) ||
+        if (last && ((node->kind == RES_NODE_LINE && continues(outliner, last, node)) ||
                      resumes(outliner, last, node))) {
             last->newest = node->newest;
             last->grade = MAX(last->grade, node->grade);
@@ -79,7 +81,7 @@ static GArray *list_inside(const Outliner *outliner, Item *item) {
             says_nothing(outliner, holder, node, last_line))
             continue;
         /* The start of a `for` is part of the loop's row. */
-        if (node->kind == RES_NODE_LOOP && last && continues(last, node) &&
+        if (node->kind == RES_NODE_LOOP && last && continues(outliner, last, node) &&
             !res_node_holds(last, outliner->focus))
             g_array_set_size(inside, inside->len - 1);
         if (node->kind == RES_NODE_LINE || node->kind == RES_NODE_LOOP)
@@ -197,7 +199,7 @@ static ResNode find_top(const ResTree *tree, ResOutlineLimits limits) {
 
 GArray *res_outline(const ResTree *tree, ResSources *sources, ResOutlineLimits limits,
                     ResPosition *oldest) {
-    const Outliner outliner = {sources, limits.focus};
+    const Outliner outliner = {tree, sources, limits.focus};
     g_auto(Item) top = {.row.node = find_top(tree, limits), .is_shown = true};
     g_autoptr(GArray) levels = open_way_to_focus(&outliner, &top);
     uint64_t left = limits.rows - MIN(limits.rows, levels->len);

@@ -4,6 +4,7 @@
 #include "analysis/tree/outline.h"
 #include "analysis/tree/signature.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum {
@@ -11,6 +12,8 @@ enum {
      * the counts of loops and calls that are longer still exact. */
     REACH = 1 << 22,
     WIDEST_PLACE = 28,
+    /* Fewer rows would not show what a thread was doing. */
+    FEWEST_THREAD_ROWS = 3,
 };
 
 typedef struct {
@@ -31,8 +34,9 @@ typedef struct {
     bool is_marked;
 } Row;
 
-static uint64_t count_steps(const ResNode *node) {
-    return node->oldest - node->newest + (node->newest > 0);
+static uint64_t count_steps(const ResTree *tree, const ResNode *node) {
+    return res_suffix_own_steps(tree->suffix, tree->lwp, node->oldest) -
+           res_suffix_own_steps(tree->suffix, tree->lwp, res_tree_after(tree, node->newest));
 }
 
 static const ResLine *line_of(const ResNode *node) {
@@ -80,10 +84,9 @@ static json_t *row_json(const Printer *printer, const Row *row) {
     const ResNode *node = row->node;
     json_t *object =
         json_pack("{s:I, s:I, s:i, s:s, s:s, s:i, s:b}", "position", (json_int_t)node->oldest,
-                  "steps", (json_int_t)count_steps(node), "lwp",
-                  res_position_lwp(printer->layers.suffix, node->oldest), "kind", kinds[node->kind],
-                  "grade", res_grade_name(row->grade), "depth", (int)row->outline->depth, "folded",
-                  row->outline->is_folded);
+                  "steps", (json_int_t)count_steps(printer->tree, node), "lwp", printer->tree->lwp,
+                  "kind", kinds[node->kind], "grade", res_grade_name(row->grade), "depth",
+                  (int)row->outline->depth, "folded", row->outline->is_folded);
     json_object_update_new(object, res_place_json(printer->layers.core, node->site->pc));
     json_object_del(object, "file");
     json_object_del(object, "line");
@@ -159,9 +162,10 @@ static void append_remarks(const Printer *printer, GString *text, const Row *row
     if (node->kind == RES_NODE_SUMMARY) {
         ResSummaryKind kind = res_suffix_segment_at(printer->layers.suffix, node->oldest)->summary;
         g_ptr_array_add(remarks, g_strconcat("summary of ", res_summary_text(kind), NULL));
-    } else if (node->kind != RES_NODE_LINE && !row->outline->is_open && count_steps(node) > 1) {
-        g_ptr_array_add(remarks,
-                        g_strconcat(res_count_text(count_steps(node)).text, " steps", NULL));
+    } else if (node->kind != RES_NODE_LINE && !row->outline->is_open &&
+               count_steps(printer->tree, node) > 1) {
+        g_ptr_array_add(remarks, g_strconcat(res_count_text(count_steps(printer->tree, node)).text,
+                                             " steps", NULL));
     }
     if (!remarks->len)
         return;
@@ -195,7 +199,7 @@ static void print_row(const Printer *printer, const Row *row) {
 static void report_row(Printer *printer, const ResOutlineRow *outline, bool is_marked) {
     const ResNode *node = &outline->node;
     Row row = {.outline = outline, .node = node, .is_marked = is_marked, .grade = node->grade};
-    row.is_call = res_node_signature(&printer->layers, printer->tree->sites, node, &row.signature);
+    row.is_call = res_node_signature(&printer->layers, printer->tree, node, &row.signature);
     /* The rows below an open call grade all but its first step. */
     if (outline->is_open && node->kind != RES_NODE_LOOP)
         row.grade = res_position_grade(printer->layers.suffix, node->oldest);
@@ -215,25 +219,62 @@ static void report_rows(Printer *printer, const GArray *rows, ResPosition marked
         printer->place_width = CLAMP(strlen(place), printer->place_width, WIDEST_PLACE);
         innermost = res_node_holds(&row->node, marked) ? row : innermost;
     }
-    bool names_threads = !printer->report->json && res_core_thread_count(printer->layers.core) > 1;
     for (const ResOutlineRow *row = first; row < end && !res_report_interrupted(printer->report);
-         row++) {
-        if (names_threads && row->depth == 0)
-            fprintf(printer->report->out, "LWP %d:\n",
-                    res_position_lwp(printer->layers.suffix, row->node.oldest));
+         row++)
         report_row(printer, row, row == innermost);
-    }
 }
 
-ResPosition res_report_tree(const ResReport *report, ResSuffix *suffix, ResTreeWindow window) {
-    ResPosition focus = window.focus, oldest;
+static void print_earlier(const ResReport *report, const ResTree *tree, ResPosition oldest,
+                          const char *way) {
+    uint64_t earlier = res_suffix_own_steps(tree->suffix, tree->lwp, UINT64_MAX) -
+                       res_suffix_own_steps(tree->suffix, tree->lwp, oldest);
+    if (earlier && !report->json)
+        fprintf(report->out, "%s earlier step%s: %s %" PRIu64 "\n", res_count_text(earlier).text,
+                res_plural(earlier), way, res_suffix_step_before(tree->suffix, tree->lwp, oldest));
+}
+
+static void report_thread(const ResReport *report, ResSuffix *suffix, const ResTreeWindow *window,
+                          int lwp, uint64_t count) {
+    ResPosition focus = res_suffix_step_from(suffix, lwp, window->focus), oldest;
     g_autoptr(ResSources) sources = res_sources_new();
-    g_autoptr(ResTree) tree = res_tree_new(suffix, MIN(focus + REACH, res_suffix_steps(suffix)),
-                                           focus - MIN(focus, REACH));
-    const ResOutlineLimits limits = {focus, window.rows, window.looks_ahead ? window.rows / 3 : 0};
+    g_autoptr(ResTree) tree = res_tree_new(suffix, lwp, focus + REACH, focus - MIN(focus, REACH));
+    const ResOutlineLimits limits = {focus, count, window->looks_ahead ? count / 3 : 0};
     g_autoptr(GArray) rows = res_outline(tree, sources, limits, &oldest);
-    Printer printer = {report, res_layers(suffix, window.values), sources, tree, 0};
-    report_rows(&printer, rows, window.marked);
+    Printer printer = {report, res_layers(suffix, window->values), sources, tree, 0};
+    if (!report->json && res_core_thread_count(printer.layers.core) > 1)
+        fprintf(report->out, "LWP %d:\n", lwp);
+    report_rows(&printer, rows,
+                lwp == window->lwp ? res_suffix_step_from(suffix, lwp, window->marked)
+                                   : UINT64_MAX);
+    print_earlier(report, tree, oldest, window->way);
     res_layers_deinit(&printer.layers);
-    return oldest;
+}
+
+/* They share up to half of the rows.  Returns how many they were given. */
+static uint64_t report_other_threads(const ResReport *report, ResSuffix *suffix,
+                                     const ResTreeWindow *window) {
+    g_autoptr(GArray) others = g_array_new(FALSE, FALSE, sizeof(int));
+    for (size_t i = 0; i < res_suffix_thread_count(suffix); i++) {
+        int lwp = res_suffix_thread_lwp(suffix, i);
+        if (lwp != window->lwp)
+            g_array_append_val(others, lwp);
+    }
+    uint64_t shown = MIN(others->len, window->rows / 2 / FEWEST_THREAD_ROWS),
+             each = window->rows / 2 / MAX(shown, 1);
+    for (uint64_t i = shown; i < others->len && !report->json; i++)
+        fprintf(report->out, "%s%d%s", i == shown ? "Not listed: LWP " : ", ",
+                g_array_index(others, int, i), i + 1 == others->len ? ".\n" : "");
+    for (uint64_t i = shown; i-- > 0;)
+        report_thread(report, suffix, window, g_array_index(others, int, i), each);
+    return shown * each;
+}
+
+void res_report_tree(const ResReport *report, ResSuffix *suffix, ResTreeWindow window) {
+    if (!window.lwp)
+        window.lwp = res_position_lwp(suffix, window.marked);
+    if (window.is_of_one_thread)
+        report_thread(report, suffix, &window, res_position_lwp(suffix, window.focus), window.rows);
+    else
+        report_thread(report, suffix, &window, window.lwp,
+                      window.rows - report_other_threads(report, suffix, &window));
 }

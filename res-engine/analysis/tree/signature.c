@@ -69,6 +69,7 @@ static char *describe_operand(const ResState *state, const void *subject) {
 
 typedef struct {
     ResLayers *layers;
+    int lwp;
     ResPosition entry;
     Callee callee;
     ResSignature *signature;
@@ -76,17 +77,17 @@ typedef struct {
 
 static void add_argument(Reader *reader, const char *name, Operand operand) {
     operand.callee = &reader->callee;
-    ResArgument argument = {name,
-                            res_layers_describe(reader->layers, reader->entry, describe_operand,
-                                                &operand, &reader->signature->grade)};
+    ResArgument argument = {name, res_layers_describe_thread(reader->layers, reader->lwp,
+                                                             reader->entry, describe_operand,
+                                                             &operand, &reader->signature->grade)};
     g_array_append_val(reader->signature->arguments, argument);
 }
 
 static void set_result(Reader *reader, Operand operand) {
     if (reader->callee.has_returned)
         reader->signature->result =
-            res_layers_describe(reader->layers, reader->callee.returned_at, describe_operand,
-                                &operand, &reader->signature->grade);
+            res_layers_describe_thread(reader->layers, reader->lwp, reader->callee.returned_at,
+                                       describe_operand, &operand, &reader->signature->grade);
 }
 
 /* The compiler's own variants, such as "find.isra.0", pass what they like. */
@@ -145,7 +146,7 @@ static const char *symbol_of(ResCore *core, const ResSite *site) {
                                                        : res_core_import_name(core, site->start);
 }
 
-static bool find_summarised_callee(ResLayers *layers, ResSites *sites, const ResNode *node,
+static bool find_summarised_callee(ResLayers *layers, const ResTree *tree, const ResNode *node,
                                    Callee *callee) {
     const ResSegment *summary = res_suffix_segment_at(layers->suffix, node->oldest);
     const ResInstruction *call = node->site->instruction;
@@ -156,32 +157,34 @@ static bool find_summarised_callee(ResLayers *layers, ResSites *sites, const Res
     if (!target && summary->entry_count &&
         summary->entries->return_address == res_instruction_end(call))
         target = summary->entries->pc;
-    const ResSite *site = res_sites_at(sites, target);
+    const ResSite *site = res_sites_at(tree->sites, target);
     *callee =
         (Callee){.site = site,
                  .function = site->outermost,
                  .symbol = target ? symbol_of(layers->core, site)
                                   : res_core_import_name(layers->core, res_transfer_slot(call)),
                  .is_before_call = true,
-                 .returned_at = node->oldest - 1,
+                 .returned_at = res_tree_after(tree, node->oldest),
                  .has_returned = summary->summary == RES_SUMMARY_CALL};
     return target || callee->symbol;
 }
 
-static bool is_surer_before_call(const ResSuffix *suffix, const ResNode *node) {
-    if (node->kind != RES_NODE_CALL || !node->is_entered ||
-        node->oldest == res_suffix_steps(suffix))
+/* @position is the thread's step before @node, or 0. */
+static bool is_surer_before_call(const ResSuffix *suffix, const ResNode *node,
+                                 ResPosition position) {
+    if (node->kind != RES_NODE_CALL || !node->is_entered || !position)
         return false;
-    const ResSegment *before = res_suffix_segment_at(suffix, node->oldest + 1);
+    const ResSegment *before = res_suffix_segment_at(suffix, position);
     const ResInstruction *call =
-        res_code_at(res_suffix_code(suffix), res_track_at(suffix, node->oldest + 1).pc);
+        res_code_at(res_suffix_code(suffix), res_track_at(suffix, position).pc);
     return call && call->control == RES_CONTROL_CALL && before->summary == RES_SUMMARY_NONE &&
            before->grade < res_position_grade(suffix, node->oldest);
 }
 
-bool res_node_signature(ResLayers *layers, ResSites *sites, const ResNode *node,
+bool res_node_signature(ResLayers *layers, const ResTree *tree, const ResNode *node,
                         ResSignature *signature) {
-    Reader reader = {.layers = layers, .entry = node->oldest, .signature = signature};
+    Reader reader = {
+        .layers = layers, .lwp = tree->lwp, .entry = node->oldest, .signature = signature};
     Callee *callee = &reader.callee;
     if (node->kind <= RES_NODE_INLINE)
         *callee =
@@ -190,11 +193,12 @@ bool res_node_signature(ResLayers *layers, ResSites *sites, const ResNode *node,
                      .symbol = node->import ? node->import : symbol_of(layers->core, node->site),
                      .returned_at = node->newest,
                      .has_returned = node->has_returned};
-    else if (node->kind != RES_NODE_SUMMARY || !find_summarised_callee(layers, sites, node, callee))
+    else if (node->kind != RES_NODE_SUMMARY || !find_summarised_callee(layers, tree, node, callee))
         return false;
     /* The call may be surer than the code that it leads to, and has the same arguments. */
-    if (is_surer_before_call(layers->suffix, node)) {
-        reader.entry++;
+    ResPosition before = res_suffix_step_before(layers->suffix, tree->lwp, node->oldest);
+    if (is_surer_before_call(layers->suffix, node, before)) {
+        reader.entry = before;
         callee->is_before_call = true;
     }
 

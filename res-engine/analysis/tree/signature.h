@@ -20,7 +20,7 @@ void res_signature_deinit(ResSignature *signature);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ResSignature, res_signature_deinit)
 
 /* False unless @node is a call, or the summary of a call whose callee is known. */
-bool res_node_signature(ResLayers *layers, ResSites *sites, const ResNode *node,
+bool res_node_signature(ResLayers *layers, const ResTree *tree, const ResNode *node,
                         ResSignature *signature);
 
 /* For a common function of the C and C++ libraries, a letter for its result and one for each

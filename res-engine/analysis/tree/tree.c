@@ -1,6 +1,5 @@
 #include "analysis/tree/tree.h"
 
-#include "analysis/layers.h"
 #include "suffix/track.h"
 
 enum { CHUNK_NODES = 1 << 12 };
@@ -188,8 +187,7 @@ static void change_function(Builder *builder) {
 
 static void follow_calls(Builder *builder) {
     const Step *previous = &builder->previous, *step = &builder->step;
-    if (!previous->site || previous->segment->lwp != step->segment->lwp) {
-        close_down_to(builder, &builder->tree->top);
+    if (!previous->site) {
         open_call(builder, step->site->is_entry);
         return;
     }
@@ -231,12 +229,10 @@ static void add_step(Builder *builder) {
     builder->open->grade = MAX(builder->open->grade, step->segment->grade);
 }
 
-static void mark_loop_heads(ResSites *sites, const ResSuffix *suffix, ResPosition oldest,
-                            ResPosition newest) {
-    ResTrack track = res_track_at(suffix, oldest);
-    for (const ResSite *from = res_sites_at(sites, track.pc); track.position > newest;) {
-        res_track_step(&track, suffix);
-        ResSite *to = res_sites_at(sites, track.pc);
+static void mark_loop_heads(const ResTree *tree, ResTrack track, ResPosition newest) {
+    for (const ResSite *from = res_sites_at(tree->sites, track.pc); track.position > newest;) {
+        res_track_step_thread(&track, tree->suffix, tree->lwp);
+        ResSite *to = res_sites_at(tree->sites, track.pc);
         ResControl control = from->instruction ? from->instruction->control : RES_CONTROL_NEXT;
         if (to->pc <= from->pc && (control == RES_CONTROL_JUMP || control == RES_CONTROL_BRANCH) &&
             res_sites_share_function(from, to))
@@ -245,21 +241,24 @@ static void mark_loop_heads(ResSites *sites, const ResSuffix *suffix, ResPositio
     }
 }
 
-ResTree *res_tree_new(ResSuffix *suffix, ResPosition oldest, ResPosition newest) {
+ResTree *res_tree_new(ResSuffix *suffix, int lwp, ResPosition oldest, ResPosition newest) {
+    ResTrack track = res_track_of_thread(suffix, lwp, oldest);
     ResTree *tree = g_new(ResTree, 1);
-    *tree = (ResTree){.sites = res_sites_new(res_suffix_code(suffix)),
-                      .top = {.oldest = oldest, .kind = RES_NODE_CALL},
+    *tree = (ResTree){.suffix = suffix,
+                      .lwp = lwp,
+                      .sites = res_sites_new(res_suffix_code(suffix)),
+                      .top = {.oldest = track.position, .kind = RES_NODE_CALL},
                       .chunks = g_ptr_array_new_with_free_func(g_free)};
-    mark_loop_heads(tree->sites, suffix, oldest, newest);
+    mark_loop_heads(tree, track, newest);
 
-    const ResSegment end = {.lwp = res_position_lwp(suffix, 0)};
+    const ResSegment end = {.lwp = lwp};
     Builder builder = {.tree = tree, .open = &tree->top};
-    for (ResTrack track = res_track_at(suffix, oldest);; res_track_step(&track, suffix)) {
+    for (;; res_track_step_thread(&track, suffix, lwp)) {
         builder.previous = builder.step;
         builder.step = (Step){track.position, res_sites_at(tree->sites, track.pc),
                               track.position ? res_suffix_segment(suffix, track.segment) : &end};
         add_step(&builder);
-        if (track.position == newest)
+        if (track.position <= newest)
             break;
     }
     close_down_to(&builder, &tree->top);

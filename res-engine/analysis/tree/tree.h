@@ -1,4 +1,4 @@
-/* A stretch of the history as calls, inlined calls, loops and source lines.
+/* A stretch of one thread's history as calls, inlined calls, loops and source lines.
  *
  * It follows from the path alone.  Position 0 counts as a step, so that the tree ends in the place
  * where the program died. */
@@ -31,15 +31,22 @@ typedef struct ResNode {
 } ResNode;
 
 typedef struct {
+    const ResSuffix *suffix;
+    int lwp;
     ResSites *sites;
-    ResNode top;       /* its children are the outermost calls, one for each run of a thread */
+    ResNode top;       /* its children are the outermost calls */
     GPtrArray *chunks; /* hold the nodes */
 } ResTree;
 
-/* Of the steps from @oldest to @newest. */
-ResTree *res_tree_new(ResSuffix *suffix, ResPosition oldest, ResPosition newest);
+/* Of the steps of thread @lwp from @oldest to @newest, or else of its next one. */
+ResTree *res_tree_new(ResSuffix *suffix, int lwp, ResPosition oldest, ResPosition newest);
 void res_tree_free(ResTree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResTree, res_tree_free)
+
+/* Where the tree's thread is once it has taken step @position. */
+static inline ResPosition res_tree_after(const ResTree *tree, ResPosition position) {
+    return position ? res_suffix_step_from(tree->suffix, tree->lwp, position - 1) : 0;
+}
 
 static inline bool res_node_holds(const ResNode *node, ResPosition position) {
     return node->newest <= position && position <= node->oldest;

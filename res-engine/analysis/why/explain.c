@@ -196,6 +196,8 @@ static void diagnose(Explanation *why) {
     } else if (lineage->whole_pointer || whole) {
         kind = KIND_TRUNCATED_POINTER;
         why->diagnosis = g_strdup("truncated pointer");
+    } else if (why_needs_writer(why) && lineage->cause == RES_NO_CAUSE) {
+        why->diagnosis = g_strdup("write by an unseen thread");
     } else {
         why->diagnosis = why_heap_diagnosis(why);
         if (why->diagnosis && is_fault_in_free(why))

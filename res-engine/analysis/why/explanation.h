@@ -120,6 +120,11 @@ static inline ResGrade why_hop_grade(const Explanation *why, int index) {
     return g_array_index(why->grades, ResGrade, index);
 }
 
+/* Whether the trail ends in a value that only an unseen thread can have written. */
+static inline bool why_needs_writer(const Explanation *why) {
+    return why_hop_count(why) && why_hop(why, why_hop_count(why) - 1)->source.needs_writer;
+}
+
 static inline bool why_is_frame_smashed(const Explanation *why) {
     return why->kind == KIND_SMASHED_RETURN || why->kind == KIND_SMASHED_CANARY;
 }

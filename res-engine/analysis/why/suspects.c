@@ -31,8 +31,19 @@ struct Search {
     bool enters_callees;
 };
 
+/* Static objects are constructed before main, so that is no other thread's doing. */
+static bool is_too_early(const Search *search, uint64_t pc) {
+    const Explanation *why = search->why;
+    ResSymbol symbol;
+    return why_needs_writer(why) && res_core_symbol_at(why->trail.core, pc, &symbol) &&
+           (g_str_has_prefix(symbol.name, "_GLOBAL__sub_I_") ||
+            strstr(symbol.name, "__static_initialization_and_destruction_"));
+}
+
 static void search_code(Search *search, ResRange code) {
     ResTrail *trail = &search->why->trail;
+    if (is_too_early(search, code.start))
+        return;
     const ResInstruction *instruction;
     for (uint64_t pc = code.start; pc < code.end && search->suspects->len < MOST_SUSPECTS &&
                                    (instruction = res_code_at(trail->code, pc));
