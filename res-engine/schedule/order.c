@@ -175,9 +175,14 @@ static uint32_t end_of_turn(const Threads *threads, uint32_t start) {
 static unsigned count_unexplained(ResBoard *board, const Threads *threads) {
     ResBoardMark mark = res_board_mark(board);
     unsigned count = place_all(board, threads) ? 0 : UINT_MAX;
-    for (uint32_t cell = 0; cell < board->terms.count && count != UINT_MAX; cell++) {
-        int32_t finder = board->finders.items[cell];
-        count += board->terms.items[cell] && finder && !board->actions.items[finder - 1].thread;
+    g_autofree bool *is_settled = g_new0(bool, board->terms.count);
+    for (uint32_t i = board->order.count; count != UINT_MAX && i-- > 0;) {
+        const ResAction *action = &board->actions.items[board->order.items[i]];
+        for (uint32_t j = action->use_count; j-- > 0;) {
+            const ResCellUse *use = &board->uses.items[action->first_use + j];
+            count += !action->thread && !use->writes && !is_settled[use->cell];
+            is_settled[use->cell] |= !action->thread || use->writes;
+        }
     }
     res_board_undo(board, &mark);
     return count;

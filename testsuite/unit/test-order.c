@@ -147,6 +147,25 @@ static void a_read_that_no_write_explains_is_excused(void **state G_GNUC_UNUSED)
     assert_order(8, "01!0");
 }
 
+static void a_thread_that_is_past_help_is_excused_first(void **state G_GNUC_UNUSED) {
+    core_holds(0, 0);
+    thread();
+    reads(X, 0);
+    reads(X, NOT_ZERO);
+    thread();
+    uint32_t guess = writes(Y, 1);
+    board.actions.items[guess].guessed = true;
+    writes(X, 0);
+    assert_order(8, "0!110");
+}
+
+static void a_post_that_no_thread_took_is_excused(void **state G_GNUC_UNUSED) {
+    thread();
+    uint32_t post = act(RES_EVENT_NOTIFY);
+    board.actions.items[post].counts = true;
+    assert_order(8, "!0");
+}
+
 static void locks_exclude(void **state G_GNUC_UNUSED) {
     core_holds(1, 0);
     thread();
@@ -210,6 +229,8 @@ int main(void) {
         TEST(the_bound_on_preemptions_cuts_the_order_short),
         TEST(values_flow_through_a_thread),
         TEST(a_read_that_no_write_explains_is_excused),
+        TEST(a_thread_that_is_past_help_is_excused_first),
+        TEST(a_post_that_no_thread_took_is_excused),
         TEST(locks_exclude),
         TEST(a_lock_that_is_held_in_the_core_was_taken_last),
         TEST(readers_share_a_lock),
