@@ -34,6 +34,7 @@ include res-engine/ir/Makefile.am
 include res-engine/x86/Makefile.am
 include res-engine/flow/Makefile.am
 include res-engine/models/Makefile.am
+include res-engine/crumbs/Makefile.am
 include res-engine/suffix/Makefile.am
 include res-engine/trail/Makefile.am
 include res-engine/search/Makefile.am
@@ -44,11 +45,13 @@ include res-engine/reorder/Makefile.am
 include res-engine/analysis/Makefile.am
 include res-engine/analysis/schedule/Makefile.am
 include res-engine/analysis/why/Makefile.am
+include res-engine/analysis/plan/Makefile.am
 include res-engine/screen/Makefile.am
 include res-engine/repro/Makefile.am
 include res-engine/cli/Makefile.am
 include gdb-plugin/Makefile.am
 include python/Makefile.am
+include breadcrumbs/Makefile.am
 include packaging/Makefile.am
 include testsuite/Makefile.am
 include testsuite/fuzz/Makefile.am

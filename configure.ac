@@ -20,6 +20,23 @@ AC_CHECK_LIB([iberty], [rust_demangle], [DEPS_LIBS="$DEPS_LIBS -liberty"],
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
+AC_ARG_WITH([llvm], [AS_HELP_STRING([--without-llvm], [leave out res cc])], [], [with_llvm=check])
+AC_ARG_VAR([LLVM_CONFIG], [the llvm-config of the LLVM and clang that res cc is to use])
+AC_PATH_PROGS([LLVM_CONFIG], [llvm-config llvm-config-14], [false])
+have_llvm=no
+AS_IF([test "$with_llvm" != no && CLANG=$("$LLVM_CONFIG" --bindir)/clang && test -x "$CLANG"], [
+    AC_SUBST([CLANG])
+    AC_SUBST([LLVM_CPPFLAGS], ["-isystem $("$LLVM_CONFIG" --includedir)"])
+    AC_SUBST([LLVM_LIBS], [$(echo $("$LLVM_CONFIG" --ldflags --libs --system-libs))])
+    res_cppflags=$CPPFLAGS
+    CPPFLAGS="$CPPFLAGS $LLVM_CPPFLAGS"
+    AC_CHECK_HEADER([llvm-c/Transforms/PassBuilder.h], [have_llvm=yes])
+    CPPFLAGS=$res_cppflags
+])
+AS_IF([test "$with_llvm$have_llvm" = yesno],
+      [AC_MSG_ERROR([LLVM 14 or its clang is missing; on Debian, install clang and llvm-dev])])
+AM_CONDITIONAL([HAVE_LLVM], [test "$have_llvm" = yes])
+
 AM_PATH_PYTHON([3.10], [], [:])
 AM_CONDITIONAL([HAVE_PYTHON], [test "$PYTHON" != :])
 # Automake's choice is not where Debian's Python looks.

@@ -51,6 +51,8 @@ typedef struct {
 size_t res_core_module_count(const ResCore *core);
 const ResModule *res_core_module(const ResCore *core, size_t index);
 const ResModule *res_core_module_at(const ResCore *core, uint64_t address);
+/* Where the section @name of its file is in memory; empty if it has none that is loaded. */
+ResRange res_module_section(const ResModule *module, const char *name);
 
 /* Memory */
 

@@ -322,3 +322,11 @@ const ResModule *res_core_module_at(const ResCore *core, uint64_t address) {
     const ResModule *module = mapping ? mapping->module : NULL;
     return module && res_range_contains(module->range, address) ? module : NULL;
 }
+
+ResRange res_module_section(const ResModule *module, const char *name) {
+    ResImage *image = res_loaded_module(module)->image;
+    const Elf64_Shdr *section = image ? res_image_section(image, name) : NULL;
+    return section && section->sh_flags & SHF_ALLOC
+               ? res_range(module->bias + section->sh_addr, section->sh_size)
+               : (ResRange){0, 0};
+}

@@ -3,7 +3,7 @@ EXTRA_DIST += %D%/make-man %D%/res.bash %D%/res.man \
 
 nodist_man1_MANS = res.1
 CLEANFILES += res.1
-res.1: res$(EXEEXT) %D%/make-man %D%/res.man
+res.1: res$(EXEEXT) $(man_helpers) %D%/make-man %D%/res.man
 	$(AM_V_GEN)$(srcdir)/%D%/make-man ./res$(EXEEXT) $(srcdir)/%D%/res.man >$@.new && mv $@.new $@
 
 # bash-completion looks for a file named after the command.

@@ -24,6 +24,7 @@ static const struct {
     {"load", call_load, NEEDS_CORE},
     {"screen", call_screen, NEEDS_CORE},
     {"save", call_save, NEEDS_SUFFIX},
+    {"plan", call_plan, NEEDS_SUFFIX},
     {"switch", call_switch, NEEDS_SUFFIX},
     {"why", call_why, NEEDS_SUFFIX},
     {"resume", call_resume, NEEDS_SUFFIX},

@@ -20,7 +20,7 @@ typedef struct {
 typedef bool Handler(Call *call, GError **error);
 
 /* history.c */
-Handler call_open, call_locate, call_synth, call_switch, call_save, call_load;
+Handler call_open, call_locate, call_synth, call_switch, call_save, call_plan, call_load;
 /* position.c */
 Handler call_values, call_resume, call_where;
 /* reports.c */

@@ -2,6 +2,7 @@
 #include "control.h"
 
 #include "analysis/place.h"
+#include "analysis/plan/refine.h"
 #include "packets.h"
 #include "suffix/file.h"
 
@@ -148,6 +149,16 @@ bool call_switch(Call *call, GError **error) {
 bool call_save(Call *call, GError **error) {
     g_autofree char *path = path_argument(call, "file");
     return res_suffix_save(call->session->suffix, path, error);
+}
+
+bool call_plan(Call *call, GError **error) {
+    g_autofree char *path = path_argument(call, "file");
+    json_t *outcome = res_refine_plan(call->session->suffix, path, error);
+    if (!outcome)
+        return false;
+    res_report_plan(&call->report, outcome, path);
+    json_decref(outcome);
+    return true;
 }
 
 bool call_load(Call *call, GError **error) {

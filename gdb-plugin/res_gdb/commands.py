@@ -101,6 +101,23 @@ class Save(Command):
         self.session.report("save", file=encode_path(options["operand"]))
 
 
+class Plan(Command):
+    """Say what to record, so that the next core of this crash leads to its cause.
+    Usage: res-plan [-json] FILE
+
+    Adds to the plan in FILE, or makes one.  Rebuild with `res cc --plan FILE`.
+
+      -json  Report as JSON.
+    """
+
+    name = "res-plan"
+    options = {"json": None}
+    operand = path
+
+    def run(self, options: Options) -> None:
+        self.session.report("plan", file=encode_path(options.pop("operand")), **options)
+
+
 class Load(Command):
     """Replay a history that res-save or `res synth -o` has saved.
     Usage: res-load [-json] FILE
@@ -137,4 +154,4 @@ class Close(Command):
 
 
 ALL = (Synth, Why, Suffix, Rwset, Last, Goto, Print, Could, Schedule,
-       Screen, Save, Load, Close)
+       Screen, Plan, Save, Load, Close)

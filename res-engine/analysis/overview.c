@@ -3,6 +3,7 @@
 #include "analysis/report.h"
 #include "analysis/why/why.h"
 #include "corefile/text.h"
+#include "crumbs/rings.h"
 #include "suffix/schedule.h"
 
 typedef struct {
@@ -95,28 +96,53 @@ static json_t *life_json(const ResLifeNotes *notes) {
                      (json_int_t)notes->differing_bytes, "failure", notes->failure);
 }
 
-static json_t *overview_json(ResSuffix *suffix) {
+static void print_crumbs(FILE *out, const ResCore *core) {
+    g_autoptr(ResCrumbs) crumbs = res_crumbs_new(core);
+    const ResRing *ring = res_crumbs_ring(crumbs, res_core_thread(core, 0));
+    if (ring && ring->count)
+        fprintf(out, "Crumbs:  %s in the thread's ring%s\n", res_count_text(ring->count).text,
+                ring->state == RES_RING_WRAPPED ? ", which has wrapped" : "");
+    for (const char *const *warning = res_crumbs_warnings(crumbs); *warning; warning++)
+        fprintf(out, "Warning: %s\n", *warning);
+}
+
+/* NULL if no thread has a ring. */
+static json_t *crumbs_json(const ResCore *core) {
+    g_autoptr(ResCrumbs) crumbs = res_crumbs_new(core);
+    static const char *const states[] = {"whole", "wrapped", "overwritten"};
+    g_autoptr(json_t) rings = json_array();
+    for (size_t i = 0; i < res_core_thread_count(core); i++) {
+        const ResRing *ring = res_crumbs_ring(crumbs, res_core_thread(core, i));
+        if (ring)
+            json_array_append_new(rings, json_pack("{s:i, s:i, s:s}", "lwp",
+                                                   res_core_thread(core, i)->lwp, "entries",
+                                                   (int)ring->count, "state", states[ring->state]));
+    }
+    return json_array_size(rings) ? g_steal_pointer(&rings) : NULL;
+}
+
+json_t *res_overview_json(ResSuffix *suffix) {
     Tally tally = tally_steps(suffix);
     json_t *grades = json_object();
     for (ResGrade grade = 0; grade < RES_GRADE_COUNT; grade++)
         json_object_set_new(grades, res_grade_name(grade),
                             json_integer((json_int_t)tally.steps[grade]));
-    return json_pack("{s:I, s:b, s:s, s:o, s:o*}", "steps", (json_int_t)res_suffix_steps(suffix),
-                     "replayed", res_suffix_replayed(suffix), "stopped_by",
-                     res_stop_name(res_suffix_stop(suffix)), "grades", grades, "emulation",
-                     life_json(res_suffix_life_notes(suffix)));
+    return json_pack("{s:I, s:b, s:s, s:o, s:o*, s:o*, s:o*}", "steps",
+                     (json_int_t)res_suffix_steps(suffix), "replayed", res_suffix_replayed(suffix),
+                     "stopped_by", res_stop_name(res_suffix_stop(suffix)), "grades", grades,
+                     "emulation", life_json(res_suffix_life_notes(suffix)), "breadcrumbs",
+                     crumbs_json(res_code_core(res_suffix_code(suffix))), "passes",
+                     res_passes_json(suffix));
 }
 
 void res_report_overview(const ResReport *report, ResSuffix *suffix, double seconds) {
     if (report->json) {
-        json_t *overview = overview_json(suffix), *passes = res_passes_json(suffix);
-        if (passes)
-            json_object_set_new(overview, "passes", passes);
-        res_report_object(report, overview);
+        res_report_object(report, res_overview_json(suffix));
     } else {
         res_report_cause(report, suffix);
         print_history(report->out, suffix, seconds);
         if (res_suffix_life_notes(suffix)->files)
             print_life(report->out, res_suffix_life_notes(suffix));
+        print_crumbs(report->out, res_code_core(res_suffix_code(suffix)));
     }
 }

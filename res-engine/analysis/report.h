@@ -31,6 +31,8 @@ static inline void res_report_object(const ResReport *report, json_t *object) {
 /* The failure, its cause, and how much history of each grade was found in @seconds (0 leaves that
  * out). */
 void res_report_overview(const ResReport *report, ResSuffix *suffix, double seconds);
+/* What that prints as JSON. */
+json_t *res_overview_json(ResSuffix *suffix);
 
 /* The part of the history to list: at most @rows rows, going back from step @newest. */
 typedef struct {

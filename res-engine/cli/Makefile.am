@@ -1,5 +1,5 @@
 bin_PROGRAMS += res
-res_SOURCES = %D%/cli.h %D%/gdb.c %D%/main.c %D%/questions.c %D%/rwset.c %D%/suffix.c \
+res_SOURCES = %D%/cc.c %D%/cli.h %D%/gdb.c %D%/main.c %D%/questions.c %D%/rwset.c %D%/suffix.c \
 	%D%/synth.c %D%/trace.c %D%/why.c
 res_SOURCES += %D%/screen.c
 res_SOURCES += %D%/repro.c

@@ -11,6 +11,7 @@ typedef enum {
     CLI_STILL_FAILS = CLI_HARDWARE
 } CliStatus;
 
+CliStatus cli_cc(char **argv);
 CliStatus cli_doctor(char **argv);
 CliStatus cli_gdb(char **argv);
 CliStatus cli_repro(char **argv);
@@ -25,6 +26,10 @@ CliStatus cli_triage_core(char **argv);
 CliStatus cli_triage_programs(char **argv);
 CliStatus cli_unpack(char **argv);
 CliStatus cli_why(char **argv);
+
+/* The path of a file that comes with the command: in that @folder of the build tree if the command
+ * runs from one, or else as installed.  The caller frees it. */
+char *cli_find_part(const char *folder, const char *name);
 
 /* Prints one line to standard error, made safe for a terminal. */
 void cli_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -7,16 +7,12 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The script that loads the plugin: that of the build tree if the command runs from one. */
-static char *find_loader(void) {
+char *cli_find_part(const char *folder, const char *name) {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    if (self) {
-        g_autofree char *folder = g_path_get_dirname(self);
-        g_autofree char *built = g_build_filename(folder, "gdb-plugin", "res-gdb.py", NULL);
-        if (g_file_test(built, G_FILE_TEST_IS_REGULAR))
-            return g_steal_pointer(&built);
-    }
-    return g_strdup(RES_PLUGIN_DIR "/res-gdb.py");
+    g_autofree char *tree = self ? g_path_get_dirname(self) : NULL;
+    g_autofree char *built = tree ? g_build_filename(tree, folder, NULL) : NULL;
+    bool is_built = built && g_file_test(built, G_FILE_TEST_IS_DIR);
+    return g_build_filename(is_built ? built : RES_PLUGIN_DIR, name, NULL);
 }
 
 /* What gdb's arguments name.  Each is an index among them, or 0. */
@@ -159,7 +155,7 @@ static bool add_arguments(char **argv, GStrvBuilder *builder, GError **error) {
 }
 
 CliStatus cli_gdb(char **argv) {
-    g_autofree char *loader = find_loader();
+    g_autofree char *loader = cli_find_part("gdb-plugin", "res-gdb.py");
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     /* -ix takes the path as one argument, and runs before the user's scripts and -ex commands. */
     g_strv_builder_add_many(builder, "gdb", "-ix", loader, NULL);

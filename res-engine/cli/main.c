@@ -29,6 +29,7 @@ static const struct {
     {"triage", cli_triage, "FOLDER...", "Sort many cores into buckets by cause"},
     {"triage-core", cli_triage_core, NULL, NULL},
     {"triage-programs", cli_triage_programs, NULL, NULL},
+    {"cc", cli_cc, "ARGUMENTS", "Compile C or C++ with breadcrumbs"},
     {"doctor", cli_doctor, "", "Check gdb, and say where this machine's cores go"},
 };
 

@@ -1,5 +1,5 @@
 #include "analysis/place.h"
-#include "analysis/report.h"
+#include "analysis/plan/refine.h"
 #include "cli/cli.h"
 #include "schedule/synthesis.h"
 #include "suffix/file.h"
@@ -59,6 +59,20 @@ static bool parse_preemptions(const char *text, unsigned *limit) {
     return true;
 }
 
+/* With the @outcome of refining a @plan, if that was asked for. */
+static void report(const ResReport *to, ResSuffix *suffix, double seconds, json_t *outcome,
+                   const char *plan) {
+    if (outcome && to->json) {
+        json_t *overview = res_overview_json(suffix);
+        json_object_set(overview, "plan", outcome);
+        res_report_object(to, overview);
+        return;
+    }
+    res_report_overview(to, suffix, seconds);
+    if (outcome)
+        res_report_plan(to, outcome, plan);
+}
+
 CliStatus cli_synth(char **argv) {
     g_autofree char *output = NULL;
     g_autofree char *timeout = NULL;
@@ -68,6 +82,7 @@ CliStatus cli_synth(char **argv) {
     g_autofree char *sysroot = NULL;
     g_autofree char *inputs = NULL;
     g_autofree char *from_start = NULL;
+    g_autofree char *plan = NULL;
     gboolean json = FALSE;
     const GOptionEntry options[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Save the suffix in FILE", "FILE"},
@@ -81,6 +96,8 @@ CliStatus cli_synth(char **argv) {
          "Find the files that the program read in DIR", "DIR"},
         {"from-start", 0, 0, G_OPTION_ARG_STRING, &from_start,
          "Emulate a short run from its start: auto or never", "WHEN"},
+        {"plan", 0, 0, G_OPTION_ARG_FILENAME, &plan,
+         "Add to FILE what res cc should record next time", "FILE"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Report as JSON", NULL},
         G_OPTION_ENTRY_NULL,
     };
@@ -112,6 +129,9 @@ CliStatus cli_synth(char **argv) {
     double seconds = g_timer_elapsed(timer, NULL);
     if (output && !res_suffix_save(suffix, output, &error))
         return cli_fail(error);
-    res_report_overview(&(ResReport){.out = stdout, .json = json}, suffix, seconds);
+    g_autoptr(json_t) outcome = plan ? res_refine_plan(suffix, plan, &error) : NULL;
+    if (plan && !outcome)
+        return cli_fail(error);
+    report(&(ResReport){.out = stdout, .json = json}, suffix, seconds, outcome, plan);
     return CLI_DONE;
 }

@@ -63,6 +63,7 @@ static ResSuffix *try_whole_life(ResSynthesis *synthesis, const ResSearchLimits 
                        (int64_t)(MIN(seconds, G_MAXINT) * PROOF_SHARE * G_USEC_PER_SEC),
                    false};
     ResSearchLimits own = {.memory_mib = limits->memory_mib,
+                           .exhausts_crumbs = limits->seconds > 0,
                            .follow = limits->follow,
                            .progress = may_go_on,
                            .context = &watch};

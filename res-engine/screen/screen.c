@@ -59,6 +59,8 @@ ResScreening res_screen(ResCode *code, const ResSearchLimits *limits) {
                                        .evidence = g_array_new(false, false, sizeof(ResFinding))}};
     g_array_set_clear_func(screener.result.evidence, clear_finding);
     screener.cast = res_cast_new(code);
+    /* A signal's handler can make a ring disagree with the path, and that is no fault. */
+    g_clear_pointer(&screener.cast->crumbs, res_crumbs_free);
     screener.failure = res_failure_read(code);
     for (size_t i = 0; i < G_N_ELEMENTS(checks) && screener.result.verdict != RES_VERDICT_HARDWARE;
          i++)

@@ -14,12 +14,16 @@ libengine_la_SOURCES += \
 	%D%/choices.h \
 	%D%/condition.c \
 	%D%/condition.h \
+	%D%/crumbs.c \
+	%D%/crumbs.h \
 	%D%/doubts.c \
 	%D%/doubts.h \
 	%D%/effects.c \
 	%D%/effects.h \
 	%D%/facts.c \
 	%D%/facts.h \
+	%D%/follower.c \
+	%D%/follower.h \
 	%D%/footprint.c \
 	%D%/footprint.h \
 	%D%/frames.c \
@@ -28,6 +32,7 @@ libengine_la_SOURCES += \
 	%D%/grades.h \
 	%D%/habits.c \
 	%D%/habits.h \
+	%D%/hiding.c \
 	%D%/loops.c \
 	%D%/loops.h \
 	%D%/move.h \
@@ -50,6 +55,7 @@ libengine_la_SOURCES += \
 	%D%/search.c \
 	%D%/search.h \
 	%D%/search_private.h \
+	%D%/sites.c \
 	%D%/splice.c \
 	%D%/splice.h \
 	%D%/stale.c \

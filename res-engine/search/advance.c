@@ -18,6 +18,9 @@ enum { TRAP_STEPS = 128 };
 /* Steps that are guessed in a row before the rest of the way to a foothold is summarised. */
 enum { GUESSED_STEPS = 3000 };
 
+/* The moves in a row that the beam makes singly, in the hope that breadcrumbs will do again. */
+enum { MAX_STALLS = 3 };
+
 static ResSpliceLimits splice_limits(ResBudget *budget, uint64_t most) {
     res_budget_begin_attempt(budget);
     return (ResSpliceLimits){.least = DISTRUSTED_STEPS,
@@ -136,18 +139,49 @@ static void suspect_trap(ResBeam *beam) {
     }
 }
 
+static bool follow_crumbs(ResSearch *search, ResBudget *budget) {
+    ResBeam *beam = &search->beam;
+    if (beam->best->depth != search->grader.depth ||
+        !res_follower_advance(search->follower, beam, search->given,
+                              beam->best->steps + STAGE_STEPS, budget))
+        return false;
+    search->grader.depth = beam->best->depth;
+    search->stage = LEAST_STAGE_STEPS;
+    search->stalls = 0;
+    return true;
+}
+
+bool res_search_is_guided(const ResSearch *search) {
+    return search->follower && !search->ended && search->stalls <= MAX_STALLS &&
+           res_follower_has_guide(&search->beam.tree.walker);
+}
+
+/* Where one choice stops the follower, the beam is to make only that one. */
+static bool hands_back(ResSearch *search) {
+    const ResWalker *walker = &search->beam.tree.walker;
+    return search->follower && search->stalls++ < MAX_STALLS &&
+           res_ring_is_guided(walker->scene, &walker->at.ring, RES_LIKELY);
+}
+
 void res_search_advance(ResSearch *search, ResBudget *budget, uint64_t most) {
     ResBeam *beam = &search->beam;
     if (search->guessing) {
         guess_on(search, budget, most);
         return;
     }
+    if (search->follower && follow_crumbs(search, budget))
+        return;
+    bool is_brief = hands_back(search);
     ResBeamStatus status = run_beam(search, budget, search->stage + LOOKAHEAD_STEPS, most);
     uint64_t unsure = status == RES_BEAM_GOING  ? LOOKAHEAD_STEPS
                       : status == RES_BEAM_LOST ? DISTRUSTED_STEPS
                                                 : 0;
     suspect_trap(beam);
     uint32_t depth = depth_short_of(search, unsure, kept_depth(search));
+    if (is_brief && depth > kept_depth(search) + 1) {
+        depth = kept_depth(search) + 1;
+        status = RES_BEAM_GOING;
+    }
     /* Rather than nothing, hand over what there is as a guess; much of it may yet be proven. */
     if (budget->spent && depth <= search->given && beam->best->depth > search->grader.depth) {
         res_retrace_doubt(search, 0);

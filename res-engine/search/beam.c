@@ -325,6 +325,16 @@ bool res_beam_force(ResBeam *beam, const ResMove *move) {
     return fits;
 }
 
+bool res_beam_insist(ResBeam *beam, const ResMove *move) {
+    if (res_beam_force(beam, move))
+        return true;
+    ResNode *node = res_node_new(beam->best, move, 0);
+    node->detaches = true;
+    bool fits = walk_with_retries(beam, node);
+    restart_at_tip(beam);
+    return fits;
+}
+
 bool res_beam_confirm(ResBeam *beam, const ResMove *move, uint32_t depth) {
     if (!walk_with_retries(beam, res_node_new(beam->best, move, 0)))
         return false;

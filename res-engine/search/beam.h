@@ -57,5 +57,7 @@ void res_beam_restart(ResBeam *beam, ResNode *node);
 void res_beam_rewind(ResBeam *beam, uint32_t depth);
 /* Adds @move, if it fits the core. */
 bool res_beam_force(ResBeam *beam, const ResMove *move);
+/* The same for a move that is sure, so that a conflict is blamed on guesses about later ones. */
+bool res_beam_insist(ResBeam *beam, const ResMove *move);
 /* Adds the moves of @region, which must outlive the beam, without relying on them. */
 void res_beam_skip(ResBeam *beam, const ResRegion *region);

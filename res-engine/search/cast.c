@@ -84,6 +84,7 @@ ResCast *res_cast_new(ResCode *code) {
     *cast = (ResCast){.core = res_code_core(code),
                       .code = code,
                       .flow = res_flow_new(code),
+                      .crumbs = res_crumbs_new(res_code_core(code)),
                       .threaded = !res_core_always_single_threaded(res_code_core(code)),
                       .escapes = g_array_new(false, false, sizeof(uint64_t))};
     if (cast->threaded)
@@ -93,6 +94,7 @@ ResCast *res_cast_new(ResCode *code) {
 
 void res_cast_free(ResCast *cast) {
     res_flow_free(cast->flow);
+    g_clear_pointer(&cast->crumbs, res_crumbs_free);
     g_array_unref(cast->escapes);
     res_ranges_deinit(&cast->stacks);
     res_ranges_deinit(&cast->contested);

@@ -1,12 +1,14 @@
 /* What the searches for the threads of one process have in common. */
 #pragma once
 
+#include "crumbs/rings.h"
 #include "flow/flow.h"
 
 typedef struct {
     ResCore *core;
     ResCode *code;
     ResFlow *flow;
+    ResCrumbs *crumbs; /* NULL if they are not to be followed */
     bool threaded;
     GArray *escapes;  /* sorted: addresses in a thread's stack that are held outside it */
     ResRanges stacks; /* of the threads that are searched */

@@ -158,6 +158,10 @@ bool res_choices_of_exit(ResScene *scene, const ResMove *summary, const ResRouti
     const ResActivation *callee = res_frames_callee(scene->frames, summary->to);
     if (routine)
         callee = res_frames_within(scene->frames, callee, routine);
+    return res_choices_of_callee(callee, moves);
+}
+
+bool res_choices_of_callee(const ResActivation *callee, ResMoves *moves) {
     if (!callee->routine)
         return false;
     for (uint32_t i = 0; i < callee->routine->exit_count; i++)

@@ -14,6 +14,7 @@ bool res_choices_before(ResScene *scene, ResPlace place, ResBits r11, bool thoro
  * is NULL, where it always goes. */
 bool res_choices_of_exit(ResScene *scene, const ResMove *summary, const ResRoutine *routine,
                          ResMoves *moves);
+bool res_choices_of_callee(const ResActivation *callee, ResMoves *moves);
 
 /* The move that ends in the jump or return at @from, which the code alone does not show to lead to
  * @place.  False if it cannot. */

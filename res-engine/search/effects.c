@@ -1,6 +1,7 @@
 #include "search/effects.h"
 
 #include "search/choices.h"
+#include "search/crumbs.h"
 #include "x86/abi.h"
 
 void res_register_set_note(ResRegisterSet *set, const ResInstruction *instruction) {
@@ -52,13 +53,17 @@ static void note_store(ResEffects *effects, const ResIrOp *op, int32_t height) {
     RES_PUSH(effects->writes) = write;
 }
 
-static void note_instructions(ResEffects *effects, const ResBlock *block, uint32_t from,
-                              uint32_t to) {
+static void note_instructions(ResEffects *effects, const ResScene *scene, const ResBlock *block,
+                              uint32_t from, uint32_t to) {
     if (from < to)
         RES_PUSH(effects->blocks) = block;
     for (uint32_t index = from; index < to; index++) {
         const ResInstruction *instruction = block->instructions[index];
         res_register_set_note(&effects->registers, instruction);
+        if (res_scene_site_at(scene, instruction->address)) {
+            effects->passes_site = true;
+            continue;
+        }
         if (instruction->control == RES_CONTROL_CALL)
             note_call(effects);
         effects->writes_elsewhere |= instruction->control == RES_CONTROL_SYSCALL;
@@ -88,6 +93,7 @@ static void drop_moving_writes(ResEffects *effects) {
 
 typedef struct {
     ResEffects *effects;
+    const ResScene *scene;
     const ResBlock *dominator;
     bool *seen;
     RES_VECTOR(const ResBlock *) waiting;
@@ -95,6 +101,7 @@ typedef struct {
 } Region;
 
 static void follow_edge(Region *region, const ResEdge *edge, const ResBlock *to) {
+    region->effects->binds |= edge->kind == RES_EDGE_LAZY;
     if (edge->kind == RES_EDGE_LAZY)
         note_call(region->effects);
     if (edge->kind == RES_EDGE_LANDING)
@@ -107,7 +114,7 @@ static void follow_edge(Region *region, const ResEdge *edge, const ResBlock *to)
     if (!region->seen[edge->from->index]) {
         region->seen[edge->from->index] = true;
         RES_PUSH(region->waiting) = edge->from;
-        note_instructions(region->effects, edge->from, 0, edge->from->count);
+        note_instructions(region->effects, region->scene, edge->from, 0, edge->from->count);
     }
 }
 
@@ -125,9 +132,9 @@ void res_effects_init(ResEffects *effects, ResScene *scene, ResPlace place,
         return;
     }
     g_autofree bool *seen = g_new0(bool, place.block->routine->block_count);
-    Region region = {.effects = effects, .dominator = dominator, .seen = seen};
-    note_instructions(effects, dominator, dominator->count - 1, dominator->count);
-    note_instructions(effects, place.block, 0, place.index);
+    Region region = {.effects = effects, .scene = scene, .dominator = dominator, .seen = seen};
+    note_instructions(effects, scene, dominator, dominator->count - 1, dominator->count);
+    note_instructions(effects, scene, place.block, 0, place.index);
     RES_PUSH(region.waiting) = place.block;
     bool open = false;
     while (region.waiting.count) {

@@ -38,7 +38,8 @@ typedef struct {
     RES_VECTOR(ResWrite) writes;
     RES_VECTOR(const ResBlock *) blocks; /* that may run; none if any may */
     bool writes_elsewhere, calls, loops;
-    bool returns_here; /* it may pass through the place more than once */
+    bool passes_site, binds; /* it may leave a breadcrumb; or bind a call lazily */
+    bool returns_here;       /* it may pass through the place more than once */
     /* The only instruction that can follow the oldest one on the way, or 0. */
     uint64_t second_pc;
 } ResEffects;

@@ -19,6 +19,8 @@ struct ResFrames {
     size_t limit; /* 0 once there is nothing more to unwind */
     bool complete;
     GHashTable *activations;
+    ResCalleeFinder *find_callee; /* or NULL */
+    void *context;
 };
 
 static guint hash_activation(gconstpointer key) {
@@ -90,6 +92,11 @@ ResFrames *res_frames_new(ResCode *code, ResFlow *flow, const ResRegisters *regi
     return frames;
 }
 
+void res_frames_set_finder(ResFrames *frames, ResCalleeFinder *finder, void *context) {
+    frames->find_callee = finder;
+    frames->context = context;
+}
+
 void res_frames_free(ResFrames *frames) {
     g_array_unref(frames->live);
     g_hash_table_destroy(frames->activations);
@@ -110,6 +117,14 @@ const ResFrame *res_frames_live(ResFrames *frames, int32_t number) {
 static const ResRoutine *routine_called_by(ResFrames *frames, const ResInstruction *call) {
     uint64_t target = res_flow_call_target(frames->flow, call);
     return target ? res_flow_routine(frames->flow, target) : NULL;
+}
+
+static const ResRoutine *routine_called_from(ResFrames *frames, const ResFrame *caller) {
+    const ResInstruction *call = res_flow_call_before(frames->flow, caller->pc);
+    const ResRoutine *routine = routine_called_by(frames, call);
+    return routine || !frames->find_callee
+               ? routine
+               : frames->find_callee(frames->context, call, caller->general[RES_RSP]);
 }
 
 const ResActivation *res_frames_within(ResFrames *frames, const ResActivation *activation,
@@ -140,8 +155,7 @@ ResPlace res_frames_live_place(ResFrames *frames, int32_t number) {
     if (above && !above->interrupted && res_bits_is_exact(above->general[RES_RSP])) {
         activation.entry_sp = above->general[RES_RSP].value - RES_ABI_WORD;
         if (!is_signal_return(frames, number + 1))
-            activation.called =
-                routine_called_by(frames, res_flow_call_before(frames->flow, above->pc));
+            activation.called = routine_called_from(frames, above);
     }
     const ResFrame *frame = frame_at(frames, number);
     bool calls = number > 0 && !frame->interrupted && !is_signal_return(frames, number);
@@ -225,7 +239,11 @@ ResCallerKind res_frames_caller(ResFrames *frames, const ResActivation *activati
 }
 
 const ResActivation *res_frames_callee(ResFrames *frames, ResPlace call) {
-    const ResRoutine *called = routine_called_by(frames, res_block_last(call.block));
+    return res_frames_call_of(frames, call, routine_called_by(frames, res_block_last(call.block)));
+}
+
+const ResActivation *res_frames_call_of(ResFrames *frames, ResPlace call,
+                                        const ResRoutine *called) {
     return intern(frames, &(ResActivation){.routine = called,
                                            .called = called,
                                            .caller = call.activation,

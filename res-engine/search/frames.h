@@ -48,6 +48,10 @@ static inline ResPlace res_place_at_last(const ResActivation *activation, const 
 ResFrames *res_frames_new(ResCode *code, ResFlow *flow, const ResRegisters *registers);
 void res_frames_free(ResFrames *frames);
 
+/* Where the live @call through a pointer, made at @sp, is known to have gone; or NULL. */
+typedef const ResRoutine *ResCalleeFinder(void *context, const ResInstruction *call, ResBits sp);
+void res_frames_set_finder(ResFrames *frames, ResCalleeFinder *finder, void *context);
+
 /* NULL above the last frame that can be trusted.  Valid until the next call. */
 const ResFrame *res_frames_live(ResFrames *frames, int32_t number);
 /* Where live frame @number is: before its call, or where it was stopped. */
@@ -69,6 +73,8 @@ const ResRoutine *res_frames_main(ResFrames *frames, const ResActivation *activa
 
 /* The activation, since returned, that the call at @call began. */
 const ResActivation *res_frames_callee(ResFrames *frames, ResPlace call);
+/* The same, where it is known to have gone to @called. */
+const ResActivation *res_frames_call_of(ResFrames *frames, ResPlace call, const ResRoutine *called);
 /* One that has just returned to nowhere, from a call that left no trace. */
 const ResActivation *res_frames_orphan(ResFrames *frames, const ResRoutine *routine,
                                        uint64_t entry_sp);

@@ -102,11 +102,14 @@ bool res_grader_trusts(const ResGrader *grader) {
 
 static bool is_only_way(const ResTree *tree, const ResNode *node) {
     ResMoves moves = {0};
-    bool only = node->move.summary == RES_SUMMARY_STRETCH ||
-                (res_choices_before(tree->walker.scene, node->parent->move.to, RES_BITS_UNKNOWN,
-                                    false, &moves) &&
-                 moves.count == 1 && moves.items[0].to.activation == node->move.to.activation &&
-                 node->move.kind != RES_MOVE_SPLICE);
+    bool complete = res_choices_before(tree->walker.scene, node->parent->move.to, RES_BITS_UNKNOWN,
+                                       false, &moves);
+    res_ring_filter(tree->walker.scene, &tree->trail.items[node->depth].before.at.ring, RES_LIKELY,
+                    &moves);
+    bool only =
+        node->move.summary == RES_SUMMARY_STRETCH ||
+        (complete && moves.count == 1 && moves.items[0].to.activation == node->move.to.activation &&
+         node->move.kind != RES_MOVE_SPLICE);
     g_free(moves.items);
     return only;
 }

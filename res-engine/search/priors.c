@@ -23,10 +23,12 @@ static void add(ResPriors *priors, const ResMove *move, double weight) {
     RES_PUSH(priors->probabilities) = weight;
 }
 
+/* Without a @routine, they are those of the one that the ring names. */
 static bool add_exits(ResPriors *priors, ResWalker *walker, const ResMove *call,
                       const ResRoutine *routine, double weight) {
     uint32_t first = priors->moves.count;
-    bool complete = res_choices_of_exit(walker->scene, call, routine, &priors->moves);
+    bool complete = routine ? res_choices_of_exit(walker->scene, call, routine, &priors->moves)
+                            : res_walker_exits(walker, call, &priors->moves);
     double total = 0;
     for (uint32_t i = first; i < priors->moves.count; i++) {
         bool familiar = res_habits_ran(walker->habits, res_move_last(&priors->moves.items[i]));
@@ -61,11 +63,12 @@ static const ResRoutine *look_ahead(ResWalker *walker, const ResMove *call) {
 static void add_call(ResPriors *priors, ResWalker *walker, const ResMove *call, double weight) {
     uint32_t first = priors->moves.count;
     const ResRoutine *routine = res_frames_callee(walker->scene->frames, call->to)->called;
-    if (!routine && res_move_last(call)->indirect)
-        routine = look_ahead(walker, call);
-    if (routine && add_exits(priors, walker, call, routine, weight))
-        return;
     ResBits sp = res_walker_register(walker, RES_RSP);
+    const ResRoutine *named = res_ring_callee(walker->scene, &walker->at.ring, call->to.block, sp);
+    if (!routine && res_move_last(call)->indirect)
+        routine = named ? named : look_ahead(walker, call);
+    if (routine && add_exits(priors, walker, call, named ? NULL : routine, weight))
+        return;
     const ResRoutine *stale =
         res_bits_is_exact(sp)
             ? res_stale_routine(walker->scene, &walker->snapshot, sp.value - RES_ABI_WORD)
@@ -136,6 +139,7 @@ void res_priors_find(ResPriors *priors, ResWalker *walker, ResHabits *habits,
     ResBits r11 = res_walker_register(walker, RES_R11);
     ResMoves edges = {0};
     bool open = !res_choices_before(walker->scene, place, r11, false, &edges);
+    res_ring_filter(walker->scene, &walker->at.ring, walker->layer, &edges);
     priors->moves.count = priors->probabilities.count = 0;
     for (ResMove *move = edges.items; move < edges.items + edges.count; move++) {
         /* A slot that the program goes on using was bound long ago. */

@@ -6,6 +6,9 @@
 /* The steps that a whole proof may undo, and what a leap counts as. */
 enum { PROOF_WORK = 150000, LEAP_WORK = 100 };
 
+/* The steps that it may undo besides, for each breadcrumb that it has passed. */
+enum { CRUMB_WORK = 200 };
+
 typedef struct {
     ResWalker *walker;
     const ResTree *tree;
@@ -32,8 +35,7 @@ static bool is_sole(Prover *prover, bool complete, ResMoves *moves, ResMove *own
                    inner->caller == move->to.activation) {
             ResMoves exits = {0};
             found = complete =
-                is_sole(prover, res_choices_of_exit(prover->walker->scene, move, NULL, &exits),
-                        &exits, own);
+                is_sole(prover, res_walker_exits(prover->walker, move, &exits), &exits, own);
         } else {
             complete = res_refuter_refutes(&prover->refuter, move);
         }
@@ -90,6 +92,10 @@ static bool leap(Prover *prover, const ResHistory *history, bool *gap) {
     return res_snapshot_settle(&walker->snapshot, &suspect) == RES_FEASIBLE;
 }
 
+static bool has_work_left(const Prover *prover) {
+    return prover->refuter.work < PROOF_WORK + (uint64_t)CRUMB_WORK * prover->walker->at.ring.next;
+}
+
 void res_prove(ResWalker *walker, const ResHistory *history, ResSpans *proven) {
     const ResTree *tree = history->tree;
     Prover prover = {.walker = walker, .tree = tree, .depth = 1};
@@ -97,7 +103,7 @@ void res_prove(ResWalker *walker, const ResHistory *history, ResSpans *proven) {
     walker->at.smashed = tree->walker.at.smashed;
     bool gap = false;
     ResWalkerMark good = res_walker_mark(walker);
-    while (walker->at.steps < history->steps && prover.refuter.work < PROOF_WORK) {
+    while (walker->at.steps < history->steps && has_work_left(&prover)) {
         const ResNode *node = res_tree_at(tree, prover.depth);
         ResPosition position = walker->at.steps;
         ResMove own = node->move;

@@ -1,5 +1,7 @@
 #include "search/purity.h"
 
+#include "search/crumbs.h"
+
 /* How many calls deep the code is read. */
 enum { MAX_DEPTH = 6 };
 
@@ -20,7 +22,8 @@ static bool block_is_pure(ResScene *scene, const ResBlock *block, unsigned depth
         const ResInstruction *instruction = block->instructions[i];
         for (const ResIrOp *op = instruction->ops; op < instruction->ops + instruction->op_count;
              op++)
-            if (op->code >= RES_IR_STORE && !writes_frame(scene, instruction, op))
+            if (op->code >= RES_IR_STORE && !writes_frame(scene, instruction, op) &&
+                !res_scene_site_at(scene, instruction->address))
                 return false;
     }
     const ResInstruction *last = res_block_last(block);

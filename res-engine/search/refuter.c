@@ -16,6 +16,10 @@ void res_refuter_deinit(ResRefuter *refuter) {
     res_smt_free(refuter->smt);
 }
 
+void res_refuter_spare_solver(ResRefuter *refuter) {
+    refuter->questions = MAX_QUESTIONS;
+}
+
 static bool settles(ResRefuter *refuter, const ResSnapshotMark *before) {
     ResSnapshot *snapshot = &refuter->walker->snapshot;
     ResSuspect suspect;
@@ -77,14 +81,16 @@ static bool refutes_past(ResRefuter *refuter) {
 }
 
 static bool refutes(ResRefuter *refuter, const ResMove *move) {
+    const ResWalker *walker = refuter->walker;
+    if (!refuter->locates && res_ring_rules_out(walker->scene, &walker->at.ring, RES_PROVEN, move))
+        return true;
     ResWalkerMark mark = res_walker_mark(refuter->walker);
     bool refuted = !res_refuter_take(refuter, move) || refutes_past(refuter);
     res_walker_undo(refuter->walker, &mark);
     if (refuted || move->summary != RES_SUMMARY_CALL)
         return refuted;
     ResMoves exits = {0};
-    return refutes_all(refuter, res_choices_of_exit(refuter->walker->scene, move, NULL, &exits),
-                       &exits);
+    return refutes_all(refuter, res_walker_exits(walker, move, &exits), &exits);
 }
 
 static void begin(ResRefuter *refuter) {

@@ -18,6 +18,9 @@ void res_refuter_init(ResRefuter *refuter, ResWalker *walker);
 void res_refuter_deinit(ResRefuter *refuter);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ResRefuter, res_refuter_deinit)
 
+/* From now on it puts no question to Z3. */
+void res_refuter_spare_solver(ResRefuter *refuter);
+
 /* Moves the walker.  Unless that fits the core, the caller undoes it. */
 bool res_refuter_take(ResRefuter *refuter, const ResMove *move);
 /* Appends the moves before the walker's place, and returns whether they are all that there are. */

@@ -50,7 +50,7 @@ typedef struct {
     uint64_t noted[256]; /* hashes of straight runs whose registers are in the splice */
     GHashTable *bound;   /* the PLT jumps that have run */
     bool binds;
-    bool is_contested; /* other threads could not be scheduled inside such a splice */
+    bool is_contested; /* other threads could not be scheduled inside it, or a ring knows better */
     int32_t depth;     /* of calls, since it landed or was cut */
     bool landed, left_frame, seeks_cut, seeks_exit, left_cycle, stuck;
     uint64_t mismatch; /* the word that last kept the run from landing */
@@ -60,7 +60,9 @@ ResLanding res_landing_here(const ResWalker *walker) {
     ResLanding landing = {.registers.pc = walker->at.place.pc,
                           .position = walker->at.steps,
                           .depth = walker->at.place.activation->depth,
-                          .access = walker->snapshot.accesses.count - 1};
+                          .access = walker->snapshot.accesses.count - 1,
+                          .is_guided =
+                              res_ring_is_guided(walker->scene, &walker->at.ring, walker->layer)};
     for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++)
         landing.registers.slots[slot] = res_walker_register(walker, slot);
     return landing;
@@ -89,6 +91,11 @@ static bool note_access(void *context, G_GNUC_UNUSED const ResInstruction *by, R
     Run *run = context;
     const ResRanges *contested = &run->walker->scene->cast->contested;
     run->is_contested |= !run->landed && contested->count && res_ranges_overlap(contested, range);
+    const ResRing *ring = run->walker->scene->ring;
+    if (ring && writes && !run->landed && res_range_overlaps(ring->memory, range)) {
+        run->splice->leaves_crumbs = true;
+        run->is_contested |= run->landing->is_guided;
+    }
     for (uint64_t word = range.start & ~UINT64_C(7); word < range.end; word += 8) {
         ResWordUse *use = res_footprint_word(&run->footprint, word);
         if (!use->written && !use->input)

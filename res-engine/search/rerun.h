@@ -23,6 +23,7 @@ typedef struct {
     int32_t depth;   /* of its activation */
     uint32_t access; /* the snapshot's earliest at that time */
     ResCycle cycle;  /* the outermost */
+    bool is_guided;  /* by breadcrumbs, which a run that passes sites would not be held to */
 } ResLanding;
 
 ResLanding res_landing_here(const ResWalker *walker);

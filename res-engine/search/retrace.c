@@ -22,6 +22,16 @@ static bool find_move(ResBeam *beam, uint64_t pc, ResSummaryKind kind, ResMove *
     if (kind == RES_SUMMARY_STRETCH)
         return res_choice_of_foothold(walker->scene, walker->at.place, move, &stop) &&
                move->to.pc == pc;
+    uint32_t index;
+    const ResRoutine *routine = walker->at.place.activation->routine;
+    const ResBlock *call = kind == RES_SUMMARY_CALL && walker->scene->ring && routine
+                               ? res_routine_find(routine, pc, &index)
+                               : NULL;
+    /* With breadcrumbs, even a call that could be entered may have been summarised. */
+    if (call && res_instruction_end(res_block_last(call)) == walker->at.place.pc) {
+        *move = res_move_summary(res_place_at_last(walker->at.place.activation, call), kind);
+        return true;
+    }
     res_priors_find(&beam->priors, walker, beam->habits, beam->best->context);
     for (uint32_t i = 0; i < beam->priors.moves.count; i++) {
         *move = beam->priors.moves.items[i];
@@ -69,7 +79,8 @@ static bool retrace_move(const Retracing *retracing) {
             steps++;
         move = res_move_part(&move, 0, steps);
     }
-    return res_beam_force(retracing->beam, &move);
+    return retracing->beam->tree.walker.scene->ring ? res_beam_insist(retracing->beam, &move)
+                                                    : res_beam_force(retracing->beam, &move);
 }
 
 void res_retrace_doubt(ResSearch *search, ResPosition oldest) {

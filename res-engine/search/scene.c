@@ -1,5 +1,6 @@
 #include "search/scene.h"
 
+#include "search/crumbs.h"
 #include "x86/abi.h"
 
 /* How much of the stack an escaped pointer is taken to reach where no live frame bounds it. */
@@ -53,8 +54,15 @@ void res_scene_init(ResScene *scene, const ResCast *cast, const ResThread *threa
     *scene = (ResScene){
         .cast = cast, .core = cast->core, .code = cast->code, .flow = cast->flow, .thread = thread};
     scene->purity = g_hash_table_new(NULL, NULL);
+    scene->hidings = g_hash_table_new(NULL, NULL);
     scene->frames = res_frames_new(cast->code, cast->flow, &thread->registers);
     scene->stack = res_thread_stack(scene->core, thread);
+    scene->ring = cast->crumbs ? res_crumbs_ring(cast->crumbs, thread) : NULL;
+    if (scene->ring) {
+        /* It is read only as a list of entries, which has been checked for damage. */
+        res_ranges_add(&scene->external, scene->ring->memory);
+        res_frames_set_finder(scene->frames, res_ring_live_callee, scene);
+    }
     if (cast->threaded)
         share_with_threads(scene);
     else
@@ -79,6 +87,7 @@ void res_scene_init(ResScene *scene, const ResCast *cast, const ResThread *threa
 
 void res_scene_deinit(ResScene *scene) {
     g_hash_table_destroy(scene->purity);
+    g_hash_table_destroy(scene->hidings);
     res_frames_free(scene->frames);
     res_ranges_deinit(&scene->shared);
     res_ranges_deinit(&scene->contested);

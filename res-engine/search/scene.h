@@ -18,7 +18,9 @@ typedef struct {
     ResRanges steady;       /* writable, but not written since start-up */
     ResRanges runtime_data; /* the variables of libc, the loader and their like */
     ResRanges loader_data;
-    GHashTable *purity; /* by routine, for those that have been asked about */
+    const ResRing *ring; /* or NULL */
+    GHashTable *purity;  /* by routine, for those that have been asked about */
+    GHashTable *hidings; /* by call, likewise */
 } ResScene;
 
 /* @cast must outlive the scene. */

@@ -23,6 +23,7 @@ ResSearch *res_search_new(const ResCast *cast, const ResThread *thread) {
     res_loops_init(&search->loops);
     search->conditions = g_ptr_array_new_with_free_func((GDestroyNotify)res_condition_free);
     res_grader_init(&search->grader);
+    search->follower = search->scene.ring ? res_follower_new() : NULL;
     search->stage = FIRST_STEPS;
     ResMoves moves = {0};
     bool sure = res_start_moves(&search->scene, &moves);
@@ -34,6 +35,7 @@ ResSearch *res_search_new(const ResCast *cast, const ResThread *thread) {
 }
 
 void res_search_free(ResSearch *search) {
+    g_clear_pointer(&search->follower, res_follower_free);
     res_beam_deinit(&search->beam);
     res_grader_deinit(&search->grader);
     res_loops_deinit(&search->loops);
@@ -81,6 +83,9 @@ static ResSuffix *search_to(ResSearch *search, ResBudget *budget, uint64_t steps
 }
 
 static ResSuffix *search_to_cause(ResSearch *search, ResBudget *budget) {
+    while (budget->limits->exhausts_crumbs && res_search_is_guided(search) &&
+           res_budget_remains(budget))
+        res_search_advance(search, budget, UINT64_MAX);
     for (uint64_t more = MAX(FIRST_STEPS, search->handed);; more *= GROWTH) {
         uint64_t steps = MAX(search->handed, res_search_ready(search)) + more;
         ResSuffix *suffix = search_to(search, budget, steps, false);

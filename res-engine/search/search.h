@@ -11,10 +11,11 @@ typedef struct ResSearch ResSearch;
 enum { RES_DEFAULT_SECONDS = 10, RES_DEFAULT_MEMORY_MIB = 2048 };
 
 typedef struct {
-    double seconds;      /* or 0 */
-    bool stops_at_cause; /* as without a limit, although there are seconds */
-    uint64_t steps;      /* at most this many more; or 0 */
-    uint64_t memory_mib; /* or 0 for the default */
+    double seconds;       /* or 0 */
+    bool stops_at_cause;  /* as without a limit, although there are seconds */
+    bool exhausts_crumbs; /* before it stops at the cause, it goes as far as breadcrumbs lead */
+    uint64_t steps;       /* at most this many more; or 0 */
+    uint64_t memory_mib;  /* or 0 for the default */
     /* With threads, one more than the preemptions that a schedule may have; or 0 for the default.
      */
     unsigned preemption_limit;

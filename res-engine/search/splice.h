@@ -31,6 +31,7 @@ struct ResSplice {
     bool is_cut; /* it begins where it lands, some rounds earlier */
     /* Some of what it reads first, and what it leaves that is read later. */
     ResWords inputs, outputs;
+    bool leaves_crumbs;
 };
 
 void res_splice_free(ResSplice *splice);

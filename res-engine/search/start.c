@@ -2,6 +2,7 @@
 
 #include "corefile/symbols.h"
 #include "search/choices.h"
+#include "search/crumbs.h"
 #include "search/stale.h"
 #include "x86/abi.h"
 
@@ -140,6 +141,19 @@ static bool find_wild_return(ResScene *scene, ResPlace place, ResMove *move) {
     return true;
 }
 
+/* A call to a wild address, if the ring has that address. */
+static bool find_wild_call(ResScene *scene, ResPlace place, ResMove *move) {
+    ResPlace call;
+    uint64_t target;
+    if (!scene->ring || place.block || place.activation->live != 0 ||
+        res_frames_caller(scene->frames, place.activation, &call) != RES_CALLER_CALL)
+        return false;
+    *move = res_move_run(call.activation, call.block, call.block->count);
+    return res_ring_target(scene, &(ResRingCursor){0}, call.block,
+                           res_frames_live(scene->frames, 1)->general[RES_RSP], &target) &&
+           target == place.pc;
+}
+
 bool res_start_moves(ResScene *scene, ResMoves *moves) {
     ResPlace place = res_frames_live_place(scene->frames, 0);
     ResMove move;
@@ -155,6 +169,10 @@ bool res_start_moves(ResScene *scene, ResMoves *moves) {
         return true;
     }
     add_partial(place, interrupted, moves);
+    if (find_wild_call(scene, place, &move)) {
+        RES_PUSH(*moves) = move;
+        return true;
+    }
     if (!find_wild_return(scene, place, &move))
         return true;
     RES_PUSH(*moves) = move;

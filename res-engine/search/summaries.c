@@ -1,5 +1,5 @@
 /* Undoes stretches that are not spelled out, by forgetting what they may have changed. */
-#include "models/library.h"
+#include "models/outputs.h"
 #include "search/choices.h"
 #include "search/splice.h"
 #include "search/walker_private.h"
@@ -108,10 +108,34 @@ static ResTerm argument(ResWalker *walker, int index) {
     return res_snapshot_register(&walker->snapshot, res_abi_argument((unsigned)index));
 }
 
+/* Where the number of arguments varies, they are those that the call's own block sets. */
+static void clobber_outputs(ResWalker *walker, const ResBlock *block,
+                            const ResCallOutputs *outputs) {
+    ResRegisterSet set = {0};
+    for (uint32_t i = 0; i < block->count; i++)
+        res_register_set_note(&set, block->instructions[i]);
+    for (int i = outputs->first; i <= outputs->last; i++) {
+        if (i > outputs->first && !res_register_set_has(&set, res_abi_argument((unsigned)i)))
+            break;
+        ResAccess written = {
+            .kind = RES_ACCESS_CLOBBER, .base = argument(walker, i), .size = outputs->bytes};
+        if (outputs->count != RES_NO_ARGUMENT)
+            written.count = argument(walker, outputs->count);
+        res_snapshot_access(&walker->snapshot, &written);
+    }
+}
+
 /* An assuming walker takes a call to write nothing that is seen later, unless its model says so.
  * @result is that of the call, and the registers are those before it. */
-static void clobber_by_model(ResWalker *walker, const ResInstruction *call, ResTerm result) {
-    const ResCallModel *model = res_call_model(res_flow_import_name(walker->scene->flow, call));
+static void clobber_by_model(ResWalker *walker, const ResBlock *call, ResTerm result) {
+    const char *name = res_flow_import_name(walker->scene->flow, res_block_last(call));
+    /* Only a search that follows breadcrumbs summarises such calls as a rule. */
+    const ResCallOutputs *outputs = walker->scene->ring ? res_call_outputs(name) : NULL;
+    if (outputs) {
+        clobber_outputs(walker, call, outputs);
+        return;
+    }
+    const ResCallModel *model = res_call_model(name);
     ResAccess header = {
         .kind = RES_ACCESS_CLOBBER, .offset = -RES_ABI_WORD, .size = CHUNK_BOOKKEEPING};
     if (res_call_allocates(model) || res_call_frees(model))
@@ -138,7 +162,7 @@ static void undo_returned_call(ResWalker *walker, ResPlace call) {
     ResTerm result = walker->snapshot.registers[RES_RAX];
     forget_call(walker);
     if (walker->layer != RES_PROVEN)
-        clobber_by_model(walker, call.block->instructions[call.index],
+        clobber_by_model(walker, call.block,
                          result ? result
                                 : res_solver_term(&walker->snapshot.solver, RES_BITS_UNKNOWN));
     ResTerm entry_sp = sp_in_callee(walker);
@@ -206,6 +230,7 @@ void res_walker_leap(ResWalker *walker, ResPlace to, uint64_t steps) {
     bool leaves = to.activation->depth < from.activation->depth;
     g_auto(ResEffects) effects;
     res_effects_init(&effects, walker->scene, from, leaves ? NULL : to.block);
+    res_walker_hide_stretch(walker, &effects);
     begin_unrun(walker, steps);
     ResBits later_sp = res_walker_register(walker, RES_RSP);
     res_walker_forget(walker, &effects.registers);
@@ -248,6 +273,7 @@ void res_walker_undo_summary(ResWalker *walker, const ResMove *move) {
         undo_death(walker, move->to);
     else
         undo_binding(walker, res_move_last(move));
+    res_walker_hide_call(walker, move);
 }
 
 void res_walker_undo_signal(ResWalker *walker, const ResMove *move) {
@@ -262,6 +288,7 @@ void res_walker_undo_signal(ResWalker *walker, const ResMove *move) {
             for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++)
                 res_walker_observe(walker, slot, saved.slots[slot]);
     }
+    res_ring_hide(&walker->at.ring, RES_HIDES_CRUMBS, frame->general[RES_RSP]);
     clobber_below(walker, res_bits_exact(frame->general[RES_RSP].value - RES_ABI_RED_ZONE));
     clobber_ranges(walker, &walker->scene->runtime_data);
     res_snapshot_clobber_unknown(&walker->snapshot);
@@ -300,6 +327,8 @@ void res_walker_undo_splice(ResWalker *walker, const ResMove *move) {
     const ResSplice *splice = move->splice;
     ResSnapshot *snapshot = &walker->snapshot;
     res_walker_begin(walker, move->steps, false);
+    if (splice->leaves_crumbs)
+        res_ring_hide(&walker->at.ring, RES_HIDES_CRUMBS, RES_BITS_UNKNOWN);
     for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++) {
         if (snapshot->registers[slot])
             res_walker_observe(walker, slot, splice->end.slots[slot]);
@@ -345,7 +374,7 @@ void res_walker_skip(ResWalker *walker, const ResRegion *region, const ResMove *
     clobber_ranges(walker, &region->memory);
     res_snapshot_clobber_unknown(&walker->snapshot);
     for (size_t i = 0; i < count; i++) {
-        ResPlace to = moves[i].to;
+        ResPlace to = moves[i].to, later = walker->at.place;
         int32_t deeper = to.activation->depth - walker->at.place.activation->depth;
         res_walker_shift(walker, to.activation);
         if (deeper < 0 || i + 1 == count)
@@ -353,6 +382,7 @@ void res_walker_skip(ResWalker *walker, const ResRegion *region, const ResMove *
         if (deeper || res_register_set_has(registers, RES_RSP))
             res_walker_take(walker, RES_RSP);
         arrive(walker, to);
+        res_walker_skip_crumbs(walker, &moves[i], later);
     }
     if (region->calls)
         clobber_below(walker, res_walker_register(walker, RES_RSP));

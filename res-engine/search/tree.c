@@ -90,6 +90,7 @@ ResNode *res_node_common(ResNode *a, ResNode *b) {
 static uint64_t hash_state(const ResWalker *walker, const ResNode *node, uint32_t first_access) {
     const ResSnapshot *snapshot = &walker->snapshot;
     uint64_t hash = hash_move(&node->move);
+    hash += walker->at.ring.next;
     for (unsigned slot = 0; slot < RES_GENERAL_COUNT; slot++)
         hash = mix(hash, res_walker_register(walker, slot).value);
     for (uint32_t i = first_access; i < snapshot->accesses.count; i++)
@@ -102,6 +103,7 @@ static ResNode *copy_onto(ResNode *parent, const ResNode *original) {
     ResNode *copy =
         res_node_new(parent, &original->move, original->prior - original->parent->prior);
     copy->retried = true;
+    copy->detaches = original->detaches;
     copy->region = original->region;
     copy->ends_region = original->ends_region;
     for (uint32_t i = 0; i < original->careful.count; i++)
@@ -142,6 +144,8 @@ static ResFeasibility advance(ResTree *tree, ResNode *node, ResSuspect *suspect)
     ResSnapshot *snapshot = &walker->snapshot;
     ResWalkerMark before = res_walker_mark(walker);
     RES_PUSH(tree->trail) = (ResTrailEntry){res_node_ref(node), before};
+    if (node->detaches)
+        res_walker_detach(walker);
     if (!node->region)
         res_walker_move(walker, &node->move);
     else if (node->ends_region)

@@ -19,6 +19,7 @@ struct ResNode {
     double prior;            /* in bits, of all its moves and of the guesses that it has given up */
     double score;            /* the prior and the evidence; an estimate until it has been walked */
     bool retried;            /* it repeats another node, with more care */
+    bool detaches;           /* the walker lets go of later states before the move */
     bool finished;           /* nothing can come before it */
     ResNode *beaten_by;
     const ResContext *context; /* the transfers that follow the move's start */

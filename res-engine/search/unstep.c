@@ -194,7 +194,12 @@ void res_walker_unstep(ResWalker *walker, const ResBlock *block, uint32_t index,
         res_walker_undo_system_call(walker, block, index);
     else if (instruction->control != RES_CONTROL_NEXT)
         require_outcome(walker, instruction, next_pc);
+    const ResSite *site = res_scene_site_at(walker->scene, instruction->address);
+    if (site && site->commit == instruction->address)
+        res_walker_undo_commit(walker, site, instruction);
+    /* A site stores only to the ring, wherever the registers that address it came from. */
     for (unsigned i = instruction->op_count; i-- > 0;)
-        undo_operation(walker, &instruction->ops[i]);
+        if (!site || instruction->ops[i].code != RES_IR_STORE)
+            undo_operation(walker, &instruction->ops[i]);
     walker->temporaries[RES_SLOT_CONDITION] = walker->temporaries[RES_SLOT_TARGET] = 0;
 }

@@ -1,7 +1,7 @@
 /* A snapshot that is moved back along a history, with undo. */
 #pragma once
 
-#include "search/effects.h"
+#include "search/crumbs.h"
 #include "search/habits.h"
 #include "snapshot/snapshot.h"
 
@@ -38,6 +38,7 @@ typedef struct {
     uint32_t record;   /* of the place's activation; 0 if that is live */
     /* A function overwrote a register that it had saved, so callees cannot be trusted. */
     bool smashed;
+    ResRingCursor ring;
 } ResWalkerState;
 
 /* A thread that was put aside for another. */
@@ -78,6 +79,9 @@ void res_walker_undo(ResWalker *walker, const ResWalkerMark *mark);
 
 ResBits res_walker_register(const ResWalker *walker, ResRegister slot);
 
+/* As res_choices_of_exit for the @call that has just returned, wherever the ring says it went. */
+bool res_walker_exits(const ResWalker *walker, const ResMove *call, ResMoves *moves);
+
 /* After any of these, the caller settles the snapshot. */
 
 void res_walker_move(ResWalker *walker, const ResMove *move);
@@ -92,6 +96,8 @@ void res_walker_skip(ResWalker *walker, const ResRegion *region, const ResMove *
 void res_walker_clobber_all_but_stack(ResWalker *walker);
 /* Takes no step, but lets go of what ties the state to later ones. */
 void res_walker_detach(ResWalker *walker);
+/* Puts a new walker where @other is, knowing only its stack pointer and its place in the ring. */
+void res_walker_join(ResWalker *walker, const ResWalker *other);
 /* Goes on with the thread of @scene, from where it was put aside or else from the core. */
 void res_walker_switch(ResWalker *walker, ResScene *scene);
 /* What was last put aside of the thread of @scene, or NULL. */

@@ -19,6 +19,15 @@ void res_walker_undo_signal(ResWalker *walker, const ResMove *move);
 void res_walker_undo_partial(ResWalker *walker);
 void res_walker_undo_splice(ResWalker *walker, const ResMove *move);
 
+/* sites.c: each moves the place in the ring, if there is one. */
+void res_walker_undo_commit(ResWalker *walker, const ResSite *site, const ResInstruction *commit);
+/* The walker has yet to go back over the stretch. */
+void res_walker_hide_stretch(ResWalker *walker, const ResEffects *effects);
+/* The walker has gone back over this summary, which is no stretch. */
+void res_walker_hide_call(ResWalker *walker, const ResMove *move);
+/* The walker has come from @later over this move of a region. */
+void res_walker_skip_crumbs(ResWalker *walker, const ResMove *move, ResPlace later);
+
 /* Goes into the call that has just returned, or out to its caller, as @activation requires. */
 void res_walker_shift(ResWalker *walker, const ResActivation *activation);
 /* The stack pointer at the entry of the place's routine, or 0. */

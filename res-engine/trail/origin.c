@@ -7,7 +7,7 @@
 static bool shows_held_locks(const GArray *waits) {
     for (int i = 0; i < (int)waits->len; i++) {
         const ResWait *wait = res_wait_of(waits, i);
-        if (res_wait_is_for_lock(wait) && !wait->taken_at &&
+        if (res_wait_is_for_lock(wait) && !res_wait_shows_taking(wait) &&
             (wait->holder == RES_NO_THREAD || res_waits_cycle_length(waits, i)))
             return false;
     }

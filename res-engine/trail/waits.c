@@ -2,6 +2,7 @@
 
 #include "corefile/symbols.h"
 #include "corefile/unwind.h"
+#include "crumbs/locks.h"
 #include "suffix/schedule.h"
 #include "x86/abi.h"
 
@@ -77,26 +78,27 @@ static ResWait read_wait(ResCore *core, const ResThread *waiter) {
     /* A join sleeps on the LWP in the other thread's descriptor. */
     int joined = index_of(core, expected);
     if (joined != RES_NO_THREAD && futex - pthread_of(core, joined) < THREAD_DESCRIPTOR_SIZE)
-        return (ResWait){RES_WAIT_JOIN, futex, joined, RES_LIKELY, 0};
+        return (ResWait){RES_WAIT_JOIN, futex, joined, RES_LIKELY, .taken_at = 0};
     if (is_inside(core, waiter, "pthread_rwlock_")) {
         /* Both of its futexes are in its second word. */
         uint64_t start = futex - futex % RES_ABI_WORD - RES_ABI_WORD;
         pthread_rwlock_t lock = {0};
         res_core_read(core, start, sizeof lock, &lock);
         return (ResWait){RES_WAIT_RWLOCK, start, index_of(core, lock.__data.__cur_writer),
-                         RES_LIKELY, 0};
+                         RES_LIKELY, .taken_at = 0};
     }
     /* A mutex is slept on while its first word is 2. */
     pthread_mutex_t mutex;
     if (expected == CONTENDED && res_core_read(core, futex, sizeof mutex, &mutex) == sizeof mutex &&
         index_of(core, mutex.__data.__owner) != RES_NO_THREAD)
         return (ResWait){RES_WAIT_MUTEX, futex, index_of(core, mutex.__data.__owner), RES_LIKELY,
-                         0};
+                         .taken_at = 0};
     if (!is_inside(core, waiter, "pthread_cond_"))
         return (ResWait){.holder = RES_NO_THREAD};
     int owner = guess_owner(core, futex);
     return (ResWait){RES_WAIT_CONDITION, futex,
-                     owner == index_of(core, waiter->lwp) ? RES_NO_THREAD : owner, RES_GUESSED, 0};
+                     owner == index_of(core, waiter->lwp) ? RES_NO_THREAD : owner, RES_GUESSED,
+                     .taken_at = 0};
 }
 
 /* The event by which @lwp took @lock and has not released it since, or NULL. */
@@ -131,13 +133,26 @@ static void consult_history(const ResSuffix *suffix, const ResCore *core, ResWai
     }
 }
 
+static void consult_fingerprints(const ResCore *core, ResWait *wait) {
+    ResFingerprint fingerprint;
+    for (int i = 0; i < (int)res_core_thread_count(core) && !wait->has_fingerprint; i++) {
+        wait->has_fingerprint = (wait->holder == RES_NO_THREAD || wait->holder == i) &&
+                                res_fingerprint_find(core, res_core_thread(core, (size_t)i),
+                                                     wait->object, &fingerprint);
+        if (wait->has_fingerprint)
+            wait->holder = i;
+    }
+}
+
 GArray *res_waits_find(ResSuffix *suffix) {
     ResCore *core = res_code_core(res_suffix_code(suffix));
     GArray *waits = g_array_new(FALSE, FALSE, sizeof(ResWait));
     for (size_t i = 0; i < res_core_thread_count(core); i++) {
         ResWait wait = read_wait(core, res_core_thread(core, i));
-        if (res_wait_is_for_lock(&wait))
+        if (res_wait_is_for_lock(&wait)) {
+            consult_fingerprints(core, &wait);
             consult_history(suffix, core, &wait);
+        }
         g_array_append_val(waits, wait);
     }
     return waits;

@@ -19,6 +19,7 @@ typedef struct {
     int holder;           /* an index of the core's threads, or RES_NO_THREAD */
     ResGrade grade;       /* of the holder */
     ResPosition taken_at; /* the holder's call that took the lock; 0 if not in the history */
+    bool has_fingerprint; /* the holder noted where it took the lock */
 } ResWait;
 
 /* One ResWait for each of the core's threads. */
@@ -30,6 +31,11 @@ static inline const ResWait *res_wait_of(const GArray *waits, int thread) {
 
 static inline bool res_wait_is_for_lock(const ResWait *wait) {
     return wait->kind == RES_WAIT_MUTEX || wait->kind == RES_WAIT_RWLOCK;
+}
+
+/* Whether it is known where the lock was taken. */
+static inline bool res_wait_shows_taking(const ResWait *wait) {
+    return wait->taken_at || wait->has_fingerprint;
 }
 
 /* How many threads are in the cycle of waits that @thread is part of; or 0. */

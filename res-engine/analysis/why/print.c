@@ -223,3 +223,11 @@ bool res_why_cause_position(ResSuffix *suffix, ResPosition *position) {
     *position = why_link(&why, why.cause)->site.position;
     return why_link(&why, why.cause)->site.has_position;
 }
+
+bool res_why_reaches_cause(ResSuffix *suffix, GArray *leads) {
+    g_auto(Explanation) why;
+    why_explain_failure(&why, suffix);
+    for (int i = 0; i < (int)why.links->len; i++)
+        g_array_append_val(leads, why_link(&why, i)->site.pc);
+    return why.cause != NO_LINK && why_link(&why, why.cause)->grade != RES_GUESSED;
+}

@@ -3,6 +3,7 @@
 #include "trail/waits.h"
 #include "analysis/place.h"
 #include "analysis/why/explanation.h"
+#include "crumbs/locks.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -141,18 +142,63 @@ static void add_thread(Explanation *why, const GArray *waits, int index, bool ho
     why_add_link(why, site, grade, what)->lwp = thread->lwp;
 }
 
+/* Appends the user's functions among the callers of @site, as far as @state has their frames. */
+static void append_callers(ResTrail *trail, const ResState *state, const Site *site,
+                           GString *text) {
+    ResFrame frame = res_frame_innermost(state->registers), caller;
+    const char *separator = "; called from ";
+    bool is_above = site->pc == frame.pc;
+    for (unsigned i = 0; i < FRAMES_SEARCHED && res_frame_caller(state, &frame, i == 0, &caller);
+         i++, frame = caller) {
+        const ResInstruction *call = res_flow_call_before(trail->flow, caller.pc);
+        Site outer;
+        if (call && is_above && why_site_of_code(trail, call->address, &outer)) {
+            g_autofree char *place = res_place_text(trail->core, call->address);
+            g_string_append_printf(text, "%s%s", separator, place);
+            separator = ", from ";
+        }
+        is_above |= call && call->address == site->pc;
+    }
+}
+
+static void add_fingerprint(Explanation *why, const ResWait *wait, GString *what) {
+    ResTrail *trail = &why->trail;
+    const ResThread *holder = res_core_thread(trail->core, (size_t)wait->holder);
+    ResFingerprint fingerprint;
+    res_fingerprint_find(trail->core, holder, wait->object, &fingerprint);
+    const ResInstruction *call = res_flow_call_before(trail->flow, fingerprint.registers.pc);
+    if (call)
+        fingerprint.registers.pc = call->address;
+    ResState state = res_fingerprint_state(trail->core, &fingerprint);
+    Site site = why_site_of_state(trail, &state);
+    append_callers(trail, &state, &site, what);
+    if (wait->taken_at) {
+        Site step = why_site_of_step(trail, wait->taken_at);
+        site = why_sites_share_line(&site, &step) &&
+                       res_trail_step_grade(trail, wait->taken_at) != RES_GUESSED
+                   ? step
+                   : site;
+    }
+    why_add_link(why, site, RES_LIKELY, g_strdup(what->str))->lwp = holder->lwp;
+}
+
 /* Where the lock that thread @index waits for was taken, or who seems to hold it. */
 static void add_holding(Explanation *why, const GArray *waits, int index) {
     ResTrail *trail = &why->trail;
     const ResWait *wait = res_wait_of(waits, index);
     const ResThread *waiter = res_core_thread(trail->core, (size_t)index);
-    if (wait->taken_at) {
+    if (res_wait_shows_taking(wait)) {
         g_autofree char *lock = lock_text(trail->core, waiter, wait);
-        ResGrade grade = MAX(wait->grade, res_trail_step_grade(trail, wait->taken_at));
+        g_autoptr(GString) what = g_string_new(NULL);
+        g_string_printf(what, "took %s, which LWP %d waits for", lock, waiter->lwp);
         if (why->cause == NO_LINK)
             why->cause = (int)why->links->len;
-        why_add_link(why, why_site_of_step(trail, wait->taken_at), grade,
-                     g_strdup_printf("took %s, which LWP %d waits for", lock, waiter->lwp));
+        if (wait->has_fingerprint)
+            add_fingerprint(why, wait, what);
+        else
+            why_add_link(why, why_site_of_step(trail, wait->taken_at),
+                         MAX(wait->grade, res_trail_step_grade(trail, wait->taken_at)),
+                         g_strdup(what->str));
     } else if (wait->kind == RES_WAIT_CONDITION) {
         int holder = res_core_thread(trail->core, (size_t)wait->holder)->lwp;
         why_add_link(why, site_of_thread(why, waiter), wait->grade,
@@ -170,7 +216,7 @@ static void add_deadlock(Explanation *why, const GArray *waits, int first, bool 
     for (int at = first; at != RES_NO_THREAD && !told[at] && path->len < MOST_LINKS;
          at = res_wait_of(waits, at)->holder) {
         told[at] = true;
-        has_acquisition |= res_wait_of(waits, at)->taken_at > 0;
+        has_acquisition |= res_wait_shows_taking(res_wait_of(waits, at));
         g_array_append_val(path, at);
     }
     for (unsigned i = 0; i < path->len; i++) {
@@ -182,7 +228,7 @@ static void add_deadlock(Explanation *why, const GArray *waits, int first, bool 
             add_thread(why, waits, thread, is_cause);
     }
     for (unsigned i = 0; i < path->len; i++)
-        if (is_cycle || res_wait_of(waits, g_array_index(path, int, i))->taken_at)
+        if (is_cycle || res_wait_shows_taking(res_wait_of(waits, g_array_index(path, int, i))))
             add_holding(why, waits, g_array_index(path, int, i));
 }
 

@@ -31,3 +31,7 @@ bool res_report_why_value(const ResReport *report, ResSuffix *suffix, const ResW
 /* The positions that `failure` and `cause` name.  False if the history holds none. */
 bool res_why_failure_position(ResSuffix *suffix, ResPosition *position);
 bool res_why_cause_position(ResSuffix *suffix, ResPosition *position);
+
+/* Whether the cause is more than a guess.  Adds the address of each link to @leads, the failure's
+ * first. */
+bool res_why_reaches_cause(ResSuffix *suffix, GArray *leads);

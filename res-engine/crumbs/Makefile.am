@@ -1,0 +1,10 @@
+libengine_la_SOURCES += \
+	%D%/format.h \
+	%D%/locator.c \
+	%D%/locator.h \
+	%D%/locks.c \
+	%D%/locks.h \
+	%D%/plan.c \
+	%D%/plan.h \
+	%D%/rings.c \
+	%D%/rings.h

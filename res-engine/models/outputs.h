@@ -1,0 +1,15 @@
+/* Where well-known functions of the C library put what they read or work out for their caller. */
+#pragma once
+
+#include "models/library.h"
+
+/* At each argument from @first to @last, @bytes for each that argument @count says. */
+typedef struct {
+    const char *names; /* with spaces between them */
+    int8_t first, last;
+    uint8_t bytes;
+    int8_t count; /* or RES_NO_ARGUMENT, for one */
+} ResCallOutputs;
+
+/* NULL if it is not listed.  @name may be NULL. */
+const ResCallOutputs *res_call_outputs(const char *name);

@@ -1,0 +1,198 @@
+#include "search/follower.h"
+
+#include "search/choices.h"
+#include "search/refuter.h"
+
+/* The steps for which a call that could be summarised is followed instead. */
+enum { CALL_STEPS = 400 };
+
+/* A call that has had to be summarised this often in a row is not entered again. */
+enum { MAX_FAILURES = 3 };
+
+struct ResFollower {
+    ResWalker walker;
+    ResRefuter refuter;
+    bool is_started;
+    uint64_t path;        /* of the history that the walker is on */
+    GHashTable *winners;  /* by pc, the instruction that last came before it */
+    GHashTable *failures; /* by call */
+    ResMoves taken;       /* by the walker, but not yet by the beam */
+};
+
+ResFollower *res_follower_new(void) {
+    ResFollower *follower = g_new0(ResFollower, 1);
+    follower->winners = g_hash_table_new(NULL, NULL);
+    follower->failures = g_hash_table_new(NULL, NULL);
+    return follower;
+}
+
+static void stop(ResFollower *follower) {
+    if (follower->is_started) {
+        res_refuter_deinit(&follower->refuter);
+        res_walker_deinit(&follower->walker);
+    }
+    follower->is_started = false;
+}
+
+void res_follower_free(ResFollower *follower) {
+    stop(follower);
+    g_hash_table_destroy(follower->winners);
+    g_hash_table_destroy(follower->failures);
+    g_free(follower->taken.items);
+    g_free(follower);
+}
+
+/* Behind steps that something else has found, the walker knows little but where it is. */
+static bool start(ResFollower *follower, const ResTree *tree, uint32_t given) {
+    stop(follower);
+    res_walker_init(&follower->walker, tree->walker.scene, NULL, RES_PROVEN);
+    res_refuter_init(&follower->refuter, &follower->walker);
+    res_refuter_spare_solver(&follower->refuter);
+    follower->is_started = true;
+    follower->walker.at.smashed = tree->walker.at.smashed;
+    if (res_tree_tip(tree)->depth > given) {
+        ResSuspect suspect;
+        res_walker_join(&follower->walker, &tree->walker);
+        return res_snapshot_settle(&follower->walker.snapshot, &suspect) == RES_FEASIBLE;
+    }
+    for (uint32_t depth = 1; depth < tree->trail.count; depth++)
+        if (!res_refuter_take(&follower->refuter, &res_tree_at(tree, depth)->move))
+            return false;
+    return true;
+}
+
+static gpointer key_of(const ResMove *move) {
+    return GSIZE_TO_POINTER(move->to.pc);
+}
+
+/* Finds the one of @moves, which it frees, that cannot be ruled out.  It is costly to fail to
+ * refute a move, so the one that won last time is left to the end. */
+static bool find_sole(ResFollower *follower, bool complete, ResMoves *moves, ResMove *sole) {
+    const ResWalker *walker = &follower->walker;
+    gpointer here = GSIZE_TO_POINTER(walker->at.place.pc);
+    if (complete)
+        res_ring_filter(walker->scene, &walker->at.ring, RES_PROVEN, moves);
+    uint32_t favourite = 0, survivors = 0;
+    for (uint32_t i = 0; i < moves->count && moves->count > 1; i++)
+        if (key_of(&moves->items[i]) == g_hash_table_lookup(follower->winners, here))
+            favourite = i;
+    for (uint32_t i = 1; complete && i <= moves->count && survivors < 2; i++) {
+        const ResMove *move = &moves->items[(favourite + i) % moves->count];
+        if ((i == moves->count && !survivors) || !res_refuter_refutes(&follower->refuter, move)) {
+            *sole = *move;
+            survivors++;
+        }
+    }
+    if (survivors == 1 && moves->count > 1)
+        g_hash_table_insert(follower->winners, here, key_of(sole));
+    g_free(moves->items);
+    return survivors == 1;
+}
+
+static bool take(ResFollower *follower, const ResMove *move) {
+    RES_PUSH(follower->taken) = *move;
+    return res_refuter_take(&follower->refuter, move);
+}
+
+static bool find_move(ResFollower *follower, ResMove *move) {
+    ResMoves moves = {0};
+    return find_sole(follower, res_refuter_choices(&follower->refuter, &moves), &moves, move);
+}
+
+static bool enter(ResFollower *follower, const ResMove *call) {
+    ResMoves exits = {0};
+    ResMove exit;
+    return find_sole(follower, res_walker_exits(&follower->walker, call, &exits), &exits, &exit) &&
+           take(follower, &exit);
+}
+
+/* Goes through the whole of @call, or else leaves the walker as it was. */
+static bool cross(ResFollower *follower, const ResMove *call) {
+    ResWalker *walker = &follower->walker;
+    ResWalkerMark mark = res_walker_mark(walker);
+    uint32_t taken = follower->taken.count;
+    bool going = enter(follower, call);
+    for (ResMove move; going && walker->at.place.activation->depth > call->to.activation->depth;)
+        going = walker->at.steps < mark.at.steps + CALL_STEPS && find_move(follower, &move) &&
+                (move.summary == RES_SUMMARY_CALL ? enter(follower, &move) : take(follower, &move));
+    if (!going) {
+        res_walker_undo(walker, &mark);
+        follower->taken.count = taken;
+    }
+    return going;
+}
+
+static bool calls_runtime(ResScene *scene, const ResMove *call) {
+    const ResRoutine *routine = res_frames_callee(scene->frames, call->to)->called;
+    const ResModule *module =
+        routine && routine->exit_count
+            ? res_core_module_at(scene->core, res_block_start(routine->exits[0]))
+            : NULL;
+    return module && module->is_runtime &&
+           res_call_hiding(scene, call->to.block) != RES_HIDES_CRUMBS;
+}
+
+/* Other code may hold the cause, so it is left to the beam unless a plan has chosen to skip it. */
+static bool may_summarise(const ResWalker *walker, const ResMove *call) {
+    return calls_runtime(walker->scene, call) ||
+           (res_crumbs_follow_plan(walker->scene->cast->crumbs) &&
+            res_ring_call_is_silent(walker->scene, &walker->at.ring, call->to.block,
+                                    res_walker_register(walker, RES_RSP)));
+}
+
+static bool take_call(ResFollower *follower, const ResMove *call) {
+    if (!may_summarise(&follower->walker, call))
+        return enter(follower, call);
+    guint failures = GPOINTER_TO_UINT(g_hash_table_lookup(follower->failures, key_of(call)));
+    bool crossed = failures < MAX_FAILURES && cross(follower, call);
+    g_hash_table_insert(follower->failures, key_of(call),
+                        GUINT_TO_POINTER(crossed ? 0 : failures + 1));
+    return crossed || take(follower, call);
+}
+
+/* A plan also leaves out loops that would cost too much. */
+static bool leap_over_loop(ResFollower *follower) {
+    ResScene *scene = follower->walker.scene;
+    ResPlace place = follower->walker.at.place;
+    ResMove foothold;
+    ResStop why;
+    if (!res_crumbs_follow_plan(scene->cast->crumbs) ||
+        !res_choice_of_foothold(scene, place, &foothold, &why) ||
+        foothold.to.activation != place.activation)
+        return false;
+    g_auto(ResEffects) effects;
+    res_effects_init(&effects, scene, place, foothold.to.block);
+    return effects.loops && !effects.writes_elsewhere && !effects.passes_site &&
+           take(follower, &foothold);
+}
+
+static bool take_next(ResFollower *follower) {
+    ResMove move;
+    if (!find_move(follower, &move))
+        return leap_over_loop(follower);
+    return move.summary == RES_SUMMARY_CALL ? take_call(follower, &move) : take(follower, &move);
+}
+
+bool res_follower_has_guide(const ResWalker *walker) {
+    const ResRing *ring = walker->scene->ring;
+    return !res_ring_is_lost(&walker->at.ring) &&
+           (walker->at.ring.next < ring->count || (ring->count && ring->state == RES_RING_WHOLE));
+}
+
+bool res_follower_advance(ResFollower *follower, ResBeam *beam, uint32_t given, uint64_t steps,
+                          ResBudget *budget) {
+    uint32_t depth = beam->best->depth;
+    bool going = res_follower_has_guide(&beam->tree.walker) &&
+                 ((follower->is_started && follower->path == beam->best->path) ||
+                  start(follower, &beam->tree, given));
+    while (going && beam->best->steps < steps && res_budget_remains(budget)) {
+        follower->taken.count = 0;
+        going = res_follower_has_guide(&follower->walker) && take_next(follower);
+        for (uint32_t i = 0; going && i < follower->taken.count; i++)
+            going = res_beam_insist(beam, &follower->taken.items[i]);
+    }
+    follower->path = beam->best->path;
+    if (!going)
+        stop(follower);
+    return beam->best->depth > depth;
+}

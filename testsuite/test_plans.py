@@ -1,0 +1,87 @@
+"""What res cc chooses to record: by plans, and by what depends on input."""
+
+import json
+import struct
+import subprocess
+from random import Random
+
+import pytest
+
+from crashes import Crash
+from recurring import FOLDER, INPUTS, build, dump, explain, needs_llvm, reaches_cause, refine
+
+pytestmark = needs_llvm
+EDGE = 1
+
+
+@pytest.mark.parametrize("name, wanted, unwanted", [
+    ("sessions.c", "address sessions.c:25 ", "while (*name"),
+    ("meter.c", "branch  meter.c:21 ", "round < 2000"),
+])
+def test_one_plan_leads_to_the_cause_and_leaves_out_hot_loops(res_path, tmp_path, name, wanted,
+                                                              unwanted):
+    loop = refine(res_path, FOLDER / name, tmp_path, INPUTS[name], ["-O2"], ["--steps", "15000"])
+    assert loop.recurrences == 1
+    assert wanted in loop.plan.read_text() and unwanted not in loop.plan.read_text()
+
+
+def test_a_plan_of_version_1_survives_an_edit(res, res_path, tmp_path):
+    source, plan = tmp_path / "turnstile.c", tmp_path / "plan"
+    source.write_text("\n" * 7 + (FOLDER / source.name).read_text().replace(">>= 1", ">>= 2"))
+    plan.write_bytes(b"\xef\xbb\xbf" + (FOLDER / "version-1.plan").read_bytes()
+                     .replace(b"\n", b"\r\n"))
+    crash = Crash(source, tmp_path / "turnstile", tmp_path / "core")
+    [warning] = res("cc", "--plan", plan, "-g", "-o", crash.program, source).stderr.splitlines()
+    assert "turnstile.c:22 no longer matches" in warning
+    dump(crash, INPUTS[source.name](Random(0)))
+    assert reaches_cause(crash, explain(res_path, crash))
+    said = res("synth", crash.program, crash.core, "--plan", plan, "--json").stdout
+    assert json.loads(said)["plan"]["unmatched"] == ["load turnstile.c:22"]
+
+
+@pytest.mark.parametrize("text, problem", [
+    ("", "is not a plan"),
+    ("res-plan 2\n", "is a plan of version 2"),
+    ("res-plan 1\n\nbranch a.c\n", "plan:3: expected branch"),
+])
+def test_a_bad_plan_is_refused(res, tmp_path, text, problem):
+    (tmp_path / "plan").write_text(text)
+    assert problem in res("cc", "--plan", tmp_path / "plan", "-c", "a.c", status=1).stderr
+
+
+def test_a_file_that_is_no_plan_is_not_overwritten(res, basket, tmp_path):
+    (tmp_path / "notes").write_text("mine\n")
+    said = res("synth", basket.program, basket.core, "--plan", tmp_path / "notes", status=1)
+    assert "is not a plan" in said.stderr and (tmp_path / "notes").read_text() == "mine\n"
+
+
+def count_edges(program):
+    table = program.with_name("table")
+    subprocess.run(["objcopy", "-Obinary", "-j.res_sites", program, table], check=True)
+    return sum(site >> 30 == EDGE for *_, site in struct.iter_unpack("<4BiI", table.read_bytes()))
+
+
+def test_each_choice_of_branches_records_fewer(res_path, tmp_path):
+    profile = tmp_path / "profile"
+    sorter = build(res_path, FOLDER / "sorter.c", tmp_path, "--train")
+    subprocess.run([sorter.program], input=b"a", env={"RES_PROFILE": profile}, check=True)
+    header, *lines = profile.read_text().splitlines()
+    seen = {int(line.split(":")[1]) for line in lines}
+    tainted = {int(line.split(":")[1]) for line in lines if line.startswith("input ")}
+    assert header == "res-profile 1"
+    assert sorter.line("input") in tainted and sorter.line("unreached") not in seen
+    assert {sorter.line("fixed"), sorter.line("memory")} <= seen - tainted
+
+    choices = [["all"], ["static"], ["combined", "--profile", profile],
+               ["dynamic", "--profile", profile]]
+    counts = [count_edges(build(res_path, sorter.source, tmp_path, "--branches", *choice).program)
+              for choice in choices]
+    assert counts == sorted(set(counts), reverse=True) and counts[-1] > 0
+
+
+def test_errors_are_the_compilers_own(res, tmp_path):
+    (tmp_path / "bad.c").write_text("int main(void) { return missing; }\n")
+    said = res("cc", "-c", tmp_path / "bad.c", "-o", tmp_path / "bad.o", status=1).stderr
+    assert said.count("undeclared identifier 'missing'") == 1
+    assert not (tmp_path / "bad.o").exists()
+    assert "need --profile" in res("cc", "--branches", "dynamic", "a.c", status=2).stderr
