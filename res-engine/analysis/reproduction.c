@@ -110,6 +110,11 @@ static void print_found(FILE *out, const ResReproAttempt *attempt) {
     unsigned stints = res_plan_stints(reproduction);
     if (stints > 1)
         fprintf(out, "Schedule:   %u stints, which the playback enforces through gdb\n", stints);
+    enum { SLOW_PLAYBACK = 20000 };
+    if (reproduction->arrivals > SLOW_PLAYBACK)
+        fprintf(out,
+                "Caution:    the playback is slow, since it must stop at a breakpoint %s times\n",
+                res_count_text(reproduction->arrivals).text);
     g_auto(GStrv) files = res_plan_outside_files(reproduction);
     unsigned count = g_strv_length(files);
     g_autofree char *file = count ? res_escape(files[0]) : NULL;

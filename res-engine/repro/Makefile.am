@@ -14,8 +14,10 @@ libengine_la_SOURCES += \
 	%D%/hunt.c \
 	%D%/hunt.h \
 	%D%/model.c \
+	%D%/mutations.c \
 	%D%/orders.c \
 	%D%/plan.c \
+	%D%/polish.c \
 	%D%/races.c \
 	%D%/replica.c \
 	%D%/replica.h \
@@ -31,6 +33,7 @@ libengine_la_SOURCES += \
 	%D%/sowing.c \
 	%D%/stage.c \
 	%D%/stage.h \
+	%D%/steering.c \
 	%D%/stints.c \
 	%D%/transplant.c \
 	%D%/verdict.c \

@@ -8,6 +8,7 @@ typedef enum {
     RES_QUEUE_SEEDS,
     RES_QUEUE_CLIMB,   /* changes to the closest run */
     RES_QUEUE_EXPLORE, /* changes to any run, by how new they are */
+    RES_QUEUE_MUTATE,
     RES_QUEUE_ORDERS,
     RES_QUEUE_LONG,
     RES_QUEUE_COUNT,
@@ -17,7 +18,9 @@ typedef enum {
     RES_TASK_RUN,
     RES_TASK_TRACE,  /* a run that follows its inputs */
     RES_TASK_FLIP,   /* decision .index */
+    RES_TASK_STEER,  /* in the manner .value */
     RES_TASK_RESIZE, /* input .index, to .value bytes */
+    RES_TASK_MUTATE,
     RES_TASK_SURVEY, /* for racing accesses */
     RES_TASK_DETOUR, /* at chance .index, to thread .value; none if the index is UINT32_MAX */
 } ResTaskKind;
@@ -31,6 +34,7 @@ typedef struct {
      */
     uint32_t cost, distance, run;
     uint32_t surcharge; /* the part of the cost that is worked out again when its turn comes */
+    bool is_longer;     /* it repeats a run that reached its limit */
 } ResTask;
 
 typedef struct {

@@ -91,7 +91,7 @@ void res_replica_find_strings(ResReplica *replica) {
 
 static void taint(ResReplica *replica, uint32_t input, uint64_t offset, ResRange range) {
     ResShadow *shadow = replica->shadow;
-    if (!shadow)
+    if (!res_replica_follows(replica))
         return;
     res_shadow_clear(shadow, range);
     for (uint64_t at = range.start; at < range.end && offset < RES_LONGEST_INPUT; at++, offset++)
@@ -263,7 +263,7 @@ static ResInputUse *find_use(ResReplica *replica, uint64_t number, const uint64_
 /* In the runtime's own buffering a symbolic length would only make a decision of every byte. */
 static ResNodeId length_of(ResReplica *replica, const ResInputUse *use) {
     const ResActor *actor = res_replica_actor(replica);
-    if (!replica->shadow || !actor->calls.count ||
+    if (!res_replica_follows(replica) || !actor->calls.count ||
         !res_is_own_code(replica->stage->core, RES_LAST(actor->calls).return_address) ||
         g_bytes_get_size(use->file->content) > RES_LONGEST_INPUT)
         return 0;
@@ -337,6 +337,25 @@ static void add_noise(ResReplica *replica, ResRange range) {
                                         (uint8_t)(replica->noise * (at | 1))));
 }
 
+/* A library can only run where the core has it, so nothing else may be put there first.  The
+ * loader's own mappings are its libraries, or room for them. */
+static void map_around_libraries(ResReplica *replica, const uint64_t *arguments) {
+    ResGuest *guest = replica->guest;
+    const ResCore *core = replica->stage->core;
+    const ResModule *caller = res_core_module_at(core, guest->registers->pc);
+    bool is_library =
+        caller && caller->is_loader && (arguments[3] & MAP_DENYWRITE || arguments[2] == PROT_NONE);
+    g_auto(ResRanges) kept = {0};
+    for (size_t i = 1;
+         !is_library && !(arguments[3] & MAP_FIXED) && i < res_core_module_count(core); i++)
+        if (!res_ranges_overlap(&guest->mapped, res_core_module(core, i)->range))
+            res_ranges_add(&kept, res_core_module(core, i)->range);
+    res_ranges_add_all(&guest->mapped, &kept);
+    res_guest_system_call(guest);
+    for (size_t i = 0; i < kept.count; i++)
+        res_ranges_remove(&guest->mapped, kept.items[i]);
+}
+
 void res_replica_feed(ResReplica *replica, uint64_t number, const uint64_t *arguments) {
     ResGuest *guest = replica->guest;
     ResInputUse *use =
@@ -349,7 +368,10 @@ void res_replica_feed(ResReplica *replica, uint64_t number, const uint64_t *argu
         res_guest_give_up(guest, "it waited on a pipe, which RES cannot emulate");
         return;
     }
-    res_guest_system_call(guest);
+    if (number == SYS_mmap)
+        map_around_libraries(replica, arguments);
+    else
+        res_guest_system_call(guest);
     /* The guest takes a wait like the core's as the end, and there is none to be had here. */
     if (guest->over && !guest->trouble && !guest->fatal_signal)
         guest->trouble = g_strdup("it waited in a system call that RES cannot emulate");

@@ -3,8 +3,9 @@
 #include "repro/seeds.h"
 
 /* What a task costs more: if a run has been that way, if its own run showed nothing new, if it
- * changes an address, and if the code leads from there only away from the failure. */
-enum { SEEN_COST = 2, STALE_COST = 3, VALUE_COST = 1, HOPELESS_COST = 64 };
+ * changes an address, if it takes Z3 to change a library function's mind, and if the code leads
+ * from there only away from the failure. */
+enum { SEEN_COST = 2, STALE_COST = 3, VALUE_COST = 1, RUNTIME_COST = 3, HOPELESS_COST = 64 };
 
 enum { MOST_VALUES = 48, MOST_FLIPS = 1 << 13, FIRST_SIZE = 64, GROWTH = 4 };
 
@@ -49,8 +50,8 @@ static void set_size(const ResHunt *hunt, ResScenario *scenario, uint32_t input,
         (ResContent){g_bytes_new_take(res_bytes_resize(old, size), size), RES_FROM_SEARCH});
 }
 
-static ResScenario *apply(const ResHunt *hunt, const ResScenario *parent, const ResFormula *formula,
-                          const GArray *changes) {
+ResScenario *res_hunt_apply(const ResHunt *hunt, const ResScenario *parent,
+                            const ResFormula *formula, const GArray *changes) {
     ResScenario *scenario = res_scenario_new(parent);
     g_autoptr(GHashTable) copied = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < changes->len; i++) {
@@ -58,8 +59,7 @@ static ResScenario *apply(const ResHunt *hunt, const ResScenario *parent, const 
         ResInputPart part = res_formula_part(formula, change.symbol);
         size_t size =
             g_bytes_get_size(res_scenario_content(scenario, hunt->stage->inputs, part.input).bytes);
-        if (change.value == res_node(formula, change.symbol)->value)
-            continue;
+
         if (part.offset == RES_OFFSET_LENGTH)
             size = change.value;
         if (g_hash_table_add(copied, GUINT_TO_POINTER(part.input)) ||
@@ -130,8 +130,16 @@ void res_hunt_suggest_flips(ResHunt *hunt, ResReplica *replica, ResNews *news) {
     if (news->is_best) {
         g_autoptr(GArray) changes = res_seeds_imitate(replica);
         g_autoptr(ResScenario) imitation =
-            apply(hunt, replica->scenario, &shadow->formula, changes);
+            res_hunt_apply(hunt, replica->scenario, &shadow->formula, changes);
         res_agenda_add(&hunt->agenda, RES_QUEUE_CLIMB, (ResTask){.scenario = imitation});
+    }
+    for (ResSteering manner = 0;
+         news->is_best && shadow->decisions.count && manner < RES_STEERING_COUNT; manner++) {
+        uint64_t key = key_of(res_mix(news->nearness, manner + 1), shadow->decisions.count);
+        suggest(hunt,
+                (ResTask){RES_TASK_STEER, replica->scenario, manner, manner, key,
+                          .run = replica->number},
+                news, true);
     }
     news->is_new |= note_decisions(hunt, shadow);
     g_autoptr(GHashTable) times = g_hash_table_new(NULL, NULL);
@@ -144,7 +152,10 @@ void res_hunt_suggest_flips(ResHunt *hunt, ResReplica *replica, ResNews *news) {
                            : res_mix(decision->site, decision->kind);
         res_count_up(times, decision->taken_site);
         uint32_t cost = res_magnitude(res_count_up(repeats, key) - 1) +
-                        (decision->kind == RES_DECISION_VALUE) * VALUE_COST;
+                        (decision->kind == RES_DECISION_VALUE) * VALUE_COST +
+                        (decision->is_in_runtime &&
+                         res_node(&shadow->formula, decision->node)->symbol == RES_MANY_SYMBOLS) *
+                            RUNTIME_COST;
         /* The run that this one came from has suggested the earlier ones. */
         suggest(hunt,
                 (ResTask){RES_TASK_FLIP, replica->scenario, i, .key = key, .cost = cost,
@@ -213,7 +224,8 @@ void res_hunt_flip(ResHunt *hunt, const ResTask *task) {
                     task->index,
                     decision->node,
                     &res_node(&shadow->formula, decision->node)->value,
-                    1};
+                    1,
+                    false};
     g_autoptr(GArray) changes = decision->kind == RES_DECISION_VALUE
                                     ? solve_for_new_value(hunt, task, flip, decision->site)
                                     : NULL;
@@ -226,6 +238,7 @@ void res_hunt_flip(ResHunt *hunt, const ResTask *task) {
     }
     if (!changes)
         return;
-    g_autoptr(ResScenario) scenario = apply(hunt, task->scenario, &shadow->formula, changes);
+    g_autoptr(ResScenario) scenario =
+        res_hunt_apply(hunt, task->scenario, &shadow->formula, changes);
     res_hunt_try(hunt, scenario, true, flip.count == task->index ? task : &(ResTask){0});
 }

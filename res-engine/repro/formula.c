@@ -10,6 +10,7 @@ enum { FIRST_INDEX_SIZE = 1 << 10, BOUND_DEPTH = 6 };
 void res_formula_init(ResFormula *formula) {
     *formula = (ResFormula){.index = g_new0(ResNodeId, FIRST_INDEX_SIZE),
                             .index_size = FIRST_INDEX_SIZE,
+                            .domains = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                             .symbols = g_hash_table_new(NULL, NULL),
                             .parts = g_hash_table_new(NULL, NULL)};
     RES_PUSH(formula->nodes) = (ResFormulaNode){.op = RES_NODE_CONSTANT};
@@ -19,13 +20,14 @@ void res_formula_deinit(ResFormula *formula) {
     g_free(formula->nodes.items);
     g_free(formula->tables.items);
     g_free(formula->index);
+    g_hash_table_destroy(formula->domains);
     g_hash_table_destroy(formula->symbols);
     g_hash_table_destroy(formula->parts);
 }
 
 static ResNodeId *place_in_index(const ResFormula *formula, const ResFormulaNode *node) {
     const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t hash = node->value * odd + node->op;
+    uint64_t hash = (node->symbol ? node->width : node->value) * odd + node->op;
     for (unsigned i = 0; i < 3; i++)
         hash = (hash + node->args[i]) * odd;
     for (hash >>= 32;; hash++) {
@@ -206,6 +208,30 @@ ResNodeId res_formula_look_up(ResFormula *formula, ResNodeId symbol, const ResNo
                 (ResNodeId[]){symbol, res_formula_constant(formula, number), 0});
 }
 
+bool *res_formula_assign(ResFormula *formula, const GArray *changes) {
+    bool *changed = g_new0(bool, formula->nodes.count);
+    ResNodeId first = formula->nodes.count;
+    for (guint i = 0; i < changes->len; i++) {
+        ResAssignment change = g_array_index(changes, ResAssignment, i);
+        res_node(formula, change.symbol)->value = change.value;
+        changed[change.symbol] = true;
+        first = MIN(first, change.symbol);
+    }
+    for (ResNodeId id = first; id < formula->nodes.count; id++) {
+        ResFormulaNode *node = res_node(formula, id);
+        if (!changed[node->args[0]] && !changed[node->args[1]] && !changed[node->args[2]])
+            continue;
+        uint64_t old = node->value, args[3];
+        for (unsigned i = 0; i < 3; i++)
+            args[i] = res_node(formula, node->args[i])->value;
+        node->value = res_formula_compute(formula, node, args);
+        changed[id] = node->value != old;
+        if (changed[id])
+            g_hash_table_remove(formula->domains, GUINT_TO_POINTER(id));
+    }
+    return changed;
+}
+
 ResNodeId res_formula_sole_byte(const ResFormula *formula, ResNodeId id) {
     ResNodeId symbol = res_node(formula, id)->symbol;
     return symbol != RES_MANY_SYMBOLS && res_node(formula, symbol)->bits == 8 ? symbol : 0;
@@ -234,6 +260,19 @@ static const ResNodeTable *tabulate(const ResFormula *formula, ResNodeId id, GHa
 void res_formula_tabulate(const ResFormula *formula, ResNodeId id, ResNodeTable *table) {
     g_autoptr(GHashTable) done = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     *table = *tabulate(formula, id, done);
+}
+
+const ResByteSet *res_formula_domain(const ResFormula *formula, ResNodeId id) {
+    ResByteSet *set = g_hash_table_lookup(formula->domains, GUINT_TO_POINTER(id));
+    if (set)
+        return set;
+    g_hash_table_insert(formula->domains, GUINT_TO_POINTER(id), set = g_new0(ResByteSet, 1));
+    ResNodeTable table;
+    res_formula_tabulate(formula, id, &table);
+    for (unsigned byte = 0; byte < RES_BYTE_VALUES; byte++)
+        set->words[byte / 64] |= (uint64_t)(table.entries[byte] == res_node(formula, id)->value)
+                                 << byte % 64;
+    return set;
 }
 
 static void bound(const ResFormula *formula, ResNodeId id, unsigned depth, uint64_t ends[2]) {

@@ -43,8 +43,14 @@ typedef struct {
     RES_VECTOR(ResNodeTable) tables;
     ResNodeId *index; /* an open hash table, which makes equal nodes one */
     uint32_t index_size;
+    GHashTable *domains;         /* by node, a ResByteSet; see res_formula_domain */
     GHashTable *symbols, *parts; /* each from the other */
 } ResFormula;
+
+typedef struct {
+    ResNodeId symbol;
+    uint64_t value;
+} ResAssignment;
 
 void res_formula_init(ResFormula *formula);
 void res_formula_deinit(ResFormula *formula);
@@ -69,10 +75,24 @@ ResNodeId res_formula_bits(ResFormula *formula, ResNodeId id, unsigned shift, un
 ResNodeId res_formula_join(ResFormula *formula, const ResNodeId *bytes, unsigned count);
 ResNodeId res_formula_look_up(ResFormula *formula, ResNodeId symbol, const ResNodeTable *table);
 
+/* Gives symbols the values in @changes, a list of ResAssignment.  Returns, for each node, whether
+ * its value has changed; the caller frees that. */
+bool *res_formula_assign(ResFormula *formula, const GArray *changes);
+
 /* The input byte that @id depends on, if that is all; else 0. */
 ResNodeId res_formula_sole_byte(const ResFormula *formula, ResNodeId id);
 /* For a node that has one: its value for each value of that byte. */
 void res_formula_tabulate(const ResFormula *formula, ResNodeId id, ResNodeTable *table);
+typedef struct {
+    uint64_t words[RES_BYTE_VALUES / 64];
+} ResByteSet;
+
+static inline bool res_byte_set_has(const ResByteSet *set, unsigned byte) {
+    return set->words[byte / 64] >> byte % 64 & 1;
+}
+
+/* For such a node: the values of that byte which leave it as it is. */
+const ResByteSet *res_formula_domain(const ResFormula *formula, ResNodeId id);
 /* What @node gives for those arguments. */
 uint64_t res_formula_compute(const ResFormula *formula, const ResFormulaNode *node,
                              const uint64_t *args);

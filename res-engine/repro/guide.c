@@ -52,7 +52,8 @@ static const ResBlock *block_around(const ResRoutine *routine, uint64_t pc) {
 }
 
 /* Lowers the distances to @target until they hold along every edge. */
-static void spread(const ResRoutine *routine, Distances *distances, unsigned target) {
+static void spread(const ResGuide *guide, const ResRoutine *routine, Distances *distances,
+                   unsigned target) {
     g_autoptr(GQueue) changed = g_queue_new();
     for (uint32_t i = 0; i < routine->block_count; i++)
         if (distances[i].to[target] < RES_UNREACHABLE)
@@ -62,6 +63,9 @@ static void spread(const ResRoutine *routine, Distances *distances, unsigned tar
             const ResBlock *from = i < block->predecessor_count
                                        ? block->predecessors[i].from
                                        : routine->open_jumps[i - block->predecessor_count];
+            if (i >= block->predecessor_count &&
+                !res_flow_open_jump_reaches(guide->flow, from, block, 0))
+                continue;
             uint32_t distance = distances[block->index].to[target] + from->count +
                                 (res_block_last(from)->control == RES_CONTROL_CALL) * CALL_COST;
             if (distance < distances[from->index].to[target]) {
@@ -72,21 +76,31 @@ static void spread(const ResRoutine *routine, Distances *distances, unsigned tar
     }
 }
 
-/* A constant other than the core's cannot be the definition that reached the failure. */
-static bool defines_global(const ResGuide *guide, const ResInstruction *instruction) {
+bool res_find_global_store(const ResInstruction *instruction, ResGlobalStore *store) {
     for (const ResIrOp *op = instruction->ops; op < instruction->ops + instruction->op_count;
          op++) {
-        if (op->code != RES_IR_STORE || op->args[0] != RES_SLOT_NONE ||
-            !res_ranges_overlap(&guide->globals, res_range(op->immediate, op->width / 8)))
+        if (op->code != RES_IR_STORE || op->args[0] != RES_SLOT_NONE)
             continue;
-        uint64_t real = 0;
-        res_core_read(guide->core, op->immediate, op->width / 8, &real);
         const ResIrOp *source = op > instruction->ops ? op - 1 : op;
-        return source->out != op->args[1] || source->code != RES_OP_COPY ||
-               source->args[0] != RES_SLOT_IMMEDIATE ||
-               !((source->immediate ^ real) & res_width_mask(op->width));
+        *store = (ResGlobalStore){op->immediate, op->width / 8U,
+                                  source->out == op->args[1] && source->code == RES_OP_COPY &&
+                                      source->args[0] == RES_SLOT_IMMEDIATE,
+                                  source->immediate & res_width_mask(op->width)};
+        return true;
     }
     return false;
+}
+
+/* A constant other than the core's cannot be the definition that reached the failure. */
+static bool defines_global(const ResGuide *guide, const ResInstruction *instruction) {
+    ResGlobalStore store;
+    uint64_t real = 0;
+    if (!res_find_global_store(instruction, &store) ||
+        !res_ranges_overlap(&guide->globals, res_range(store.address, store.size)))
+        return false;
+    return !store.is_constant ||
+           res_core_read(guide->core, store.address, store.size, &real) < store.size ||
+           real == store.value;
 }
 
 static uint32_t to_definition(ResGuide *guide, const ResBlock *block, unsigned depth) {
@@ -133,7 +147,7 @@ static const Distances *survey(ResGuide *guide, const ResRoutine *routine, unsig
             distances[i].to[TO_RETURN] = CALL_COST;
     }
     for (unsigned target = 0; target < TARGET_COUNT; target++)
-        spread(routine, distances, target);
+        spread(guide, routine, distances, target);
     return distances;
 }
 
@@ -174,7 +188,7 @@ static void add_goal(ResGuide *guide, unsigned goal) {
         note_globals(guide, block);
         g_autofree Distances *distances = new_distances(routine);
         distances[block->index].to[goal] = 0;
-        spread(routine, distances, goal);
+        spread(guide, routine, distances, goal);
         rest += distances[routine->entry->index].to[goal] % RES_UNREACHABLE + CALL_COST;
     }
 }
@@ -242,7 +256,7 @@ uint32_t res_guide_distance(ResGuide *guide, const uint64_t *pcs, size_t count) 
 
 bool res_guide_favours(ResGuide *guide, uint64_t taken, uint64_t other) {
     uint32_t definition = distances_at(guide, other)->to[TO_DEFINITION];
-    return (definition < NEAR_DEFINITION &&
-            definition + CALL_COST < distances_at(guide, taken)->to[TO_DEFINITION]) ||
+    return (definition < NEAR_DEFINITION && definition + (definition ? CALL_COST : 0) <
+                                                distances_at(guide, taken)->to[TO_DEFINITION]) ||
            (res_guide_is_in_suffix(guide, other) && !res_guide_is_in_suffix(guide, taken));
 }

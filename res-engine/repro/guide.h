@@ -28,3 +28,13 @@ uint32_t res_guide_nearness(ResGuide *guide, unsigned goal, uint64_t pc);
 uint32_t res_guide_distance(ResGuide *guide, const uint64_t *pcs, size_t count);
 /* Whether @other leads to an intermediate goal that @taken misses. */
 bool res_guide_favours(ResGuide *guide, uint64_t taken, uint64_t other);
+
+typedef struct {
+    uint64_t address;
+    unsigned size;
+    bool is_constant;
+    uint64_t value;
+} ResGlobalStore;
+
+/* False unless @instruction stores to a fixed address. */
+bool res_find_global_store(const ResInstruction *instruction, ResGlobalStore *store);

@@ -11,13 +11,13 @@ enum { SUFFIX_STEPS = 20000 };
 /* The search for a suffix waits this long, in microseconds: most searches are over by then. */
 enum { SUFFIX_DELAY = 500000 };
 
-/* A playback that must count more arrivals than this is slow, so the search goes on for a while. */
-enum { QUICK_PLAYBACK = 1000, POLISHING_TIME = 10 * G_USEC_PER_SEC };
+/* Until the inputs lead to the failure's code, schedules get this many times less time. */
+enum { EARLY_ORDERS = 4 };
 
 /* What a schedule costs more if a run with other inputs has come closer. */
 enum { OUTDONE_COST = 6 };
 
-enum { MOST_RESTARTS = 16, MOST_OBSTACLES = 5, MOST_EFFORT = 8, CHEAP_STEPS = 50 << 20 };
+enum { MOST_RESTARTS = 16, MOST_OBSTACLES = 5, MOST_EFFORT = 8 };
 
 ResReplica *res_hunt_start(ResHunt *hunt, ResScenario *scenario, bool follows_inputs) {
     return res_replica_fork(scenario->varies_strings ? hunt->at_entry : hunt->at_choice, scenario,
@@ -31,31 +31,6 @@ static void add_obstacle(ResHunt *hunt, char *sentence) {
         g_ptr_array_add(obstacles, sentence);
     else
         g_free(sentence);
-}
-
-/* Runs it again, which counts the arrivals that end its stints. */
-static void keep(ResHunt *hunt, ResReplica *replica) {
-    ResReproduction *result = hunt->result;
-    ResStage *stage = hunt->stage;
-    ResReproOptions options = stage->options;
-    stage->options.deadline = INT64_MAX;
-    stage->options.progress = NULL;
-    g_autoptr(ResReplica) rehearsal = res_hunt_start(hunt, replica->scenario, false);
-    rehearsal->rehearsed = replica;
-    res_replica_run(rehearsal);
-    rehearsal->rehearsed = NULL;
-    stage->options = options;
-    uint64_t cost = 0;
-    for (uint32_t i = 0; i < rehearsal->stints.count; i++)
-        cost += rehearsal->stints.items[i].arrivals;
-    if ((result->found && cost > hunt->playback_cost) ||
-        !res_replica_fails_alike(rehearsal, &result->signalled))
-        return;
-    if (!result->found)
-        stage->options.deadline = MIN(options.deadline, g_get_monotonic_time() + POLISHING_TIME);
-    hunt->playback_cost = cost;
-    g_clear_pointer(&result->found, res_replica_free);
-    result->found = g_steal_pointer(&rehearsal);
 }
 
 static void note_ending(ResHunt *hunt, ResReplica *replica) {
@@ -83,7 +58,7 @@ void res_hunt_run(ResHunt *hunt, ResReplica *replica) {
         return;
     note_ending(hunt, replica);
     if (res_replica_fails_alike(replica, NULL))
-        keep(hunt, replica);
+        res_hunt_keep(hunt, replica);
 }
 
 /* Says whether @replica is the closest yet, or as close as that. */
@@ -113,21 +88,28 @@ static void suggest_tasks(ResHunt *hunt, ResReplica *replica, const ResTask *tas
     ResNews news = {task, replica->new_legs || is_best || repeats, is_best,
                     (uint32_t)closeness.nearness};
     res_hunt_sow(hunt, replica, &news);
+
     if (replica->shadow)
         res_hunt_suggest_flips(hunt, replica, &news);
     else if (news.is_new && (replica->uses.count || replica->scenario->varies_strings))
         res_agenda_add(&hunt->agenda, is_best ? RES_QUEUE_CLIMB : RES_QUEUE_EXPLORE,
                        (ResTask){RES_TASK_TRACE, replica->scenario, .cost = !is_best,
                                  .distance = news.nearness});
-    res_hunt_suggest_sizes(hunt, replica, &news);
+    if (replica->shadow || task->kind != RES_TASK_MUTATE)
+        res_hunt_suggest_sizes(hunt, replica, &news);
+    res_hunt_suggest_mutations(hunt, replica, &news);
     res_hunt_suggest_orders(hunt, replica, &news);
-    if (replica->ending != RES_ENDING_LIMIT || replica->scenario->effort == MOST_EFFORT)
+    if (replica->ending != RES_ENDING_LIMIT || replica->scenario->effort == MOST_EFFORT ||
+        (task->kind == RES_TASK_MUTATE && !news.is_new))
         return;
+    /* A run keeps its place among the long ones, and falls back as it grows. */
+    uint32_t cost = task->is_longer ? task->cost + 1
+                                    : (news.is_new ? 0 : 2) + 2 * replica->scenario->detours.count;
     g_autoptr(ResScenario) longer = res_scenario_new(replica->scenario);
     longer->effort++;
     res_agenda_add(&hunt->agenda, RES_QUEUE_LONG,
-                   (ResTask){RES_TASK_RUN, longer,
-                             .cost = longer->effort + (news.is_new ? 0 : 2) + longer->detours.count,
+                   (ResTask){task->kind == RES_TASK_DETOUR ? RES_TASK_DETOUR : RES_TASK_RUN, longer,
+                             UINT32_MAX, .cost = cost, .is_longer = true,
                              .distance = news.nearness});
 }
 
@@ -153,7 +135,9 @@ static void perform(ResHunt *hunt, ResQueue queue, ResTask *task) {
     }
     switch (task->kind) {
     case RES_TASK_FLIP: res_hunt_flip(hunt, task); break;
+    case RES_TASK_STEER: res_hunt_steer(hunt, task); break;
     case RES_TASK_RESIZE: res_hunt_resize(hunt, task); break;
+    case RES_TASK_MUTATE: res_hunt_mutate(hunt, task); break;
     case RES_TASK_SURVEY: res_hunt_survey(hunt, task); break;
     case RES_TASK_DETOUR: res_hunt_detour(hunt, task); break;
     default: res_hunt_try(hunt, task->scenario, task->kind == RES_TASK_TRACE, task);
@@ -177,9 +161,7 @@ static void consult_suffix(ResHunt *hunt) {
 }
 
 static bool is_over(const ResHunt *hunt) {
-    return hunt->stage->must_restart ||
-           (hunt->result->found && hunt->playback_cost <= QUICK_PLAYBACK) ||
-           !res_stage_has_time(hunt->stage);
+    return hunt->stage->must_restart || hunt->result->found || !res_stage_has_time(hunt->stage);
 }
 
 static void work(ResHunt *hunt) {
@@ -201,53 +183,11 @@ static void work(ResHunt *hunt) {
         }
         int64_t start = g_get_monotonic_time();
         perform(hunt, queue, &task);
-        hunt->agenda.spent[queue] += g_get_monotonic_time() - start;
+        bool is_early = queue == RES_QUEUE_ORDERS && hunt->best.nearness;
+        hunt->agenda.spent[queue] +=
+            (g_get_monotonic_time() - start) * (is_early ? EARLY_ORDERS : 1);
         res_scenario_unref(task.scenario);
     }
-}
-
-/* Cuts off the end of an input that was made up, for as long as the run still fails. */
-static void shorten(ResHunt *hunt, uint32_t input) {
-    ResReproduction *result = hunt->result;
-    g_autoptr(ResScenario) whole = res_scenario_ref(result->found->scenario);
-    ResContent content = res_scenario_content(whole, hunt->stage->inputs, input);
-    if (content.source != RES_FROM_SEARCH || res_stage_input(hunt->stage, input)->address)
-        return;
-    for (size_t low = 0, high = g_bytes_get_size(content.bytes);
-         low < high && res_stage_has_time(hunt->stage);) {
-        size_t size = (low + high) / 2;
-        g_autoptr(ResScenario) shorter = res_scenario_new(whole);
-        res_scenario_set(
-            shorter, input,
-            (ResContent){g_bytes_new_from_bytes(content.bytes, 0, size), content.source});
-        g_autoptr(ResReplica) replica = res_hunt_start(hunt, shorter, false);
-        res_hunt_run(hunt, replica);
-        if (result->found->scenario == shorter)
-            high = size;
-        else
-            low = size + 1;
-    }
-}
-
-/* The playback gets other random bytes than any emulated run. */
-static bool needs_luck(ResHunt *hunt) {
-    const ResReplica *found = hunt->result->found;
-    if (found->steps > CHEAP_STEPS)
-        return false;
-    g_autoptr(ResScenario) scenario = res_scenario_new(found->scenario);
-    scenario->effort++;
-    g_autoptr(ResReplica) replica = res_replica_fork(hunt->at_entry, scenario, false);
-    replica->noise = 1;
-    res_replica_run(replica);
-    return replica->ending != RES_ENDING_LIMIT && !res_replica_fails_alike(replica, NULL);
-}
-
-static void finish(ResHunt *hunt) {
-    ResReproduction *result = hunt->result;
-    result->is_unchanged = !result->found->scenario->contents.count;
-    for (uint32_t input = 0; input < result->found->scenario->contents.count; input++)
-        shorten(hunt, input);
-    result->needs_luck = needs_luck(hunt);
 }
 
 static void take_strings(ResStage *stage, const ResReproduction *earlier) {
@@ -298,19 +238,23 @@ static void hunt_once(ResReproduction *result, const ResReproduction *earlier) {
                     .done = g_hash_table_new(NULL, NULL),
                     .best = {UINT64_MAX, UINT64_MAX, UINT64_MAX},
                     .seeded = g_hash_table_new(NULL, NULL),
-                    .finder = res_model_finder_new(),
+                    .finder = res_model_finder_new(result->stage->options.deadline),
+                    .random = g_rand_new_with_seed(1),
                     .seen = g_hash_table_new(NULL, NULL),
                     .tried = g_hash_table_new(NULL, NULL),
                     .values =
                         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
     if (prepare(&hunt, earlier)) {
         work(&hunt);
-        if (result->found)
-            finish(&hunt);
+        res_hunt_finish(&hunt);
     }
     for (ResQueue queue = 0; queue < RES_QUEUE_COUNT; queue++)
         res_agenda_clear(&hunt.agenda, queue);
     res_hunt_drop_traces(&hunt);
+    while (hunt.corpus.count)
+        res_scenario_unref(hunt.corpus.items[--hunt.corpus.count].scenario);
+    g_free(hunt.corpus.items);
+    g_rand_free(hunt.random);
     res_model_finder_free(hunt.finder);
     g_clear_pointer(&hunt.at_entry, res_replica_free);
     g_clear_pointer(&hunt.at_choice, res_replica_free);

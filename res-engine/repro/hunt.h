@@ -18,6 +18,12 @@ typedef struct {
 
 enum { RES_KEPT_TRACES = 8 };
 
+/* An input with which a run showed something new. */
+typedef struct {
+    ResScenario *scenario;
+    uint32_t input;
+} ResSpecimen;
+
 typedef struct {
     ResReproduction *result;
     ResStage *stage;
@@ -25,7 +31,7 @@ typedef struct {
     ResAgenda agenda;
     GHashTable *done; /* the hashes of the scenarios that have been run */
     ResCloseness best;
-    uint64_t playback_cost; /* of the run that was found */
+    ResScenario *last_resort; /* which fails alike, but would be slow to play back; or NULL */
 
     GPtrArray *texts;   /* of the core, once they are needed */
     GHashTable *seeded; /* the inputs, and the buffers, that have been given their seeds */
@@ -34,6 +40,10 @@ typedef struct {
     ResKeptTrace traces[RES_KEPT_TRACES]; /* the latest first */
     GHashTable *seen, *tried;             /* by key: that a run took it; how often it was tried */
     GHashTable *values;                   /* by site, a GArray of those that it has had */
+
+    RES_VECTOR(ResSpecimen) corpus;
+    GRand *random; /* with a fixed seed */
+    unsigned mutations_left;
 } ResHunt;
 
 /* What a run has shown. */
@@ -51,6 +61,12 @@ void res_hunt_run(ResHunt *hunt, ResReplica *replica);
 /* The same for a scenario that is new, and adds the tasks that the run suggests. */
 void res_hunt_try(ResHunt *hunt, ResScenario *scenario, bool follows_inputs, const ResTask *task);
 
+/* polish.c */
+/* @replica fails alike. */
+void res_hunt_keep(ResHunt *hunt, const ResReplica *replica);
+/* Makes what was found, if anything, simpler; and checks it. */
+void res_hunt_finish(ResHunt *hunt);
+
 /* sowing.c */
 void res_hunt_sow_strings(ResHunt *hunt, ResScenario *root);
 void res_hunt_sow(ResHunt *hunt, ResReplica *replica, const ResNews *news);
@@ -62,6 +78,22 @@ uint32_t res_hunt_flip_surcharge(const ResHunt *hunt, const ResTask *task);
 void res_hunt_flip(ResHunt *hunt, const ResTask *task);
 void res_hunt_resize(ResHunt *hunt, const ResTask *task);
 void res_hunt_drop_traces(ResHunt *hunt);
+/* @parent with @changes, a list of ResAssignment. */
+ResScenario *res_hunt_apply(const ResHunt *hunt, const ResScenario *parent,
+                            const ResFormula *formula, const GArray *changes);
+
+/* steering.c.  Every manner takes critical edges, and heads for the intermediate goals. */
+typedef enum {
+    RES_STEER_TO_GOAL,
+    RES_STEER_TO_RARE,
+    RES_STEER_TO_NEW,
+    RES_STEERING_COUNT
+} ResSteering;
+void res_hunt_steer(ResHunt *hunt, const ResTask *task);
+
+/* mutations.c */
+void res_hunt_suggest_mutations(ResHunt *hunt, const ResReplica *replica, const ResNews *news);
+void res_hunt_mutate(ResHunt *hunt, const ResTask *task);
 
 /* orders.c */
 void res_hunt_suggest_orders(ResHunt *hunt, const ResReplica *replica, const ResNews *news);

@@ -3,8 +3,8 @@
 
 #include <z3.h>
 
-/* Z3's own count of work: about half a second. */
-enum { WORK_LIMIT = 2000000 };
+/* Z3's own count of work: about a tenth of a second. */
+enum { WORK_LIMIT = 500000 };
 
 /* Z3 keeps every expression until its context goes, so that is renewed now and then. */
 enum { NODES_PER_CONTEXT = 100000, MOST_TRANSLATED = 40000 };
@@ -12,6 +12,7 @@ enum { NODES_PER_CONTEXT = 100000, MOST_TRANSLATED = 40000 };
 struct ResModelFinder {
     Z3_context z3;
     unsigned translated;
+    int64_t deadline;
 };
 
 typedef struct {
@@ -23,8 +24,8 @@ typedef struct {
 
 typedef Z3_ast Binary(Z3_context, Z3_ast, Z3_ast);
 
-ResModelFinder *res_model_finder_new(void) {
-    return g_new0(ResModelFinder, 1);
+ResModelFinder *res_model_finder_new(int64_t deadline) {
+    return g_memdup2(&(ResModelFinder){.deadline = deadline}, sizeof(ResModelFinder));
 }
 
 void res_model_finder_free(ResModelFinder *finder) {
@@ -212,21 +213,60 @@ static Z3_ast translate(Translation *translation, ResNodeId id) {
 static void renew(ResModelFinder *finder) {
     g_clear_pointer(&finder->z3, Z3_del_context);
     Z3_config config = Z3_mk_config();
-    *finder = (ResModelFinder){.z3 = Z3_mk_context(config)};
+    *finder = (ResModelFinder){.z3 = Z3_mk_context(config), .deadline = finder->deadline};
     Z3_del_config(config);
     Z3_set_error_handler(finder->z3, NULL); /* the default one exits */
 }
 
-static Z3_solver new_solver(Z3_context z3) {
+static Z3_solver new_solver(Z3_context z3, int64_t microseconds) {
     Z3_solver solver = Z3_mk_solver_for_logic(z3, Z3_mk_string_symbol(z3, "QF_BV"));
     Z3_solver_inc_ref(z3, solver);
     Z3_params params = Z3_mk_params(z3);
     Z3_params_inc_ref(z3, params);
     Z3_params_set_uint(z3, params, Z3_mk_string_symbol(z3, "rlimit"), WORK_LIMIT);
+    Z3_params_set_uint(z3, params, Z3_mk_string_symbol(z3, "timeout"),
+                       (unsigned)CLAMP(microseconds / 1000, 1, G_MAXINT));
     Z3_params_set_bool(z3, params, Z3_mk_string_symbol(z3, "ctrl_c"), false);
     Z3_solver_set_params(z3, solver, params);
     Z3_params_dec_ref(z3, params);
     return solver;
+}
+
+static Z3_ast is_among(Z3_context z3, Z3_ast byte, const ResByteSet *set) {
+    Z3_ast runs[RES_BYTE_VALUES / 2 + 1] = {Z3_mk_false(z3)};
+    unsigned count = 1;
+    for (unsigned low = 0, end; low < RES_BYTE_VALUES; low = end + 1) {
+        for (end = low; end < RES_BYTE_VALUES && res_byte_set_has(set, end);)
+            end++;
+        if (end > low)
+            runs[count++] = Z3_mk_and(z3, 2,
+                                      (Z3_ast[]){Z3_mk_bvuge(z3, byte, number(z3, low, 8)),
+                                                 Z3_mk_bvule(z3, byte, number(z3, end - 1, 8))});
+    }
+    return Z3_mk_or(z3, count, runs);
+}
+
+/* All conditions on a single byte come down to one set of values. */
+static void require_domains(Z3_context z3, Z3_solver solver, const ResFormula *formula,
+                            const GArray *kept) {
+    g_autoptr(GHashTable) sets = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (guint i = 0; i < kept->len; i++) {
+        ResNodeId id = g_array_index(kept, ResNodeId, i), byte = res_formula_sole_byte(formula, id);
+        if (!byte)
+            continue;
+        const ResByteSet *domain = res_formula_domain(formula, id);
+        ResByteSet *set = g_hash_table_lookup(sets, GUINT_TO_POINTER(byte));
+        if (!set)
+            g_hash_table_insert(sets, GUINT_TO_POINTER(byte),
+                                set = g_memdup2(domain, sizeof *domain));
+        for (size_t word = 0; word < G_N_ELEMENTS(set->words); word++)
+            set->words[word] &= domain->words[word];
+    }
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, sets);
+    for (gpointer byte, set; g_hash_table_iter_next(&all, &byte, &set);)
+        Z3_solver_assert(z3, solver,
+                         is_among(z3, variable(z3, formula, GPOINTER_TO_UINT(byte)), set));
 }
 
 static void read_model(Z3_context z3, Z3_model model, const ResFormula *formula, GArray *symbols) {
@@ -249,13 +289,16 @@ bool res_model_finder_find(ResModelFinder *finder, const ResFlip *flip, const GA
     const ResFormula *formula = flip->formula;
     g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
     Translation translation = {z3, formula, varies, done};
-    Z3_solver solver = new_solver(z3);
+    Z3_solver solver = new_solver(z3, finder->deadline - g_get_monotonic_time());
     Z3_ast flipped = translate(&translation, flip->node);
     for (uint32_t i = 0; i < flip->avoided_count; i++)
         Z3_solver_assert(z3, solver,
                          Z3_mk_not(z3, Z3_mk_eq(z3, flipped, number(z3, flip->avoided[i], 64))));
+    require_domains(z3, solver, formula, kept);
     for (guint i = kept->len; i-- > 0;) {
         ResNodeId id = g_array_index(kept, ResNodeId, i);
+        if (res_formula_sole_byte(formula, id))
+            continue;
         Z3_ast ast = translate(&translation, id);
         Z3_solver_assert(z3, solver,
                          Z3_mk_eq(z3, ast, number(z3, res_node(formula, id)->value, 64)));

@@ -4,8 +4,8 @@
 /* What a detour costs more if it preempts, and if it is far from the core's stacks. */
 enum { PREEMPTION_COST = 1, FAR_COST = 1 };
 
-/* What it costs to let threads spin: they are slow to emulate, and far slower to play back. */
-enum { SPIN_COST = 12 };
+/* Watching accesses is slow, and races seldom show only late in a long run. */
+enum { MOST_SURVEY_EFFORT = 1 };
 
 /* Of the chances at one site, only so many at each end of a run are taken up. */
 enum { MOST_REPEATS = 256 };
@@ -38,12 +38,16 @@ void res_hunt_suggest_orders(ResHunt *hunt, const ResReplica *replica, const Res
         res_agenda_add(&hunt->agenda, RES_QUEUE_ORDERS,
                        (ResTask){RES_TASK_SURVEY, replica->scenario, .distance = news->nearness,
                                  .run = replica->number});
-    if (news->task->kind == RES_TASK_DETOUR)
+    /* The detours from an unbroken run that does not end would not end either. */
+    if (news->task->kind == RES_TASK_DETOUR &&
+        (replica->ending != RES_ENDING_LIMIT || replica->scenario->pace != RES_PACE_UNBROKEN))
         suggest_detours(hunt, replica, news);
 }
 
 /* Returns whether a thread had to be cut short. */
-static bool seek_races(ResHunt *hunt, ResScenario *scenario) {
+static bool seek_races(ResHunt *hunt, const ResScenario *whole) {
+    g_autoptr(ResScenario) scenario = res_scenario_new(whole);
+    scenario->effort = MIN(scenario->effort, MOST_SURVEY_EFFORT);
     g_autoptr(ResReplica) replica = res_hunt_start(hunt, scenario, false);
     res_replica_seek_races(replica);
     res_hunt_run(hunt, replica);
@@ -51,28 +55,28 @@ static bool seek_races(ResHunt *hunt, ResScenario *scenario) {
     return replica->cuts;
 }
 
-static ResScenario *new_root(const ResHunt *hunt, const ResScenario *parent, bool is_brisk,
+static ResScenario *new_root(const ResHunt *hunt, const ResScenario *parent, ResPace pace,
                              bool parks) {
     ResScenario *root = res_scenario_new(parent);
     root->detours.count = 0;
     root->generation = hunt->stage->generation;
-    root->is_brisk = is_brisk;
+    root->pace = pace;
     root->parks = parks;
     return root;
 }
 
 void res_hunt_survey(ResHunt *hunt, const ResTask *task) {
     bool spins = seek_races(hunt, task->scenario);
-    if (spins && !task->scenario->is_brisk) {
-        g_autoptr(ResScenario) brisk = new_root(hunt, task->scenario, true, false);
+    if (spins && task->scenario->pace == RES_PACE_PATIENT) {
+        g_autoptr(ResScenario) brisk = new_root(hunt, task->scenario, RES_PACE_BRISK, false);
         seek_races(hunt, brisk);
     }
     for (unsigned parks = 0; parks <= hunt->stage->crash->is_hang; parks++) {
-        for (unsigned is_brisk = 0; is_brisk < 2; is_brisk++) {
-            g_autoptr(ResScenario) root = new_root(hunt, task->scenario, is_brisk, parks);
+        for (ResPace pace = RES_PACE_BRISK; pace <= RES_PACE_UNBROKEN; pace++) {
+            g_autoptr(ResScenario) root = new_root(hunt, task->scenario, pace, parks);
             res_agenda_add(&hunt->agenda, RES_QUEUE_ORDERS,
                            (ResTask){RES_TASK_DETOUR, root, UINT32_MAX,
-                                     .cost = is_brisk ? !spins : spins * SPIN_COST,
+                                     .cost = spins != (pace == RES_PACE_BRISK),
                                      .distance = task->distance, .run = task->run});
         }
     }

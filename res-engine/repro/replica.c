@@ -73,6 +73,7 @@ uint32_t res_replica_distance(ResReplica *replica, uint64_t site, uint64_t pc) {
 static void locate(void *context, uint64_t taken, uint64_t other, ResDecision *decision) {
     ResReplica *replica = context;
     uint64_t site = res_replica_site(replica, decision->site);
+    decision->is_in_runtime = !res_is_own_code(replica->stage->core, decision->site);
     decision->site = res_mix(site, other);
     decision->taken_site = res_mix(site, taken);
     decision->distance =
@@ -150,6 +151,9 @@ static void follow_calls(ResReplica *replica, const ResInstruction *from, uint64
 }
 
 static void cover(ResReplica *replica, ResLeg *leg) {
+    /* What a steered run finds is news only once a true run has been there. */
+    if (replica->steer)
+        return;
     replica->new_legs += !leg->run;
     replica->suffix_legs += leg->is_in_suffix;
     leg->run = replica->number;
@@ -159,9 +163,13 @@ static void cover(ResReplica *replica, ResLeg *leg) {
         replica->nearness[goal] = MIN(replica->nearness[goal], leg->nearness[goal]);
 }
 
+static bool heeds_points(const ResReplica *replica) {
+    return replica->actors.count > 1 && replica->scenario->generation &&
+           (replica->chances.count < RES_MOST_CHANCES || replica->scenario->pace == RES_PACE_BRISK);
+}
+
 static bool needs_care(const ResReplica *replica, const ResLeg *leg) {
-    return leg->registers & replica->tainted_registers ||
-           (leg->has_point && replica->actors.count > 1);
+    return leg->registers & replica->tainted_registers || (leg->has_point && heeds_points(replica));
 }
 
 static bool note_transfer(void *context, const ResInstruction *from, uint64_t to) {
@@ -309,20 +317,33 @@ static void advance(ResReplica *replica, uint64_t limit, bool is_guarded) {
     if (guest->registers->pc != breakpoint || stints != replica->stints.count ||
         (!counts.steps && before == replica->steps))
         return;
-    if (replica->pause == RES_PAUSE_AT_ENTRY)
+    RES_LAST(replica->stints).arrivals += !!replica->rehearsed;
+    if (!replica->rehearsed)
         replica->ending = RES_ENDING_PAUSE;
-    else
-        RES_LAST(replica->stints).arrivals++;
+    else if (++replica->arrivals > replica->most_arrivals)
+        replica->ending = RES_ENDING_LIMIT;
+}
+
+static void shadow_step(ResReplica *replica, const ResInstruction *instruction) {
+    uint32_t decisions = replica->shadow->decisions.count;
+    if (++replica->shadow_steps == RES_MOST_SHADOW_STEPS) {
+        res_ranges_deinit(&replica->shadow->tainted);
+        memset(replica->shadow->slots, 0, sizeof replica->shadow->slots);
+    }
+    if (res_shadow_step(replica->shadow, replica->guest->machine, instruction))
+        replica->careful_steps = CAREFUL_STEPS;
+    if (replica->steer && instruction->control == RES_CONTROL_BRANCH &&
+        replica->shadow->decisions.count > decisions)
+        replica->steer(replica->helm, replica, instruction);
 }
 
 static void step_carefully(ResReplica *replica) {
-    if (replica->actors.count > 1 && res_replica_pass_point(replica))
+    if (heeds_points(replica) && res_replica_pass_point(replica))
         return;
     const ResInstruction *instruction =
         res_code_at(replica->stage->crash->code, replica->guest->registers->pc);
-    if (instruction && replica->shadow &&
-        res_shadow_step(replica->shadow, replica->guest->machine, instruction))
-        replica->careful_steps = CAREFUL_STEPS;
+    if (instruction && replica->shadow)
+        shadow_step(replica, instruction);
     /* Only the start of a leg is known to be safe. */
     if (!instruction || replica->careful_steps > 1 || instruction->control != RES_CONTROL_NEXT)
         replica->careful_steps--;
@@ -356,7 +377,8 @@ void res_replica_run(ResReplica *replica) {
     for (unsigned halts = 1; !guest->over && !replica->ending; halts++) {
         bool looks = halts % HALTS_PER_SLICE == 0 || replica->steps >= looked + SLICE;
         looked = looks ? replica->steps : looked;
-        if (replica->steps > limit || (looks && !res_stage_has_time(replica->stage)))
+        if (replica->steps > limit ||
+            (looks && !replica->ignores_time && !res_stage_has_time(replica->stage)))
             replica->ending = RES_ENDING_LIMIT;
         else
             run_some(replica);

@@ -9,7 +9,7 @@
 #include "repro/repro.h"
 #include "repro/shadow.h"
 
-enum { RES_MOST_ACTORS = 64 };
+enum { RES_MOST_ACTORS = 64, RES_MOST_CHANCES = 1 << 15 };
 
 typedef struct {
     uint64_t sp, return_address;
@@ -88,7 +88,7 @@ struct ResReplica {
     uint64_t steps, first_step; /* the latter is where the scenario took over */
     uint64_t slept;             /* in nanoseconds */
     uint8_t noise;              /* which changes every random byte */
-    bool read_clock;
+    bool read_clock, ignores_time;
 
     RES_VECTOR(ResActor) actors;
     unsigned current, cuts;
@@ -98,16 +98,21 @@ struct ResReplica {
     uint32_t next_detour;
     uint64_t thread_start;       /* the first function that a new thread calls */
     const ResReplica *rehearsed; /* or NULL: a run of the same scenario, whose arrivals it counts */
-    GHashTable *accesses;        /* if it looks for races: by word, who touched it */
-    GHashTable *racing;          /* the instructions that race */
+    uint64_t arrivals, most_arrivals; /* in all its stints */
+    GHashTable *accesses;             /* if it looks for races: by word, who touched it */
+    GHashTable *racing;               /* the instructions that race */
 
     RES_VECTOR(ResInputUse) uses;
     GPtrArray *outputs; /* the names of the files that it made or changed */
     char *missed;       /* the latest absolute name that its own code failed to open; or NULL */
 
-    ResShadow *shadow;        /* or NULL */
+    ResShadow *shadow; /* or NULL */
+    /* Unless NULL, called before a branch that has just become the shadow's latest decision. */
+    void (*steer)(void *helm, ResReplica *replica, const ResInstruction *branch);
+    void *helm;
     ResPermissions untainted; /* under which the machine halts before it touches an input */
     uint64_t tainted_registers;
+    uint32_t shadow_steps;
     unsigned careful_steps; /* to take one at a time */
     GHashTable *distances;  /* by site and way */
 
@@ -136,6 +141,13 @@ char *res_replica_describe_ending(ResReplica *replica);
 uint64_t res_replica_difference(ResReplica *replica);
 
 /* The rest is for its parts. */
+
+enum { RES_MOST_SHADOW_STEPS = 1 << 19 };
+
+/* Whether inputs that it reads now are followed. */
+static inline bool res_replica_follows(const ResReplica *replica) {
+    return replica->shadow && replica->shadow_steps < RES_MOST_SHADOW_STEPS;
+}
 
 static inline ResActor *res_replica_actor(const ResReplica *replica) {
     return &replica->actors.items[replica->current];

@@ -12,6 +12,7 @@ typedef struct {
     ResReplica *found;  /* a rehearsal that fails alike; or NULL */
     unsigned signalled; /* the thread that takes the signal */
     bool is_unchanged;  /* it has the inputs that the search began with */
+    uint64_t arrivals;  /* that its playback must count, each at a breakpoint */
     bool needs_luck;    /* with other random bytes it does not fail alike */
     bool was_blocked;   /* a run with those inputs met something that RES cannot emulate */
     char *first_ending; /* of a run with those inputs; NULL if there was none */

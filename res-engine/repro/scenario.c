@@ -52,9 +52,8 @@ void res_scenario_set(ResScenario *scenario, uint32_t input, ResContent content)
 }
 
 uint64_t res_scenario_hash(const ResScenario *scenario) {
-    uint64_t hash =
-        res_mix(res_mix(scenario->generation + 1, scenario->effort),
-                scenario->is_brisk + 2U * scenario->parks + 4U * scenario->varies_strings);
+    uint64_t hash = res_mix(res_mix(scenario->generation + 1, scenario->effort),
+                            4U * scenario->pace + 2U * scenario->parks + scenario->varies_strings);
     for (uint32_t i = 0; i < scenario->contents.count; i++) {
         size_t size;
         GBytes *content = scenario->contents.items[i].bytes;

@@ -36,15 +36,22 @@ typedef struct {
     uint32_t chance, thread;
 } ResDetour;
 
+/* When a thread that could go on loses its turn. */
+typedef enum {
+    RES_PACE_PATIENT,  /* after many steps */
+    RES_PACE_BRISK,    /* also after a few rounds of a loop with a point in it */
+    RES_PACE_UNBROKEN, /* never */
+} ResPace;
+
 /* It does not change once it has been run. */
 typedef struct {
     RES_VECTOR(ResContent) contents; /* by input; without bytes, the input's first counts */
     bool varies_strings;
     RES_VECTOR(ResDetour) detours;
     uint32_t generation; /* of the latest points at which a thread may be preempted */
-    bool is_brisk;       /* a thread that goes round a loop with such a point soon loses its turn */
-    bool parks;          /* a thread stops where the core has one waiting, while others can run */
-    unsigned effort;     /* each more lets the run go on for some times longer */
+    ResPace pace;
+    bool parks;      /* a thread stops where the core has one waiting, while others can run */
+    unsigned effort; /* each more lets the run go on for some times longer */
 } ResScenario;
 
 /* A copy of @parent, which may be NULL. */

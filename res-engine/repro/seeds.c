@@ -45,7 +45,8 @@ static void collect_texts(GHashTable *texts, const uint8_t *bytes, size_t size) 
                 bytes[end] < 0x80
                     ? 0
                     : g_utf8_get_char_validated((const char *)bytes + end, (gssize)(size - end));
-            if (!is_text(bytes[end]) && !(g_unichar_validate(letter) && g_unichar_isgraph(letter)))
+            if (!is_text(bytes[end]) &&
+                !(letter && g_unichar_validate(letter) && g_unichar_isgraph(letter)))
                 break;
             end += (size_t)g_utf8_skip[bytes[end]];
         }

@@ -45,7 +45,7 @@ static ResNodeId if_symbolic(const ResFormula *formula, ResNodeId id) {
     return res_node(formula, id)->symbol ? id : 0;
 }
 
-/* The kernel changes registers and memory behind the shadow's back. */
+/* The kernel, and instructions without semantics, change things behind the shadow's back. */
 static ResNodeId if_current(const ResFormula *formula, ResNodeId id, ResBits real) {
     return id && !res_bits_conflict(res_bits_exact(res_node(formula, id)->value), real) ? id : 0;
 }
@@ -272,8 +272,7 @@ static void follow(Step *step, const ResOpValues *values) {
         store(step, values, args);
     else if (op->code == RES_IR_MOVE || op->code == RES_IR_FILL)
         move_or_fill(step, values, args);
-    else if (op->code == RES_IR_CLOBBER)
-        res_shadow_clear(step->shadow, res_range(values->args[0].value, values->args[1].value));
+
     if (op->out != RES_SLOT_NONE)
         slots[op->out] = if_symbolic(step->formula, result);
 }

@@ -4,6 +4,9 @@
 /* Lengths that are tried in turn. */
 enum { TRIED_LENGTHS = 4200 };
 
+/* Of so few symbols, each is tried by itself first. */
+enum { FEW_SYMBOLS = 3 };
+
 /* With more symbols than this, only the latest ones are free. */
 enum { MOST_FREE_SYMBOLS = 256 };
 
@@ -66,6 +69,7 @@ static void widen(Problem *problem) {
             continue;
         reached[node->args[0]] = reached[node->args[1]] = reached[node->args[2]] = true;
         if (node->op == RES_NODE_SYMBOL && !problem->varies[id] &&
+            (node->bits == 8 || !problem->flip->keeps_lengths) &&
             problem->symbols->len < MOST_FREE_SYMBOLS) {
             g_array_append_val(problem->symbols, ((ResAssignment){id, node->value}));
             problem->varies[id] = true;
@@ -118,7 +122,10 @@ static bool ask_z3(ResModelFinder *finder, Problem *problem) {
 static bool solve(ResModelFinder *finder, Problem *problem) {
     widen(problem);
     guint count = problem->symbols->len;
-    if (count == 1 ? try_values(problem, symbol_at(problem, 0)) : ask_z3(finder, problem))
+    for (guint i = 0; i < count && count <= FEW_SYMBOLS; i++)
+        if (try_values(problem, symbol_at(problem, i)))
+            return true;
+    if (count > 1 && ask_z3(finder, problem))
         return true;
     widen(problem);
     return problem->symbols->len > count && ask_z3(finder, problem);
@@ -134,5 +141,11 @@ GArray *res_flip_solve(ResModelFinder *finder, const ResFlip *flip) {
     g_autofree uint64_t *values = g_new(uint64_t, size);
     g_autofree uint32_t *stamps = g_new0(uint32_t, size);
     Problem problem = {flip, flip->formula, size, symbols, kept, varies, values, stamps, 0};
-    return solve(finder, &problem) ? g_steal_pointer(&symbols) : NULL;
+    if (!solve(finder, &problem))
+        return NULL;
+    for (guint i = symbols->len; i-- > 0;)
+        if (symbol_at(&problem, i)->value ==
+            res_node(flip->formula, symbol_at(&problem, i)->symbol)->value)
+            g_array_remove_index_fast(symbols, i);
+    return g_steal_pointer(&symbols);
 }

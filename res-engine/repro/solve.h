@@ -15,13 +15,9 @@ typedef struct {
     ResDecisionKind kind;
     /* These stand for the instruction, its nearest callers, and the other way or that taken. */
     uint64_t site, taken_site;
+    bool is_in_runtime;
     uint32_t distance; /* from the other way to the failure */
 } ResDecision;
-
-typedef struct {
-    ResNodeId symbol;
-    uint64_t value;
-} ResAssignment;
 
 typedef struct {
     const ResFormula *formula;
@@ -30,12 +26,13 @@ typedef struct {
     ResNodeId node;
     const uint64_t *avoided; /* the values that @node must not have */
     uint32_t avoided_count;
+    bool keeps_lengths;
 } ResFlip;
 
 typedef struct ResModelFinder ResModelFinder;
 
-/* Cheap: Z3 starts at the first question that needs it. */
-ResModelFinder *res_model_finder_new(void);
+/* Cheap: Z3 starts at the first question that needs it.  @deadline is on the monotonic clock. */
+ResModelFinder *res_model_finder_new(int64_t deadline);
 void res_model_finder_free(ResModelFinder *finder);
 
 /* The symbols to change, as ResAssignment; or NULL.  It changes as few as it can. */

@@ -5,6 +5,9 @@
 /* The texts of the core that are tried before any symbolic work. */
 enum { URGENT_TEXTS = 16 };
 
+/* A buffer that holds no text may only seem to be the input's, so a few texts come first. */
+enum { TEXT_COST = 8, BINARY_COST = 12 };
+
 /* Arguments that look whole are varied only late, and only if the way to the inputs is short. */
 enum { WHOLE_STRINGS_COST = 6, SHORT_START = 2 << 20 };
 
@@ -35,12 +38,16 @@ void res_hunt_sow_strings(ResHunt *hunt, ResScenario *root) {
             (ResTask){RES_TASK_TRACE, varied, .cost = is_damaged ? 0 : WHOLE_STRINGS_COST});
 }
 
-static void sow_texts(ResHunt *hunt, ResReplica *replica, uint32_t input) {
+static void sow_texts(ResHunt *hunt, ResReplica *replica, uint32_t input, bool is_urgent) {
     if (!hunt->texts)
         hunt->texts = res_seeds_in_memory(replica);
     for (guint i = 0; i < hunt->texts->len; i++)
         sow(hunt, replica, input, (ResContent){hunt->texts->pdata[i], RES_FROM_CORE},
-            i < URGENT_TEXTS ? RES_QUEUE_URGENT : RES_QUEUE_SEEDS, i + RES_BYTE_VALUES);
+            is_urgent && i < URGENT_TEXTS ? RES_QUEUE_URGENT : RES_QUEUE_SEEDS, i + TEXT_COST);
+}
+
+static bool is_binary(GBytes *bytes) {
+    return memchr(g_bytes_get_data(bytes, NULL), 0, g_bytes_get_size(bytes));
 }
 
 static bool is_first_time(ResHunt *hunt, uint32_t input, uint64_t what) {
@@ -60,17 +67,19 @@ void res_hunt_sow(ResHunt *hunt, ResReplica *replica, const ResNews *news) {
         uint64_t round =
             news->is_best && (!bytes || !g_bytes_get_size(bytes)) ? replica->number : 0;
         if (!bytes && is_first_time(hunt, use->input, res_mix(1, round)))
-            sow(hunt, replica, use->input, (ResContent){nothing, RES_FROM_SEARCH}, RES_QUEUE_URGENT,
-                0);
+            sow(hunt, replica, use->input, (ResContent){nothing, RES_FROM_SEARCH},
+                is_first_time(hunt, use->input, 0) ? RES_QUEUE_URGENT : RES_QUEUE_SEEDS, 0);
         if (!bytes || hunt->stage->crash->is_by_name)
             continue;
         if (use->buffer.end && is_first_time(hunt, use->input, use->buffer.start)) {
+            ResQueue queue =
+                is_first_time(hunt, use->input, 2) ? RES_QUEUE_URGENT : RES_QUEUE_SEEDS;
             g_autoptr(GPtrArray) seeds = res_seeds_in_buffer(hunt->stage->core, use->buffer);
             for (guint seed = 0; seed < seeds->len; seed++)
                 sow(hunt, replica, use->input, (ResContent){seeds->pdata[seed], RES_FROM_CORE},
-                    RES_QUEUE_URGENT, seed + 1);
+                    queue, seed + (is_binary(seeds->pdata[seed]) ? BINARY_COST : 1));
         }
         if (use->wants_more && is_first_time(hunt, use->input, res_mix(2, round)))
-            sow_texts(hunt, replica, use->input);
+            sow_texts(hunt, replica, use->input, is_first_time(hunt, use->input, 1));
     }
 }

@@ -48,6 +48,8 @@ ResStage *res_stage_new(const ResCrash *crash, const ResReproOptions *options) {
     stage->inputs = g_ptr_array_new_with_free_func(free_input);
     stage->legs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     stage->points = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    stage->words = g_ptr_array_new_with_free_func(g_free);
+    stage->numbers = g_ptr_array_new_with_free_func(g_free);
     add_synchronisation(stage);
     return stage;
 }
@@ -58,6 +60,8 @@ void res_stage_free(ResStage *stage) {
     g_ptr_array_unref(stage->inputs);
     g_hash_table_destroy(stage->legs);
     g_hash_table_destroy(stage->points);
+    g_ptr_array_unref(stage->words);
+    g_ptr_array_unref(stage->numbers);
     g_free(stage);
 }
 
@@ -72,7 +76,33 @@ uint32_t res_stage_add_input(ResStage *stage, ResInput input) {
     return stage->inputs->len - 1;
 }
 
+static void add_token(GPtrArray *tokens, char *token) {
+    enum { MOST_TOKENS = 512 };
+    if (tokens->len < MOST_TOKENS &&
+        !g_ptr_array_find_with_equal_func(tokens, token, g_str_equal, NULL))
+        g_ptr_array_add(tokens, token);
+    else
+        g_free(token);
+}
+
+static void note_tokens(ResStage *stage, const ResIrOp *op) {
+    enum { LONGEST_WORD = 32 };
+    if (op->code == RES_OP_LESS && op->args[1] == RES_SLOT_IMMEDIATE) {
+        int64_t number = (int64_t)(op->immediate << (64 - op->width)) >> (64 - op->width);
+        for (int step = -1; step <= 1 && ABS(number / 2) < INT32_MAX; step++)
+            add_token(stage->numbers, g_strdup_printf("%" G_GINT64_FORMAT, number + step));
+    }
+    const ResMapping *mapping =
+        op->code == RES_OP_COPY ? res_core_mapping_at(stage->core, op->immediate) : NULL;
+    char word[LONGEST_WORD + 1] = "";
+    if (mapping && mapping->kind == RES_MEMORY_CONSTANT)
+        res_core_read(stage->core, op->immediate, LONGEST_WORD, word);
+    if (g_ascii_isgraph(*word) && strlen(word) < LONGEST_WORD && g_str_is_ascii(word))
+        add_token(stage->words, g_strdup(word));
+}
+
 static void scan(ResStage *stage, ResLeg *leg) {
+    bool has_tokens = !leg->end && res_is_own_code(stage->core, leg->address);
     leg->generation = stage->generation;
     leg->end = leg->address;
     for (const ResInstruction *instruction;
@@ -80,9 +110,12 @@ static void scan(ResStage *stage, ResLeg *leg) {
         leg->has_point |= g_hash_table_contains(stage->points, GSIZE_TO_POINTER(leg->end));
         leg->end = res_instruction_end(instruction);
         for (const ResIrOp *op = instruction->ops; op < instruction->ops + instruction->op_count;
-             op++)
+             op++) {
+            if (has_tokens)
+                note_tokens(stage, op);
             leg->registers |= res_slot_bit(op->out) | res_slot_bit(op->args[0]) |
                               res_slot_bit(op->args[1]) | res_slot_bit(op->args[2]);
+        }
         if (instruction->control != RES_CONTROL_NEXT)
             break;
     }

@@ -43,6 +43,9 @@ typedef struct {
     GPtrArray *inputs; /* of ResInput, in the order of their discovery; stdin is first */
     GHashTable *legs, *points;
     ResLeg *recent_legs[RES_RECENT_LEGS];
+    /* What the program's own code has named so far: strings, and the numbers that it compares with.
+     */
+    GPtrArray *words, *numbers;
     uint32_t generation, runs;
     uint64_t stints;
     bool must_restart; /* the first stack or the world has changed */

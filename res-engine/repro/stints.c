@@ -9,8 +9,6 @@ enum { FIRST_QUANTUM = 50000, FIRST_PASSES = 4, MOST_DOUBLINGS = 20 };
 /* For a run of no effort. */
 enum { CUTS_PER_THREAD = 5, FIRST_STINTS = 2000 };
 
-enum { MOST_CHANCES = 1 << 20 };
-
 /* So many instructions from a goal, a thread is as good as there. */
 enum { NEAR = 40 };
 
@@ -62,7 +60,7 @@ static uint64_t unparked(const ResReplica *replica, uint64_t threads) {
 /* Notes the chance, and returns the thread that the scenario has run at it. */
 static unsigned choose(ResReplica *replica, unsigned usual, Candidates candidates, bool preempts) {
     uint64_t others = (candidates.ready | candidates.timed) & ~bit_of(usual);
-    if (!others || replica->chances.count == MOST_CHANCES)
+    if (!others || replica->chances.count == RES_MOST_CHANCES)
         return usual;
     const ResScenario *scenario = replica->scenario;
     uint64_t pc = replica->guest->registers->pc, site = res_replica_site(replica, pc);
@@ -139,6 +137,8 @@ static bool cut_short(ResReplica *replica) {
 }
 
 uint64_t res_replica_allowance(ResReplica *replica) {
+    if (replica->scenario->pace == RES_PACE_UNBROKEN)
+        return UINT64_MAX;
     for (;;) {
         uint64_t quantum = (uint64_t)FIRST_QUANTUM << res_replica_actor(replica)->cuts,
                  used = replica->steps - replica->stint_start;
@@ -179,8 +179,8 @@ bool res_replica_pass_point(ResReplica *replica) {
         return false;
     point->hits = point->stint == replica->stage->stints ? point->hits + 1 : 1;
     point->stint = replica->stage->stints;
-    if (scenario->is_brisk && point->hits > (uint32_t)FIRST_PASSES
-                                                << res_replica_actor(replica)->cuts)
+    if (scenario->pace == RES_PACE_BRISK && point->hits > (uint32_t)FIRST_PASSES
+                                                              << res_replica_actor(replica)->cuts)
         return cut_short(replica);
     Candidates candidates = find_candidates(replica);
     uint64_t moving = unparked(replica, candidates.ready) & ~bit_of(replica->current);

@@ -87,6 +87,8 @@ uint64_t res_replica_difference(ResReplica *replica) {
              page += RES_GUEST_PAGE) {
             size_t size = res_core_read(replica->stage->core, page, sizeof real, real);
             res_memory_read(guest->memory, page, size, (uint8_t *)own, known);
+            if (!memcmp(own, real, size))
+                continue;
             for (size_t i = 0; i < size / sizeof(uint32_t); i++)
                 differing += memcmp((char *)own + 4 * i, (char *)real + 4 * i, 4) != 0;
         }
