@@ -35,7 +35,7 @@ static void table_init(Table *table, const Inquiry *inquiry, ResGrade layer) {
     ResBoard *board = table->board = &table->actions->board;
     ResBoardMark empty = res_board_mark(board);
     res_turns_follow(board, inquiry->turns);
-    table->ranks = g_new(uint32_t, board->actions.count);
+    table->ranks = g_new0(uint32_t, board->actions.count);
     for (uint32_t i = 0; i < board->actions.count; i++)
         table->ranks[i] = UINT32_MAX;
     for (uint32_t i = 0; i < board->order.count; i++)
@@ -67,11 +67,13 @@ static Gap gap_of(const Table *table, uint32_t thread, ResSpan span) {
 
 static bool is_ordered(const Table *table, uint32_t thread, ResSpan span) {
     const ResLane *lane = &table->board->lanes.items[thread];
-    if (table->placed[thread] < lane->count)
-        return action_at(table, lane->first + table->placed[thread])->event.position > span.oldest;
-    return !table->actions->is_cut ||
-           (lane->count &&
-            action_at(table, lane->first + lane->count - 1)->event.position >= span.oldest);
+    for (uint32_t i = 0; i < lane->count; i++) {
+        if (action_at(table, lane->first + i)->event.position > span.oldest)
+            return true;
+        if (i >= table->placed[thread])
+            return false;
+    }
+    return !table->actions->is_cut;
 }
 
 /* Hidden actions meet each other mostly in the words of a lock. */

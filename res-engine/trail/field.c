@@ -114,22 +114,21 @@ static bool find_inserted(ResTrail *trail, uint64_t mask, ResDatum *datum) {
         bool may_bring[2];
         for (unsigned i = 0; i < G_N_ELEMENTS(may_bring); i++)
             may_bring[i] = (values->args[i].value | ~values->args[i].known) & mask;
+        bool joins = res_source_is(&source, RES_OP_OR),
+             masks = res_source_is(&source, RES_OP_AND) && by_constant;
+        if ((joins && may_bring[0] == may_bring[1]) || (masks && mask & ~values->args[1].value))
+            return false;
         if (res_source_is(&source, RES_OP_SHL) && by_constant)
             mask >>= values->args[1].value % 64;
-        else if (res_source_is(&source, RES_OP_OR) && may_bring[0] == may_bring[1])
-            return false;
-        else if (res_source_is(&source, RES_OP_AND) && by_constant && mask & ~values->args[1].value)
-            return false;
-        else if (!res_source_is(&source, RES_OP_OR) &&
-                 !(res_source_is(&source, RES_OP_AND) && by_constant))
+        else if (!joins && !masks)
             break;
-        *datum = res_source_operand(&source, res_source_is(&source, RES_OP_OR) && may_bring[1]);
+        *datum = res_source_operand(&source, joins && may_bring[1]);
     }
     return mask & 1 && datum->slot != RES_SLOT_IMMEDIATE;
 }
 
 ResFieldWrite res_trail_field_write(ResTrail *trail, ResDatum bytes, uint64_t mask) {
-    ResFieldWrite newest = {.source.position = UINT64_MAX};
+    ResFieldWrite newest = {.source = {.kind = RES_SOURCE_EARLIER, .position = UINT64_MAX}};
     ResGrade grade = RES_PROVEN;
     for (uint64_t i = 0; i < bytes.size; i++) {
         ResFieldWrite write =
