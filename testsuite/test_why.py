@@ -37,6 +37,7 @@ def lines(answer):
     return [link["line"] for link in answer["chain"]]
 
 
+@pytest.mark.parametrize("limit", ["-steps 2000", "-from-start auto -timeout 600"])
 @pytest.mark.parametrize("name, kind, mark, words", [
     ("null", "null-pointer", "null: cause", "set car.engine to NULL"),
     ("never_set", "null-pointer", "never_set: cause", "spare, which nothing has written"),
@@ -68,9 +69,9 @@ def lines(answer):
     ("handler_aborts", "null-pointer", "null: cause", "set car.engine to NULL"),
     ("handler_raises", "null-pointer", "null: cause", "set car.engine to NULL"),
 ])
-def test_each_kind_has_its_cause(fault, replay, name, kind, mark, words):
+def test_each_kind_has_its_cause(fault, replay, name, kind, mark, words, limit):
     crash = fault(name)
-    answer = ask(replay(crash))
+    answer = ask(replay(crash, limit))
     assert (answer["kind"], answer["cause"]["line"]) == (kind, crash.line(mark))
     assert words in answer["cause"]["what"]
     assert answer["cause"] in answer["chain"] and len(answer["chain"]) <= 10

@@ -1,5 +1,5 @@
 /* The system calls on open files. */
-#include "corefile/text.h"
+
 #include "forward/guest.h"
 
 #include <dirent.h>
@@ -16,16 +16,6 @@ enum { KERNEL_LARGEFILE = 0100000, KERNEL_TERMIOS_SIZE = 36 };
 
 enum { LARGEST_TRANSFER = 16 << 20, LARGEST_RANDOM = 4096 };
 
-/* The run has shown where a missing input went, so the next one can have it. */
-static void take_from_core(ResGuest *guest, const ResFile *file, uint64_t address, size_t size) {
-    uint8_t *bytes = g_malloc(size);
-    size = res_core_read(guest->world->core, address, size, bytes);
-    g_hash_table_insert(guest->world->buffers, g_strdup(file->name), g_bytes_new_take(bytes, size));
-    guest->world->learnt = guest->is_void = true;
-    g_autofree char *name = res_escape(file->name);
-    res_guest_give_up(guest, "it read from %s, which is missing", name);
-}
-
 static int64_t read_at(ResGuest *guest, const ResOpenFile *open, uint64_t offset, uint64_t address,
                        uint64_t count) {
     if (!open || (open->flags & O_ACCMODE) == O_WRONLY)
@@ -38,7 +28,7 @@ static int64_t read_at(ResGuest *guest, const ResOpenFile *open, uint64_t offset
         return (int64_t)MIN(count, LARGEST_RANDOM);
     }
     if (open->file->is_missing && count)
-        take_from_core(guest, open->file, address, count);
+        res_files_take_from_core(&guest->files, open->file, res_range(address, count));
     size_t size;
     const uint8_t *bytes = res_file_bytes(open->file, offset, &size);
     res_guest_write(guest, address, bytes, MIN(size, count));

@@ -176,21 +176,30 @@ static size_t choose_length(ResWorld *world, const char *bytes, size_t size) {
 }
 
 static void fill_from_core(ResFiles *files, ResFile *file) {
-    GBytes *buffer = g_hash_table_lookup(files->world->buffers, file->name);
-    file->is_missing = !buffer;
-    if (buffer)
-        set_content(
-            file, g_bytes_new_from_bytes(buffer, 0,
-                                         choose_length(files->world, g_bytes_get_data(buffer, NULL),
-                                                       g_bytes_get_size(buffer))));
-    else
-        set_content(file, g_bytes_new_take(g_malloc0(PLACEHOLDER_SIZE), PLACEHOLDER_SIZE));
-    if (buffer)
-        g_hash_table_add(files->wanted, g_strdup(file->name));
+    GBytes *earlier = g_hash_table_lookup(files->world->buffers, file->name);
+    file->is_missing = true;
+    set_content(file, earlier ? g_bytes_ref(earlier)
+                              : g_bytes_new_take(g_malloc0(PLACEHOLDER_SIZE), PLACEHOLDER_SIZE));
+}
+
+void res_files_take_from_core(ResFiles *files, ResFile *file, ResRange buffer) {
+    ResWorld *world = files->world;
+    file->is_missing = false;
+    if (g_hash_table_add(files->wanted, g_strdup(file->name))) {
+        char *bytes = g_malloc(buffer.end - buffer.start);
+        size_t size = choose_length(
+            world, bytes,
+            res_core_read(world->core, buffer.start, buffer.end - buffer.start, bytes));
+        /* The run may have asked for the size already. */
+        world->resized |= size != g_bytes_get_size(file->content);
+        g_hash_table_insert(world->buffers, g_strdup(file->name), g_bytes_new_take(bytes, size));
+    }
+    set_content(file, g_bytes_ref(g_hash_table_lookup(world->buffers, file->name)));
 }
 
 ResFile *res_files_add_missing(ResFiles *files, const char *name) {
     ResFile *file = res_files_add(files, RES_FILE_REGULAR, name);
+    files->has_chosen = true;
     fill_from_core(files, file);
     return file;
 }
@@ -247,8 +256,8 @@ void res_files_init_copy(ResFiles *files, const ResFiles *source) {
         g_ptr_array_add(files->files, file);
         g_hash_table_insert(copies, source->files->pdata[i], file);
     }
-    files->used_streams = source->used_streams;
-    if (files->used_streams)
+    files->has_chosen = source->has_chosen;
+    if (files->has_chosen)
         g_ptr_array_set_size(files->opens, 0);
     for (guint i = files->opens->len; i < source->opens->len; i++) {
         ResOpenFile *open = g_memdup2(source->opens->pdata[i], sizeof *open);
@@ -287,7 +296,7 @@ ResOpenFile *res_files_at(ResFiles *files, uint64_t descriptor) {
     for (unsigned i = 0; i < 3 && open; i++)
         if (open == files->opens->pdata[i]) {
             res_world_choose(files->world, RES_CHOICE_STDIN + i, STREAM_KINDS);
-            files->used_streams = true;
+            files->has_chosen = true;
         }
     return open;
 }

@@ -45,14 +45,13 @@ typedef struct {
     GHashTable *used;      /* the paths of this machine's files that were read */
     GHashTable *wanted;    /* the names of inputs that were missing */
     GHashTable *absent;    /* the relative names that it could not open */
-    bool used_streams;
-    char *folder; /* its working directory, if it has changed that */
+    bool has_chosen;       /* it has used a standard stream or a missing input */
+    char *folder;          /* its working directory, if it has changed that */
 } ResFiles;
 
 void res_files_init(ResFiles *files, ResWorld *world);
 void res_files_deinit(ResFiles *files);
-/* Unless the standard streams of @source have been used, those of @files are as the world now has
- * them. */
+/* Unless @source has chosen, @files has the streams that the world now has. */
 void res_files_init_copy(ResFiles *files, const ResFiles *source);
 
 ResFile *res_files_add(ResFiles *files, ResFileKind kind, const char *name);
@@ -60,8 +59,9 @@ ResFile *res_files_add(ResFiles *files, ResFileKind kind, const char *name);
 ResFile *res_files_open_host(ResFiles *files, const char *path);
 /* Where the process's file @name is on this machine.  NULL for what is never taken from there. */
 char *res_files_host_path(ResFiles *files, const char *name);
-/* Its bytes are those of its buffer in the core, once a run has shown where that is. */
 ResFile *res_files_add_missing(ResFiles *files, const char *name);
+/* Gives a missing @file the bytes that the core has in the @buffer of its first read. */
+void res_files_take_from_core(ResFiles *files, ResFile *file, ResRange buffer);
 
 /* NULL if @descriptor is not open. */
 ResOpenFile *res_files_at(ResFiles *files, uint64_t descriptor);

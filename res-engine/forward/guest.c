@@ -55,7 +55,7 @@ static void copy_shared_mappings(ResGuest *guest, const ResGuest *source) {
 }
 
 ResGuest *res_guest_copy(ResGuest *source) {
-    return source->over || source->files.used_streams ? NULL : res_guest_fork(source);
+    return source->over || source->files.has_chosen ? NULL : res_guest_fork(source);
 }
 
 ResGuest *res_guest_fork(ResGuest *source) {

@@ -35,7 +35,7 @@ typedef struct {
 /* The loader's cache of library paths, while it is mapped. */
 typedef struct {
     ResRange contents, place; /* the place is what it took in the core's process */
-    bool has_neighbour;       /* a library has been mapped since the start */
+    bool has_neighbour;       /* a library has shown its size, or none can any more */
 } ResLoaderCache;
 
 typedef struct {

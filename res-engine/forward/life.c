@@ -37,10 +37,10 @@ typedef struct {
     int64_t deadline, polishing_deadline; /* in microseconds */
     bool stopped;
     unsigned runs;
-    /* A late point that the standard streams had no bearing on yet, for as long as the world learns
-     * nothing and has these choices otherwise; or NULL. */
+    /* A late point on which no choice but the folder has a bearing, for as long as the world learns
+     * nothing; or NULL. */
     ResGuest *resumable;
-    uint8_t resumable_choices[RES_CHOICE_STDIN];
+    uint8_t resumable_folder;
     Outcome best;
     uint8_t best_choices[RES_CHOICE_COUNT];
 } Trial;
@@ -88,14 +88,13 @@ static void keep_resumable(Trial *trial, ResGuest *guest) {
         return;
     g_clear_pointer(&trial->resumable, res_guest_free);
     trial->resumable = copy;
-    memcpy(trial->resumable_choices, trial->world.choices, sizeof trial->resumable_choices);
+    trial->resumable_folder = trial->world.choices[RES_CHOICE_FOLDER];
 }
 
 static Outcome run_once(Trial *trial) {
-    if (trial->world.learnt || memcmp(trial->resumable_choices, trial->world.choices,
-                                      sizeof trial->resumable_choices) != 0)
+    if (trial->world.learnt || trial->resumable_folder != trial->world.choices[RES_CHOICE_FOLDER])
         g_clear_pointer(&trial->resumable, res_guest_free);
-    trial->world.learnt = false;
+    trial->world.learnt = trial->world.resized = false;
     Outcome outcome = {.guest = trial->resumable ? res_guest_copy(trial->resumable)
                                                  : res_guest_new(&trial->world)};
     const ResLifeOptions *options = trial->options;
@@ -126,11 +125,16 @@ static bool try_choices(Trial *trial) {
     bool better = false;
     if (!arrived(&trial->best))
         forget_secrets(&trial->world);
-    for (unsigned runs = 0; runs < MAX_RECOVERIES && (!runs || trial->world.learnt) &&
-                            !trial->stopped && !is_settled(trial);
+    for (unsigned runs = 0;
+         runs < MAX_RECOVERIES && (!runs || trial->world.learnt || trial->world.resized) &&
+         !trial->stopped && !is_settled(trial);
          runs++) {
         Outcome outcome = run_once(trial);
-        if (rank(&outcome) < rank(&trial->best)) {
+        /* Of two runs with the same choices, the later one knew more. */
+        bool is_repeat =
+            !memcmp(trial->best_choices, trial->world.choices, sizeof trial->best_choices);
+        if (rank(&outcome) < rank(&trial->best) ||
+            (is_repeat && rank(&outcome) == rank(&trial->best))) {
             clear(&trial->best);
             trial->best = outcome;
             memcpy(trial->best_choices, trial->world.choices, sizeof trial->best_choices);
@@ -144,7 +148,8 @@ static bool try_choices(Trial *trial) {
 
 static bool is_worth_more_runs(const Trial *trial) {
     const Outcome *best = &trial->best;
-    return !trial->stopped && !is_settled(trial) && (is_cheap(best) || arrived(best));
+    return !trial->stopped && !is_settled(trial) &&
+           (is_cheap(best) || arrived(best) || g_hash_table_size(best->guest->files.wanted));
 }
 
 /* Changes one choice at a time, for as long as that brings a run closer to the core. */

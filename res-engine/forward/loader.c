@@ -29,18 +29,18 @@ uint64_t res_guest_place_cache(ResGuest *guest, ResRange range, uint64_t size) {
     return guest->cache.contents.start;
 }
 
-/* The first library lies right below the cache, unless it was aligned for huge pages. */
+/* The first library that is not aligned for huge pages lies right below the cache. */
 void res_guest_note_library(ResGuest *guest, const ResModule *module) {
     ResLoaderCache *cache = &guest->cache;
     ResRange pages = res_pages_around(module->range.start, module->range.end - module->range.start);
     uint64_t span = cache->place.end - pages.end;
-    if (!cache->has_neighbour && !guest->world->cache_span && cache->place.end &&
-        pages.end != cache->place.start && span > 0 && span < LARGEST_GAP &&
-        (pages.end > cache->place.start || pages.start % RES_HUGE_PAGE)) {
+    if (cache->has_neighbour || span == 0 || span > LARGEST_GAP || pages.start % RES_HUGE_PAGE == 0)
+        return;
+    cache->has_neighbour = true;
+    if (pages.end != cache->place.start && !guest->world->cache_span) {
         guest->world->cache_span = span;
         res_guest_begin_again(guest);
     }
-    cache->has_neighbour = true;
 }
 
 static ResBits unless_of_cache(const ResGuest *guest, ResBits bits) {

@@ -145,7 +145,7 @@ static int64_t call_munmap(ResGuest *guest, const uint64_t *arguments) {
     unmap(guest, res_pages_around(arguments[0], arguments[1]));
     if (arguments[0] == guest->cache.contents.start) {
         unmap(guest, guest->cache.place);
-        guest->cache.contents = (ResRange){0};
+        guest->cache = (ResLoaderCache){.has_neighbour = true};
     }
     return 0;
 }
@@ -186,10 +186,11 @@ static int64_t call_mremap(ResGuest *guest, const uint64_t *arguments) {
 
 /* Without a heap in the core, where it would have begun is a secret. */
 static int64_t call_brk(ResGuest *guest, const uint64_t *arguments) {
-    if (!guest->brk_start)
-        guest->brk = guest->brk_start =
-            res_world_secret(guest->world, 'b', sizeof(uint64_t), res_world_marker('b') >> 32 << 12)
-                ->value;
+    if (!guest->brk_start) {
+        guest->secret_result =
+            res_world_secret(guest->world, 'b', sizeof(uint64_t), res_world_marker('b') >> 18);
+        return (int64_t)guest->secret_result->value;
+    }
     if (arguments[0] < guest->brk_start)
         return (int64_t)guest->brk;
     uint64_t old = res_pages_around(0, guest->brk).end, new = res_pages_around(0, arguments[0]).end;

@@ -33,12 +33,14 @@ typedef struct {
     GHashTable *secrets;          /* by key */
     uint8_t choices[RES_CHOICE_COUNT];
     uint8_t options[RES_CHOICE_COUNT]; /* how many each has; 0 if no run has asked */
-    GHashTable *buffers; /* by the name of a missing input, the GBytes of its buffer in the core */
-    GPtrArray *folders;  /* what the working directory may have been, best first */
+    GHashTable *buffers;   /* by the name of a missing input, the GBytes that it had last */
+    GPtrArray *folders;    /* what the working directory may have been, best first */
     uint64_t cache_lookup; /* the loader's function that reads its cache, or 0 */
     uint64_t cache_span;   /* of that cache, if the core shows that it was not as it is now; or 0 */
     int64_t now;           /* when the core was written, in seconds */
-    bool learnt;           /* something, since this was last cleared */
+    /* Since they were last cleared: it has learnt something, or only the size of a missing input.
+     */
+    bool learnt, resized;
 } ResWorld;
 
 void res_world_init(ResWorld *world, ResCode *code, const char *inputs, const char *sysroot);

@@ -75,7 +75,7 @@ void res_replica_find_strings(ResReplica *replica) {
     ResStage *stage = replica->stage;
     ResFiles *files = &replica->guest->files;
     g_hash_table_remove_all(files->arguments);
-    files->used_streams = true;
+    files->has_chosen = true;
     ((ResOpenFile *)files->opens->pdata[0])->file = res_files_add(files, RES_FILE_REGULAR, "stdin");
     g_hash_table_insert(files->written, g_strdup("/dev/stdin"), standard_input(replica));
     if (stage->inputs->len)

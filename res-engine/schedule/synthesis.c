@@ -5,7 +5,7 @@
 
 /* The share of the time for finding proofs, before the whole life is tried; and the share of the
  * rest for that, since the backward search must go on if it fails. */
-static const double PROOF_SHARE = 0.15, LIFE_SHARE = 0.85;
+static const double PROOF_SHARE = 0.15, LIFE_SHARE = 0.85, MOST_PROOF_SECONDS = 1.5;
 
 /* Without a limit, nobody wants to wait long for more once the cause is there. */
 static const double SECONDS_AFTER_CAUSE = 2;
@@ -60,7 +60,7 @@ static ResSuffix *try_whole_life(ResSynthesis *synthesis, const ResSearchLimits 
     double seconds = limits->seconds > 0 ? limits->seconds : RES_DEFAULT_SECONDS;
     Watch watch = {limits,
                    g_get_monotonic_time() +
-                       (int64_t)(MIN(seconds, G_MAXINT) * PROOF_SHARE * G_USEC_PER_SEC),
+                       (int64_t)(MIN(seconds * PROOF_SHARE, MOST_PROOF_SECONDS) * G_USEC_PER_SEC),
                    false};
     ResSearchLimits own = {.memory_mib = limits->memory_mib,
                            .exhausts_crumbs = limits->seconds > 0,

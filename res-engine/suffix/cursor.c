@@ -27,6 +27,12 @@ ResCursor *res_cursor_new(ResSuffix *suffix, ResGrade layer) {
     res_replay_init(&cursor->replay, suffix, layer, NULL);
     cursor->core = res_machine_new(suffix->code, res_suffix_end_registers(suffix),
                                    res_memory_new(res_code_core(suffix->code), NULL));
+    if (layer == RES_PROVEN && suffix->stop == RES_STOP_START) {
+        ResMemory *memory = res_memory_new(res_code_core(suffix->code), NULL);
+        res_memory_unpin(memory);
+        res_memory_forget(memory, RES_RANGE_ALL);
+        cursor->blank = res_machine_new(suffix->code, &(ResRegisters){0}, memory);
+    }
     cursor->start = res_checkpoint_new(&cursor->replay);
     cursor->approach = g_ptr_array_new_with_free_func((GDestroyNotify)res_checkpoint_free);
     cursor->journaled = g_array_new(false, false, sizeof(Journaled));
@@ -42,6 +48,7 @@ void res_cursor_free(ResCursor *cursor) {
     g_ptr_array_unref(cursor->approach);
     res_checkpoint_free(cursor->start);
     res_machine_free(cursor->core);
+    res_machine_free(cursor->blank);
     res_replay_deinit(&cursor->replay);
     g_free(cursor);
 }
@@ -195,7 +202,16 @@ void res_cursor_step(ResCursor *cursor, const ResObserver *observer) {
 }
 
 static ResMachine *shown_machine(const ResCursor *cursor) {
-    return cursor->position > 0 ? cursor->replay.machine : cursor->core;
+    const ResReplay *replay = &cursor->replay;
+    if (cursor->position == 0)
+        return cursor->core;
+    /* The proofs hold on both sides of a summary, but not in the steps that spell it out. */
+    if (cursor->blank &&
+        res_suffix_segment(replay->suffix, replay->track.segment)->grade != RES_PROVEN) {
+        cursor->blank->pc = replay->track.pc;
+        return cursor->blank;
+    }
+    return replay->machine;
 }
 
 const ResRegisters *res_cursor_registers(ResCursor *cursor) {

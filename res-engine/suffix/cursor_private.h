@@ -10,7 +10,8 @@
 struct ResCursor {
     ResPosition position; /* the replay's, unless it is 0 */
     ResReplay replay;
-    ResMachine *core; /* the state at position 0 */
+    ResMachine *core;  /* the state at position 0 */
+    ResMachine *blank; /* knows nothing; NULL except in the proven layer of a whole life */
 
     ResCheckpoint *start;
     GPtrArray *approach; /* of ResCheckpoint, oldest first */

@@ -296,6 +296,28 @@ static void blame_step(ResTrail *trail, ResSource *source, ResPosition position)
                                                                                 : RES_SOURCE_UNSEEN;
 }
 
+/* An instruction such as xsave may write less than its model says, which a whole life shows. */
+static bool is_spared(ResTrail *trail, const ResSource *stored) {
+    if (!res_trail_is_whole(trail) || !res_source_is(stored, RES_IR_CLOBBER))
+        return false;
+    ResBits before = bits_at(trail, stored->datum, stored->position),
+            after = bits_at(trail, stored->datum, stored->position - 1);
+    return after.known & res_width_mask(res_datum_width(&stored->datum)) &&
+           !res_bits_conflict(before, after);
+}
+
+/* Memory that has only been mapped, as zeros or from a module, has not been written. */
+static void excuse_mapping(ResTrail *trail, ResSource *source) {
+    ResBits arguments[RES_ABI_ARGUMENT_COUNT];
+    const ResSyscall *model = source->kind == RES_SOURCE_SYSCALL && res_trail_is_whole(trail)
+                                  ? res_trail_syscall(trail, source->position, arguments)
+                                  : NULL;
+    const ResMapping *mapping = res_core_mapping_at(trail->core, source->datum.where);
+    if (model && (g_str_equal(model->name, "mmap") || g_str_equal(model->name, "brk")) && mapping &&
+        (mapping->module || !mapping->file))
+        source->kind = RES_SOURCE_EARLIER;
+}
+
 static void scan_for_writer(ResTrail *trail, ResSource *source) {
     const ResWatch watch = {res_range(source->datum.where, source->datum.size), RES_WATCH_WRITE};
     const ResScan scan = {.watches = &watch, .watch_count = 1, .bound = trail->steps};
@@ -306,6 +328,8 @@ static void scan_for_writer(ResTrail *trail, ResSource *source) {
         at = res_cursor_position(trail->cursors[RES_GUESSED]);
         ResSource stored = *source;
         bool is_store = find_store(trail, &stored, at);
+        if (is_store && is_spared(trail, &stored))
+            continue;
         if (is_store && (stored.kind == RES_SOURCE_OPERATION || !doubted)) {
             *source = stored;
             return;
@@ -345,6 +369,7 @@ static void find_memory_writer(ResTrail *trail, ResSource *source) {
     }
     ResSource scanned = *source;
     scan_for_writer(trail, &scanned);
+    excuse_mapping(trail, &scanned);
     trail->work += (scanned.position - source->datum.position) / REPLAY_SPEEDUP;
     if (res_trail_is_whole(trail) || !find_modelled_write(trail, source, &scanned))
         *source = scanned;

@@ -16,7 +16,8 @@ static bool find_summary(ResTrail *trail, ResSummaryKind kind, ResPosition *posi
     for (size_t i = 0; i < res_suffix_segment_count(trail->suffix); i++) {
         const ResSegment *segment = res_suffix_segment(trail->suffix, i);
         if (segment->summary == kind && segment->position > *position &&
-            segment->lwp == res_trail_lwp(trail, 0)) {
+            segment->lwp == res_trail_lwp(trail, 0) &&
+            (!res_trail_is_whole(trail) || segment->frames > 0)) {
             *position = segment->position;
             return true;
         }
@@ -26,10 +27,12 @@ static bool find_summary(ResTrail *trail, ResSummaryKind kind, ResPosition *posi
 
 static bool locate(ResSubject *subject, ResTrail *trail, const ResFailure *failure) {
     ResPosition position = 0;
-    for (unsigned i = 0; i < failure->live_handlers; i++)
+    /* A whole life spells out even a handler that has returned. */
+    unsigned handlers = MAX(failure->live_handlers, failure->handled && res_trail_is_whole(trail));
+    for (unsigned i = 0; i < handlers; i++)
         if (!find_summary(trail, RES_SUMMARY_SIGNAL, &position))
             return false;
-    if (failure->live_handlers) {
+    if (handlers) {
         position = res_trail_after(trail, position);
         res_trail_interrupt(trail, position, &failure->registers);
     }

@@ -234,7 +234,7 @@ bool res_trail_enters_call(ResTrail *trail, ResPosition position) {
 int64_t res_trail_depth(ResTrail *trail, ResPosition position) {
     const ResInstruction *instruction = res_trail_instruction(trail, position);
     const ResSegment *segment = segment_at(trail, position);
-    if (segment && res_trail_is_whole(trail))
+    if (segment && res_trail_is_whole(trail) && !is_interrupted(trail, position - 1))
         return res_life_step_depth(segment, position, instruction);
     return instruction && instruction->control == RES_CONTROL_RETURN
                ? -1

@@ -48,14 +48,14 @@ def synthesize(res: Path, recording: Recording, suffix: Path, *limits: str) -> d
     return report
 
 
-def read_claims(res: Path, suffix: Path) -> list[Claim]:
+def read_claims(res: Path, suffix: Path, last: int = ALL_ROWS) -> list[Claim]:
     """Newest first."""
     return [Claim(row["position"], row["lwp"], int(row["pc"], 16), row["grade"],
                   row["kind"] == "summary",
                   tuple(Value(REGISTERS.index(name), grade, int(value, 16))
                         for grade, known in row["registers"].items()
                         for name, value in known.items()))
-            for row in _ask(res, "trace", suffix, "--json")]
+            for row in _ask(res, "trace", suffix, "--last", last, "--json")]
 
 
 def read_rivals(res: Path, suffix: Path) -> list[Rival]:

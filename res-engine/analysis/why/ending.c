@@ -135,6 +135,8 @@ static bool was_never_written(Chain *chain, int index) {
     const ResSource *source = &why_hop(chain->why, index)->source;
     ResTrail *trail = chain->trail;
     const ResMapping *mapping = res_core_mapping_at(trail->core, source->datum.where);
+    if (res_trail_is_whole(trail))
+        return source->kind == RES_SOURCE_EARLIER;
     return source->kind == RES_SOURCE_EARLIER && mapping && mapping->module &&
            has_initial_value(mapping->module, &source->datum) &&
            why_hop_grade(chain->why, index) != RES_GUESSED &&
@@ -177,8 +179,8 @@ void chain_add_end(Chain *chain, int index) {
         load && (source->kind == RES_SOURCE_EARLIER || source->kind == RES_SOURCE_UNSEEN);
     g_auto(Input) input = {0};
     bool is_input = why_source_is_input(chain->trail, source, &input);
-    bool is_initial =
-        is_unwritten && chain->cause == RES_NO_CAUSE && was_never_written(chain, index);
+    bool is_initial = is_unwritten && !is_input && chain->cause == RES_NO_CAUSE &&
+                      was_never_written(chain, index);
     if (chain->pending.means == BY_RETURN && chain->pending.hop == index)
         chain->pending.means = BY_NOTHING;
     chain_flush(chain);
@@ -194,8 +196,9 @@ void chain_add_end(Chain *chain, int index) {
     g_auto(Words) words = chain_find_words(
         chain, &handing, is_initial ? RES_LIKELY : why_hop_grade(why, index - is_only_read));
     char *what = is_initial
-                     ? g_strdup_printf("found %s in %s, which nothing has written since main began",
-                                       value_of(&words), words.name)
+                     ? g_strdup_printf("found %s in %s, which nothing has written since %s began",
+                                       value_of(&words), words.name,
+                                       res_trail_is_whole(chain->trail) ? "the process" : "main")
                      : end_text(chain, &handing, &words);
     if (why->cause != NO_LINK && !is_input) {
         chain_add_link(chain, &handing.site, &words, what, false);

@@ -42,6 +42,9 @@ static bool is_library_input(ResTrail *trail, const ResSource *source, Input *in
 static bool is_argument_count(ResTrail *trail, const ResDatum *datum) {
     const ResProcess *process = res_core_process(trail->core);
     uint64_t count;
+    if (res_trail_is_whole(trail))
+        return res_datum_is_memory(datum) &&
+               datum->where == res_trail_register(trail, RES_GUESSED, trail->steps, RES_RSP).value;
     return datum->slot == RES_RDI && res_suffix_stop(trail->suffix) == RES_STOP_OUTERMOST &&
            res_core_thread(trail->core, 0)->lwp == process->pid &&
            why_argument_count(trail->core, &count) &&
