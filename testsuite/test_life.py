@@ -15,7 +15,7 @@ from debugger import position
 
 ORDER = "4711 crates\n"
 # Long enough that load cannot make a run give up.
-PATIENT = ("--from-start=auto", "--timeout=600")
+PATIENT = ("--from-start=auto", "--timeout=40")
 # A run that cannot match would use up that time on the search.
 BARE = ("--from-start=auto",)
 
@@ -57,7 +57,7 @@ def synth(res, crash, *options):
 def life(start_gdb):
     def start(crash):
         gdb = start_gdb(crash.program, crash.core)
-        assert "reached by emulation" in gdb("res-synth -from-start auto -timeout 600")
+        assert "reached by emulation" in gdb("res-synth -from-start auto -timeout 40")
         return gdb
     return start
 
@@ -158,7 +158,7 @@ def test_another_input_is_not_taken_for_the_real_one(errand, res, start_gdb, tmp
     gdb = start_gdb(crash.program, crash.core)
     assert "Start:   out of reach" in gdb(f'res-synth -from-start auto -inputs "{inputs}"')
     (inputs / "order").write_text(ORDER)
-    assert "reached by emulation" in gdb(f'res-synth -from-start auto -inputs "{inputs}" -t 600')
+    assert "reached by emulation" in gdb(f'res-synth -from-start auto -inputs "{inputs}" -t 40')
 
 
 @pytest.mark.parametrize("how", ["thread", "fork"])

@@ -37,7 +37,7 @@ def lines(answer):
     return [link["line"] for link in answer["chain"]]
 
 
-@pytest.mark.parametrize("limit", ["-steps 2000", "-from-start auto -timeout 600"])
+@pytest.mark.parametrize("limit", ["-steps 2000", "-from-start auto -timeout 40"])
 @pytest.mark.parametrize("name, kind, mark, words", [
     ("null", "null-pointer", "null: cause", "set car.engine to NULL"),
     ("never_set", "null-pointer", "never_set: cause", "spare, which nothing has written"),

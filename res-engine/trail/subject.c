@@ -90,10 +90,19 @@ static bool is_given(const ResLineage *lineage, bool *is_passed) {
     return true;
 }
 
+/* Whether it was read from the head of the thread's own block, where the true canary is. */
+static bool is_true_canary(const ResLineage *lineage) {
+    const ResSource *first = lineage->hops->len ? &res_lineage_hop(lineage, 0)->source : NULL;
+    return first && res_source_is(first, RES_IR_LOAD) && first->values.op->args[0] == RES_FS_BASE &&
+           first->values.op->immediate == RES_ABI_CANARY_OFFSET;
+}
+
 /* Lower for the operand that is more likely to be the wrong one: a call's result, or else what was
  * computed last.  A constant is more often the limit. */
 static uint64_t staleness(ResTrail *trail, const ResLineage *lineage, ResPosition compared_at) {
     enum { SET_CONSTANT = 3, NO_CAUSE = 2, OWN_LINE = 1, LITERAL = 0 };
+    if (is_true_canary(lineage))
+        return UINT64_MAX;
     if (lineage->cause == RES_NO_CAUSE)
         return UINT64_MAX - NO_CAUSE;
     const ResHop *cause = res_lineage_hop(lineage, (unsigned)lineage->cause);

@@ -5,6 +5,9 @@
 
 enum { RES_ABI_ARGUMENT_COUNT = 6, RES_ABI_RED_ZONE = 128, RES_ABI_WORD = 8 };
 
+/* From the thread pointer. */
+enum { RES_ABI_CANARY_OFFSET = 0x28 };
+
 /* Whether a callee leaves @slot as it found it.  rsp is not counted. */
 static inline bool res_abi_is_preserved(unsigned slot) {
     return slot == RES_RBX || slot == RES_RBP || (slot >= RES_R12 && slot <= RES_GS_BASE) ||

@@ -126,6 +126,9 @@ static bool run_step(ResUnit *unit, ResMachine *machine, const ResInstruction *i
         step->slots[RES_RAX] = res_bits_exact((uint32_t)unit->xcr0);
         step->slots[RES_RDX] = res_bits_exact(unit->xcr0 >> 32);
         return true;
+    /* Without a shadow stack, these do nothing. */
+    case ZYDIS_MNEMONIC_RDSSPD:
+    case ZYDIS_MNEMONIC_RDSSPQ: return true;
     case ZYDIS_MNEMONIC_RDTSC:
     case ZYDIS_MNEMONIC_RDTSCP: return res_machine_walk(machine, instruction, &(ResRun){0});
     case ZYDIS_MNEMONIC_FXSAVE:

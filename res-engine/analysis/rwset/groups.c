@@ -260,7 +260,7 @@ static bool keeps_books(ResCore *core, uint64_t pc) {
 /* It may cut @range short. */
 static char *describe_unnamed(Grouper *grouper, const ResCell *cell, ResRange *range,
                               bool *is_temporary) {
-    enum { CANARY_OFFSET = 0x28 };
+
     ResCore *core = grouper->layers->core;
     const ResState state =
         res_layers_state(grouper->layers, grouper->layers->worst, cell->use.first);
@@ -268,8 +268,9 @@ static char *describe_unnamed(Grouper *grouper, const ResCell *cell, ResRange *r
         return describe_stack(&state, range, is_temporary);
     const ResMapping *mapping = res_core_mapping_at(core, range->start);
     bool is_constant = mapping && mapping->kind == RES_MEMORY_CONSTANT;
-    *is_temporary |= is_constant || cell->is_linkage || keeps_books(core, state.registers->pc) ||
-                     range->start == state.registers->slots[RES_FS_BASE].value + CANARY_OFFSET;
+    *is_temporary |=
+        is_constant || cell->is_linkage || keeps_books(core, state.registers->pc) ||
+        range->start == state.registers->slots[RES_FS_BASE].value + RES_ABI_CANARY_OFFSET;
     if (res_core_module_at(core, range->start) && !is_constant)
         return res_core_describe(core, range->start);
     return describe_in_function(is_constant ? "constants used by" : "memory used by", core,

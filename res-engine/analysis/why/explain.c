@@ -276,7 +276,8 @@ static void finish(Explanation *why) {
         (why->subject.lineage.is_stale || why->kind == KIND_DOUBLE_FREE))
         why_suspect_frees(why);
     /* The store that would have overrun is the failing call itself. */
-    if (why->cause == NO_LINK && why->kind == KIND_CHECKED_OVERFLOW)
+    if ((why->cause == NO_LINK || why->subject.lineage.cause == RES_NO_CAUSE) &&
+        why->kind == KIND_CHECKED_OVERFLOW)
         why->cause = 0;
     if (why->cause == NO_LINK && !why->lack)
         why->lack = lack_text(why);
