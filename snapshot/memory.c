@@ -241,6 +241,7 @@ static void close_store(ResSnapshot *snapshot, uint32_t index) {
             res_solver_fail(&snapshot->solver, earlier);
             return;
         }
+        snapshot->retries += access->waiting;
         if (access->waiting)
             tie(snapshot, earlier, CROSS_NEVER);
     }

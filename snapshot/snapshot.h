@@ -68,6 +68,7 @@ typedef struct {
     bool remapped;        /* the address space may have differed from the core's */
     double penalty;       /* bits charged for guesses given up */
     uint64_t resolutions; /* of addresses, undone or not */
+    uint64_t retries;     /* of accesses that waited for a store, likewise */
 
     RES_VECTOR(ResAccess) accesses;
     /* Lists of accesses, earliest first: one for each word, open stores, and wide clobbers. */

@@ -63,14 +63,14 @@ def life(start_gdb):
 
 
 @pytest.mark.parametrize("name, flags, arguments", [
-    ("errand.c", ["-O2"], ["order"]),
-    ("errand.c", ["-O0", "-static"], ["order"]),
+    ("errand.c", ["-O2", "-DROUNDS=9"], ["order"]),
+    ("errand.c", ["-O0", "-DROUNDS=9", "-static"], ["order"]),
     ("passages/siglongjmp.c", ["-O2"], []),
     ("passages/reraise.c", ["-O0"], []),
     ("passages/in_handler.c", ["-O2"], []),
     ("passages/smashed.c", ["-O2", "-fstack-protector-strong"], []),
     ("passages/wild.c", ["-O2"], []),
-    ("passages/caught.cc", ["-O2", "-static"], []),
+    ("passages/caught.cc", ["-O2", "-Wl,-z,now"], []),
 ])
 def test_every_step_and_value_is_what_the_cpu_did(res_path, tmp_path, name, flags, arguments):
     source, program = PROGRAMS / name, tmp_path / "program"

@@ -5,6 +5,9 @@
 /* How far back a rival is followed, and how many steps may be undone to refute it. */
 enum { REFUTATION_DEPTH = 96, REFUTATION_WORK = 1500 };
 
+/* Among many stores to unknown addresses, a step takes far longer than it counts for. */
+enum { RETRIES_PER_STEP = 64 };
+
 /* The questions that one refuter may put to Z3. */
 enum { MAX_QUESTIONS = 24 };
 
@@ -23,11 +26,13 @@ void res_refuter_spare_solver(ResRefuter *refuter) {
 static bool settles(ResRefuter *refuter, const ResSnapshotMark *before) {
     ResSnapshot *snapshot = &refuter->walker->snapshot;
     ResSuspect suspect;
-    if (res_snapshot_settle(snapshot, &suspect) == RES_FEASIBLE &&
-        res_snapshot_separate(snapshot, before) == RES_FEASIBLE)
-        return true;
-    refuter->conflict = refuter->walker->at.place.pc;
-    return false;
+    uint64_t retries = snapshot->retries;
+    bool is_feasible = res_snapshot_settle(snapshot, &suspect) == RES_FEASIBLE &&
+                       res_snapshot_separate(snapshot, before) == RES_FEASIBLE;
+    refuter->work += (snapshot->retries - retries) / RETRIES_PER_STEP;
+    if (!is_feasible)
+        refuter->conflict = refuter->walker->at.place.pc;
+    return is_feasible;
 }
 
 bool res_refuter_take(ResRefuter *refuter, const ResMove *move) {
