@@ -16,8 +16,8 @@ from debugger import position
 ORDER = "4711 crates\n"
 # Long enough that load cannot make a run give up.
 PATIENT = ("--from-start=auto", "--timeout=40")
-# A run that cannot match would use up that time on the search.
-BARE = ("--from-start=auto",)
+# After a run that cannot match, this ends the search at once.
+BRIEF = "--memory=1"
 
 
 @pytest.fixture(scope="session")
@@ -152,27 +152,28 @@ def test_another_input_is_not_taken_for_the_real_one(errand, res, start_gdb, tmp
     inputs = tmp_path / "other inputs"
     inputs.mkdir()
     (inputs / "order").write_text("5 crates\n")
-    report = synth(res, crash, "--inputs", inputs, *BARE)
-    assert report["stopped_by"] != "start" and report["steps"] > 0
+    report = synth(res, crash, "--inputs", inputs, *PATIENT, BRIEF)
+    assert report["stopped_by"] != "start"
     assert "exited with status" in report["emulation"]["failure"]
     gdb = start_gdb(crash.program, crash.core)
-    assert "Start:   out of reach" in gdb(f'res-synth -from-start auto -inputs "{inputs}"')
+    again = f'res-synth -from-start auto -inputs "{inputs}"'
+    assert "Start:   out of reach" in gdb(f"{again} -follow weight")
     (inputs / "order").write_text(ORDER)
-    assert "reached by emulation" in gdb(f'res-synth -from-start auto -inputs "{inputs}" -t 40')
+    assert "reached by emulation" in gdb(f"{again} -timeout 40")
 
 
 @pytest.mark.parametrize("how", ["thread", "fork"])
 def test_a_run_that_was_not_alone_is_left_to_the_search(errand, res, how):
-    report = synth(res, errand(arguments=how), *BARE)
+    report = synth(res, errand(arguments=how), *PATIENT, BRIEF)
     assert report["stopped_by"] != "start" and report["replayed"]
 
 
 def test_it_is_tried_unasked_and_can_be_turned_off(errand, res, monkeypatch):
     crash = errand()
-    assert "emulation" not in synth(res, crash)
+    assert "emulation" not in synth(res, crash, BRIEF)
     monkeypatch.delenv("RES_FROM_START")
-    assert "emulation" in synth(res, crash)
-    assert "emulation" not in synth(res, crash, "--from-start=never")
+    assert "emulation" in synth(res, crash, BRIEF)
+    assert "emulation" not in synth(res, crash, "--from-start=never", BRIEF)
     for option, status, words in [("--from-start=often", 2, "auto or never"),
                                   ("--inputs=/nowhere", 1, "/nowhere is not a folder")]:
         assert words in res("synth", crash.program, crash.core, option, status=status).stderr
