@@ -1,4 +1,5 @@
 # The runtimes go into other people's programs, so they take none of this build's flags.
+# The C library's memcpy is faster than the string instruction that gcc would put in its place.
 EXTRA_DIST += %D%/runtime/locks.c %D%/runtime/ring.c %D%/runtime/train.c %D%/runtime/train.h
 runtime_headers = res-engine/crumbs/format.h %D%/runtime/train.h
 runtimedir = $(pkglibexecdir)
@@ -10,7 +11,8 @@ CLEANFILES += $(runtime_DATA) %D%/runtime-*.o
 %D%/runtime-ring.o: %D%/runtime/ring.c $(runtime_headers)
 %D%/runtime-train.o: %D%/runtime/train.c $(runtime_headers)
 %D%/runtime-locks.o %D%/runtime-ring.o %D%/runtime-train.o:
-	$(AM_V_CC)$(MKDIR_P) %D% && $(CC) $(AM_CPPFLAGS) -std=c11 -Wall -Wextra -O2 -fPIC -c -o $@ \
+	$(AM_V_CC)$(MKDIR_P) %D% && $(CC) $(AM_CPPFLAGS) -std=c11 -Wall -Wextra -O2 -fPIC \
+		-fno-builtin-memcpy -c -o $@ \
 		$(srcdir)/%D%/runtime/$$(basename $@ .o | sed s/runtime-//).c
 
 %D%/libres-locks.so: %D%/runtime-locks.o

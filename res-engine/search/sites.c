@@ -2,6 +2,23 @@
 #include "search/choices.h"
 #include "search/splice.h"
 #include "search/walker_private.h"
+#include "x86/abi.h"
+
+/* How many entries apart the frame pointer is looked after. */
+enum { ANCHOR_ENTRIES = 32 };
+
+/* In a function that has returned, the frame pointer is not known until its prologue.  All the
+ * stores of a long loop would stay open until then, at a cost that grows with their square. */
+static void anchor_frame_pointer(ResWalker *walker, uint64_t pc) {
+    ResRegister base;
+    int64_t offset;
+    ResTerm entry_sp = walker->at.record ? res_walker_entry_sp(walker) : 0;
+    ResBits top = entry_sp ? res_solver_bits(&walker->snapshot.solver, entry_sp) : RES_BITS_UNKNOWN;
+    if (!walker->at.smashed && res_bits_is_exact(top) &&
+        res_core_cfa_rule(walker->scene->core, pc, &base, &offset) && base == RES_RBP)
+        res_walker_observe(walker, RES_RBP,
+                           res_bits_exact(top.value + RES_ABI_WORD - (uint64_t)offset));
+}
 
 /* The commit is one store, of the register that holds the head. */
 void res_walker_undo_commit(ResWalker *walker, const ResSite *site, const ResInstruction *commit) {
@@ -11,6 +28,8 @@ void res_walker_undo_commit(ResWalker *walker, const ResSite *site, const ResIns
         res_solver_fail(&walker->snapshot.solver, 0);
     if (!crumb || walker->snapshot.solver.failed)
         return;
+    if (walker->at.ring.next % ANCHOR_ENTRIES == 0)
+        anchor_frame_pointer(walker, commit->address);
     const ResIrOp *store = commit->op_count ? &commit->ops[commit->op_count - 1] : NULL;
     if (store && store->code == RES_IR_STORE && store->args[1] < RES_GENERAL_COUNT)
         res_walker_observe(walker, store->args[1], res_bits_exact(crumb->head));

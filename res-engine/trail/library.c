@@ -43,13 +43,27 @@ static void find_own_row(ResCore *core, const ResFunction *function, ResLine *li
     *line = function->declaration;
 }
 
+/* clang gives no line to code that it has merged.  gdb counts that to the line before. */
+static bool find_line(ResCore *core, uint64_t pc, ResLine *line) {
+    enum { LONGEST_GAP = 256 };
+    if (res_core_line_at(core, pc, line))
+        return true;
+    const ResFde *fde = res_core_fde_at(core, pc);
+    if (!fde || !res_core_line_at(core, fde->range.start, line))
+        return false;
+    for (uint64_t at = pc; at > fde->range.start && pc - at < LONGEST_GAP;)
+        if (res_core_line_at(core, --at, line))
+            return true;
+    return false;
+}
+
 bool res_trail_own_line(ResTrail *trail, uint64_t pc, const ResFunction **function, ResLine *line) {
     *function = NULL;
     *line = (ResLine){0};
     if (!res_core_module_at(trail->core, pc) || res_trail_is_library(trail, pc))
         return false;
     *function = res_core_function_at(trail->core, pc);
-    if (!res_core_line_at(trail->core, pc, line)) {
+    if (!find_line(trail->core, pc, line)) {
         *line = (ResLine){0};
         return true;
     }
