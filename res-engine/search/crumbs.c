@@ -2,7 +2,7 @@
 
 #include "search/choices.h"
 
-/* The moves that are looked through for a site that rules one out. */
+/* The moves without a site that are looked through for one that rules a move out. */
 enum { MAX_LOOKS = 48 };
 
 /* How far below a call site's own entry those of the same site inside the call may lie. */
@@ -64,7 +64,7 @@ static const ResSite *site_committed_by(const ResScene *scene, const ResInstruct
 
 static bool rules_out(ResScene *scene, const ResRingCursor *cursor, const ResMove *move,
                       int *looks) {
-    if (--*looks < 0 || (move->kind != RES_MOVE_RUN && move->summary != RES_SUMMARY_CALL))
+    if (move->kind != RES_MOVE_RUN && move->summary != RES_SUMMARY_CALL)
         return false;
     for (uint64_t i = move->kind == RES_MOVE_RUN ? move->steps : 0; i-- > 0;) {
         const ResSite *site =
@@ -75,6 +75,8 @@ static bool rules_out(ResScene *scene, const ResRingCursor *cursor, const ResMov
             return cursor->next == scene->ring->count ||
                    scene->ring->crumbs[cursor->next].id != site->id;
     }
+    if (--*looks < 0)
+        return false;
     ResMoves earlier = {0};
     bool all = move->kind == RES_MOVE_RUN
                    ? res_choices_before(scene, move->to, RES_BITS_UNKNOWN, true, &earlier)

@@ -67,7 +67,10 @@ void res_walker_hide_call(ResWalker *walker, const ResMove *move) {
     const ResRoutine *called = move->summary == RES_SUMMARY_UNWIND
                                    ? res_frames_callee(scene->frames, move->to)->called
                                    : NULL;
-    if (move->summary == RES_SUMMARY_BINDING)
+    /* If setjmp's own entry is the newest, it has returned for the first time. */
+    if (move->summary == RES_SUMMARY_BINDING ||
+        (called && called->returns_twice &&
+         res_ring_call_is_silent(scene, &walker->at.ring, move->to.block, sp)))
         res_ring_hide(&walker->at.ring, RES_HIDES_CALLBACKS, sp);
     else if (called && called->returns_twice)
         res_ring_hide(&walker->at.ring, RES_HIDES_CRUMBS,
