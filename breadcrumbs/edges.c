@@ -164,6 +164,13 @@ static void keep_whole(Marker *marker, LLVMValueRef branch) {
         LLVMMetadataAsValue(marker->context, LLVMMDNodeInContext2(marker->context, NULL, 0)));
 }
 
+/* Where its table ends may not show in the machine code, and the jump then seems to lead to more
+ * places than it does.  A site just before it rules those out. */
+static void mark_table(Marker *marker, LLVMValueRef branch) {
+    if (LLVMIsASwitchInst(branch) && LLVMGetNumSuccessors(branch) - 1 > MAX_CHAINED_CASES)
+        cc_mark_edge(marker, branch);
+}
+
 bool cc_mark_edges(Marker *marker, LLVMValueRef function, GHashTable *branches) {
     if (!g_hash_table_size(branches))
         return false;
@@ -175,8 +182,10 @@ bool cc_mark_edges(Marker *marker, LLVMValueRef function, GHashTable *branches) 
             block->edges->len > 1 && !is_landing_pad(block) && is_decided_by(block, branches);
         for (guint e = 0; e < block->edges->len; e++)
             cc_edge(block, e)->marked = block->is_recorded;
-        if (block->code && g_hash_table_contains(branches, block->terminator))
+        if (block->code && g_hash_table_contains(branches, block->terminator)) {
             keep_whole(marker, block->terminator);
+            mark_table(marker, block->terminator);
+        }
         any |= block->is_recorded;
     }
     for (guint i = 0; i < graph->len; i++)
