@@ -9,6 +9,9 @@ enum { CALL_STEPS = 400 };
 /* A call that has had to be summarised this often in a row is not entered again. */
 enum { MAX_FAILURES = 3 };
 
+/* This near the core, what a short stretch did is worth more than a longer proof. */
+enum { NEAR_ENTRIES = 32 };
+
 struct ResFollower {
     ResWalker walker;
     ResRefuter refuter;
@@ -150,26 +153,29 @@ static bool take_call(ResFollower *follower, const ResMove *call) {
     return crossed || take(follower, call);
 }
 
-/* A plan also leaves out loops that would cost too much. */
-static bool leap_over_loop(ResFollower *follower) {
+/* A plan also leaves out loops that would cost too much.  And the code generator makes a few
+ * branches of its own, such as for a choice between two floats, which have no sites. */
+static bool leap_over_unrecorded(ResFollower *follower) {
     ResScene *scene = follower->walker.scene;
     ResPlace place = follower->walker.at.place;
     ResMove foothold;
     ResStop why;
-    if (!res_crumbs_follow_plan(scene->cast->crumbs) ||
-        !res_choice_of_foothold(scene, place, &foothold, &why) ||
+    if (!res_choice_of_foothold(scene, place, &foothold, &why) ||
         foothold.to.activation != place.activation)
         return false;
     g_auto(ResEffects) effects;
     res_effects_init(&effects, scene, place, foothold.to.block);
-    return effects.loops && !effects.writes_elsewhere && !effects.passes_site &&
+    bool is_wanted = effects.loops
+                         ? res_crumbs_follow_plan(scene->cast->crumbs)
+                         : !effects.writes.count && follower->walker.at.ring.next > NEAR_ENTRIES;
+    return is_wanted && !effects.writes_elsewhere && !effects.passes_site &&
            take(follower, &foothold);
 }
 
 static bool take_next(ResFollower *follower) {
     ResMove move;
     if (!find_move(follower, &move))
-        return leap_over_loop(follower);
+        return leap_over_unrecorded(follower);
     return move.summary == RES_SUMMARY_CALL ? take_call(follower, &move) : take(follower, &move);
 }
 

@@ -11,6 +11,11 @@ enum { RETRIES_PER_STEP = 64 };
 /* The questions that one refuter may put to Z3. */
 enum { MAX_QUESTIONS = 24 };
 
+/* Breadcrumbs lead a proof so far that open stores pile up, at a cost that grows with their cube.
+ * So only for this many entries are loads separated from them, and after every so many the walker
+ * lets go of later states. */
+enum { SEPARATED_ENTRIES = 64, TIED_ENTRIES = 512 };
+
 void res_refuter_init(ResRefuter *refuter, ResWalker *walker) {
     *refuter = (ResRefuter){.walker = walker, .smt = res_smt_new()};
 }
@@ -28,7 +33,8 @@ static bool settles(ResRefuter *refuter, const ResSnapshotMark *before) {
     ResSuspect suspect;
     uint64_t retries = snapshot->retries;
     bool is_feasible = res_snapshot_settle(snapshot, &suspect) == RES_FEASIBLE &&
-                       res_snapshot_separate(snapshot, before) == RES_FEASIBLE;
+                       (refuter->walker->at.ring.next > SEPARATED_ENTRIES ||
+                        res_snapshot_separate(snapshot, before) == RES_FEASIBLE);
     refuter->work += (snapshot->retries - retries) / RETRIES_PER_STEP;
     if (!is_feasible)
         refuter->conflict = refuter->walker->at.place.pc;
@@ -41,7 +47,10 @@ bool res_refuter_take(ResRefuter *refuter, const ResMove *move) {
     for (uint64_t i = 0; i < parts; i++) {
         ResSnapshotMark before = res_snapshot_mark(&refuter->walker->snapshot);
         ResMove part = parts > 1 ? res_move_part(move, i, 1) : *move;
+        uint32_t stage = refuter->walker->at.ring.next / TIED_ENTRIES;
         res_walker_move(refuter->walker, &part);
+        if (refuter->walker->at.ring.next / TIED_ENTRIES != stage)
+            res_walker_detach(refuter->walker);
         if (!settles(refuter, &before))
             return false;
     }
