@@ -125,15 +125,29 @@ static void find_partners(const ResSnapshot *snapshot, uint32_t index, uint32_t 
     }
 }
 
-/* The earliest open store after access @before and before access @after that may hit @range. */
+static bool may_hit(const ResSnapshot *snapshot, uint32_t store, ResRange range) {
+    return res_range_overlaps(res_snapshot_extent(snapshot, access_at(snapshot, store)), range);
+}
+
+/* The earliest open store after access @before and before access @after that may hit @range.
+ * The list may have a long way to go to @before, so meanwhile the accesses are tried in turn. */
 static uint32_t open_store_between(const ResSnapshot *snapshot, uint32_t before, uint32_t after,
                                    ResRange range) {
+    uint32_t next = before;
     for (const ResCell *cell = res_list_first(snapshot, RES_LIST_OPEN);
-         cell && cell->access > after; cell = res_list_cell(snapshot, cell->next))
-        if (cell->access < before &&
-            res_range_overlaps(res_snapshot_extent(snapshot, access_at(snapshot, cell->access)),
-                               range))
-            return cell->access;
+         cell && cell->access > after; cell = res_list_cell(snapshot, cell->next)) {
+        if (cell->access < next) {
+            if (may_hit(snapshot, cell->access, range))
+                return cell->access;
+        } else if (next > after + 1) {
+            const ResAccess *access = access_at(snapshot, --next);
+            if (access->kind != RES_ACCESS_LOAD && !access->resolved &&
+                may_hit(snapshot, next, range))
+                return next;
+        } else {
+            break;
+        }
+    }
     return 0;
 }
 

@@ -27,6 +27,7 @@ typedef struct {
     unsigned revivals; /* since then */
     double floor;
     uint64_t work_limit;
+    int64_t following; /* the microseconds spent on moves that breadcrumbs gave */
 } ResBeam;
 
 typedef enum {

@@ -7,8 +7,8 @@ enum { REPORT_MICROSECONDS = 5000 };
 /* What grading and checking take for each step that was walked back, and for each spliced one. */
 static const double WALKED_MICROSECONDS = 3, SPLICED_MICROSECONDS = 0.02;
 
-/* What the longer proof takes for each breadcrumb. */
-static const double CRUMB_MICROSECONDS = 50;
+/* What they take besides, for each microsecond that went to following breadcrumbs. */
+static const double FOLLOWING_FACTOR = 3;
 
 /* Memory in all, for each byte of the beam's snapshot: the likely layer's, facts and nodes. */
 enum { MEMORY_FACTOR = 6 };
@@ -39,9 +39,9 @@ bool res_budget_remains(void *context) {
     uint64_t steps = budget->beam ? budget->beam->best->steps : 0;
     uint64_t spliced = budget->beam ? MIN(steps, budget->loops->spliced) : 0;
     int64_t now = g_get_monotonic_time();
-    uint32_t crumbs = budget->beam ? budget->beam->tree.walker.at.ring.next : 0;
+    double following = budget->beam ? (double)budget->beam->following : 0;
     if (now + (int64_t)(WALKED_MICROSECONDS * (double)(steps - spliced) +
-                        CRUMB_MICROSECONDS * crumbs + SPLICED_MICROSECONDS * (double)spliced) >=
+                        FOLLOWING_FACTOR * following + SPLICED_MICROSECONDS * (double)spliced) >=
         budget->deadline)
         return spend(budget, RES_STOP_TIMEOUT);
     uint64_t bytes =

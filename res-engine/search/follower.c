@@ -192,10 +192,12 @@ bool res_follower_advance(ResFollower *follower, ResBeam *beam, uint32_t given, 
                  ((follower->is_started && follower->path == beam->best->path) ||
                   start(follower, &beam->tree, given));
     while (going && beam->best->steps < steps && res_budget_remains(budget)) {
+        int64_t began = g_get_monotonic_time();
         follower->taken.count = 0;
         going = res_follower_has_guide(&follower->walker) && take_next(follower);
         for (uint32_t i = 0; going && i < follower->taken.count; i++)
             going = res_beam_insist(beam, &follower->taken.items[i]);
+        beam->following += g_get_monotonic_time() - began;
     }
     follower->path = beam->best->path;
     if (!going)
