@@ -1,6 +1,7 @@
 # The runtimes go into other people's programs, so they take none of this build's flags.
 # The C library's memcpy is faster than the string instruction that gcc would put in its place.
 EXTRA_DIST += %D%/runtime/locks.c %D%/runtime/ring.c %D%/runtime/train.c %D%/runtime/train.h
+EXTRA_DIST += %D%/runtime/.clang-tidy
 runtime_headers = res-engine/crumbs/format.h %D%/runtime/train.h
 runtimedir = $(pkglibexecdir)
 runtime_DATA = %D%/libres-locks.so
