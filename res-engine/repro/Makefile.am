@@ -35,6 +35,7 @@ libengine_la_SOURCES += \
 	%D%/stage.h \
 	%D%/steering.c \
 	%D%/stints.c \
+	%D%/tally.h \
 	%D%/transplant.c \
 	%D%/verdict.c \
 	res-engine/analysis/reproduction.c \

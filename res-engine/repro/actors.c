@@ -147,6 +147,7 @@ bool res_replica_thread_call(ResReplica *replica, uint64_t number, const uint64_
     case SYS_sched_yield: wait_until(replica, res_replica_now(replica), 0); break;
     case SYS_pause:
     case SYS_rt_sigsuspend: wait_until(replica, RES_NEVER, 0); break;
+    case SYS_alarm: replica->has_alarm = (uint32_t)arguments[0]; return false;
     case SYS_tkill: signal_thread(replica, (int32_t)arguments[0], (uint32_t)arguments[1]); break;
     case SYS_tgkill: signal_thread(replica, (int32_t)arguments[1], (uint32_t)arguments[2]); break;
     default: return false;

@@ -71,15 +71,53 @@ static bool came_from_outside(const ResCore *core) {
     return true;
 }
 
+/* The thread that holds the mutex which @thread waits for; or NULL. */
+static const ResThread *find_holder(const ResCore *core, const ResThread *thread) {
+    enum { CONTENDED = 2 };
+    struct {
+        int32_t lock, count, owner;
+    } mutex;
+    if (thread->syscall != SYS_futex ||
+        res_core_read(core, thread->registers.slots[RES_RDI].value, sizeof mutex, &mutex) <
+            sizeof mutex ||
+        mutex.lock != CONTENDED)
+        return NULL;
+    for (size_t i = 0; i < res_core_thread_count(core); i++)
+        if (res_core_thread(core, i)->lwp == mutex.owner)
+            return res_core_thread(core, i);
+    return NULL;
+}
+
+static bool is_in_handler(ResCore *core, const ResThread *thread) {
+    g_autoptr(GArray) frames = res_core_unwind(core, &thread->registers, MOST_FRAMES, NULL);
+    for (guint i = 0; i < frames->len; i++)
+        if (g_array_index(frames, ResFrame, i).interrupted)
+            return true;
+    return false;
+}
+
+/* A watchdog's abort is the same failure only with the same deadlock behind it.  Where the watchdog
+ * is a signal's handler, its own thread may close the cycle. */
+static bool is_deadlocked(ResCore *core, const ResThread *thread) {
+    enum { LONGEST_CYCLE = 64 };
+    const ResThread *holder = thread;
+    for (unsigned length = 0; length < LONGEST_CYCLE && (holder = find_holder(core, holder));
+         length++)
+        if (holder == thread || holder == res_core_thread(core, 0))
+            return holder == thread || is_in_handler(core, holder);
+    return false;
+}
+
 ResCrash *res_crash_new(ResCode *code, GError **error) {
     ResCore *core = res_code_core(code);
     const ResProcess *process = res_core_process(core);
     g_autoptr(ResCrash) crash = g_new0(ResCrash, 1);
     *crash =
         (ResCrash){.code = code, .signal = process->signal, .is_hang = came_from_outside(core)};
-    for (size_t i = 0; i < (crash->is_hang ? res_core_thread_count(core) : 1); i++) {
+    for (size_t i = 0; i < res_core_thread_count(core); i++) {
         const ResThread *thread = res_core_thread(core, i);
-        if (crash->is_hang && !sleeps_for_ever(thread))
+        if (crash->is_hang ? !sleeps_for_ever(thread)
+                           : i && !(crash->signal == SIGABRT && is_deadlocked(core, thread)))
             continue;
         ResStack *stack = &RES_PUSH(crash->stacks);
         res_stack_init(stack, &(ResState){.core = core, .registers = &thread->registers});

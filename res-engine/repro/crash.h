@@ -3,6 +3,7 @@
 
 #include "corefile/state.h"
 #include "ir/code.h"
+#include "repro/tally.h"
 #include "snapshot/vector.h"
 
 /* Where one thread was. */
@@ -21,8 +22,9 @@ typedef struct {
     bool is_hang; /* every thread slept, and the signal came from outside */
     bool is_overflow;
     bool is_by_name; /* for another build, in which only the names of functions are the same */
-    RES_VECTOR(ResStack)
-    stacks;           /* of a hang, every thread's; else only that of the signalled one */
+    /* Of a hang, every thread's.  Else that of the signalled one, and those of any deadlock that it
+     * was watching for. */
+    RES_VECTOR(ResStack) stacks;
     ResRange failing; /* the code that would fault */
 } ResCrash;
 
@@ -37,6 +39,10 @@ void res_stack_init(ResStack *stack, const ResState *state);
 void res_stack_deinit(ResStack *stack);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ResStack, res_stack_deinit)
 
+static inline bool res_crash_has_waits(const ResCrash *crash) {
+    return crash->is_hang || crash->stacks.count > 1;
+}
+
 /* Whether a run's @stack counts as the crash's stack number @index. */
 bool res_crash_has_stack(const ResCrash *crash, unsigned index, const ResStack *stack);
 
@@ -44,9 +50,4 @@ bool res_crash_has_stack(const ResCrash *crash, unsigned index, const ResStack *
 static inline bool res_is_own_code(const ResCore *core, uint64_t pc) {
     const ResModule *module = res_core_module_at(core, pc);
     return module && !module->is_runtime;
-}
-
-static inline uint64_t res_mix(uint64_t hash, uint64_t word) {
-    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    return hash ^ hash >> 29;
 }

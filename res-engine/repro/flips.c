@@ -43,7 +43,7 @@ static const ResShadow *find_trace(ResHunt *hunt, ResScenario *scenario) {
     return hunt->traces[0].shadow;
 }
 
-static void set_size(const ResHunt *hunt, ResScenario *scenario, uint32_t input, size_t size) {
+void res_hunt_set_size(const ResHunt *hunt, ResScenario *scenario, uint32_t input, size_t size) {
     GBytes *old = res_scenario_content(scenario, hunt->stage->inputs, input).bytes;
     res_scenario_set(
         scenario, input,
@@ -64,7 +64,7 @@ ResScenario *res_hunt_apply(const ResHunt *hunt, const ResScenario *parent,
             size = change.value;
         if (g_hash_table_add(copied, GUINT_TO_POINTER(part.input)) ||
             part.offset == RES_OFFSET_LENGTH)
-            set_size(hunt, scenario, part.input, size);
+            res_hunt_set_size(hunt, scenario, part.input, size);
         /* Nothing else has these bytes yet. */
         if (part.offset < size)
             ((uint8_t *)g_bytes_get_data(scenario->contents.items[part.input].bytes,
@@ -133,8 +133,9 @@ void res_hunt_suggest_flips(ResHunt *hunt, ResReplica *replica, ResNews *news) {
             res_hunt_apply(hunt, replica->scenario, &shadow->formula, changes);
         res_agenda_add(&hunt->agenda, RES_QUEUE_CLIMB, (ResTask){.scenario = imitation});
     }
-    for (ResSteering manner = 0;
-         news->is_best && shadow->decisions.count && manner < RES_STEERING_COUNT; manner++) {
+    for (ResSteering manner = 0; news->is_best && shadow->decisions.count &&
+                                 manner < RES_STEER_ALONG_SUFFIX + hunt->has_suffix;
+         manner++) {
         uint64_t key = key_of(res_mix(news->nearness, manner + 1), shadow->decisions.count);
         suggest(hunt,
                 (ResTask){RES_TASK_STEER, replica->scenario, manner, manner, key,
@@ -188,7 +189,7 @@ void res_hunt_suggest_sizes(ResHunt *hunt, const ResReplica *replica, const ResN
 void res_hunt_resize(ResHunt *hunt, const ResTask *task) {
     res_count_up(hunt->tried, task->key);
     g_autoptr(ResScenario) scenario = res_scenario_new(task->scenario);
-    set_size(hunt, scenario, task->index, task->value);
+    res_hunt_set_size(hunt, scenario, task->index, task->value);
     res_hunt_try(hunt, scenario, true, task);
 }
 

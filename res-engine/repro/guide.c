@@ -35,7 +35,8 @@ struct ResGuide {
     ResRanges globals;
     GHashTable *routines; /* for each, the Distances from its blocks */
     GHashTable *places;   /* by pc, one of those */
-    GHashTable *suffix;
+    GHashTable *suffix;   /* its pcs */
+    GHashTable *outcomes; /* by res_mix of a branch and a time */
 };
 
 static const Distances unknown_place = {
@@ -200,6 +201,7 @@ ResGuide *res_guide_new(const ResCrash *crash) {
                         .flow = res_flow_new(crash->code),
                         .routines = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                         .places = g_hash_table_new(NULL, NULL),
+                        .outcomes = g_hash_table_new(NULL, NULL),
                         .suffix = g_hash_table_new(NULL, NULL)};
     for (unsigned goal = 0; goal < MIN(crash->stacks.count, RES_MOST_GOALS); goal++)
         add_goal(guide, goal);
@@ -213,16 +215,33 @@ void res_guide_free(ResGuide *guide) {
     g_hash_table_destroy(guide->routines);
     g_hash_table_destroy(guide->places);
     g_hash_table_destroy(guide->suffix);
+    g_hash_table_destroy(guide->outcomes);
     g_free(guide);
 }
 
 void res_guide_add_suffix(ResGuide *guide, ResSuffix *suffix) {
     g_autoptr(ResCursor) cursor = res_cursor_new(suffix, RES_GUESSED);
     res_cursor_seek(cursor, res_suffix_steps(suffix));
-    for (ResPosition position; (position = res_cursor_position(cursor));
-         res_cursor_step(cursor, NULL))
-        if (res_suffix_segment_at(suffix, position)->grade != RES_GUESSED)
-            g_hash_table_add(guide->suffix, GSIZE_TO_POINTER(res_cursor_registers(cursor)->pc));
+    g_autoptr(GHashTable) times = g_hash_table_new(NULL, NULL);
+    for (ResPosition position; (position = res_cursor_position(cursor));) {
+        const ResSegment *segment = res_suffix_segment_at(suffix, position);
+        uint64_t pc = res_cursor_registers(cursor)->pc;
+        const ResInstruction *instruction = res_code_at(guide->crash->code, pc);
+        uint32_t time =
+            instruction && instruction->control == RES_CONTROL_BRANCH ? res_count_up(times, pc) : 0;
+        res_cursor_step(cursor, NULL);
+        if (segment->grade == RES_GUESSED)
+            continue;
+        g_hash_table_add(guide->suffix, GSIZE_TO_POINTER(pc));
+        if (time && !segment->summary)
+            g_hash_table_insert(guide->outcomes, GSIZE_TO_POINTER(res_mix(res_mix(1, pc), time)),
+                                GSIZE_TO_POINTER(res_cursor_registers(cursor)->pc));
+    }
+}
+
+uint64_t res_guide_outcome(const ResGuide *guide, uint64_t pc, uint32_t time) {
+    return GPOINTER_TO_SIZE(
+        g_hash_table_lookup(guide->outcomes, GSIZE_TO_POINTER(res_mix(res_mix(1, pc), time))));
 }
 
 bool res_guide_is_in_suffix(const ResGuide *guide, uint64_t pc) {

@@ -22,6 +22,9 @@ void res_guide_free(ResGuide *guide);
 void res_guide_add_suffix(ResGuide *guide, ResSuffix *suffix);
 bool res_guide_is_in_suffix(const ResGuide *guide, uint64_t pc);
 
+/* Where the branch at @pc went the time numbered @time in the suffix; or 0. */
+uint64_t res_guide_outcome(const ResGuide *guide, uint64_t pc, uint32_t time);
+
 /* To one @goal from @pc, if that is in a function of its stack. */
 uint32_t res_guide_nearness(ResGuide *guide, unsigned goal, uint64_t pc);
 /* To the nearest goal from @pcs[0], whose return addresses follow it. */

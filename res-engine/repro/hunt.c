@@ -5,7 +5,7 @@
 #include "schedule/synthesis.h"
 
 /* The backward search gets this share of the time, within these limits. */
-static const double SUFFIX_SHARE = 0.05, SUFFIX_SECONDS = 2;
+static const double SUFFIX_SHARE = 0.1, SUFFIX_SECONDS = 5;
 enum { SUFFIX_STEPS = 20000 };
 
 /* The search for a suffix waits this long, in microseconds: most searches are over by then. */
@@ -148,7 +148,8 @@ static bool has_time(void *stage, G_GNUC_UNUSED uint64_t steps) {
     return res_stage_has_time(stage);
 }
 
-static void consult_suffix(ResHunt *hunt) {
+/* @scenario is one that gets as far as its inputs. */
+static void consult_suffix(ResHunt *hunt, ResScenario *scenario) {
     ResStage *stage = hunt->stage;
     double left = (double)(stage->options.deadline - g_get_monotonic_time()) / G_USEC_PER_SEC;
     g_autoptr(ResSynthesis) synthesis = res_synthesis_new(stage->crash->code);
@@ -158,6 +159,9 @@ static void consult_suffix(ResHunt *hunt) {
                                       .progress = has_time,
                                       .context = stage});
     res_stage_add_suffix(stage, suffix);
+    hunt->has_suffix = true;
+    res_agenda_add(&hunt->agenda, RES_QUEUE_URGENT,
+                   (ResTask){RES_TASK_STEER, scenario, .value = RES_STEER_ALONG_SUFFIX});
 }
 
 static bool is_over(const ResHunt *hunt) {
@@ -178,7 +182,7 @@ static void work(ResHunt *hunt) {
             return;
         }
         if (task.kind == RES_TASK_FLIP && g_get_monotonic_time() > suffix_due) {
-            consult_suffix(hunt);
+            consult_suffix(hunt, task.scenario);
             suffix_due = INT64_MAX;
         }
         int64_t start = g_get_monotonic_time();

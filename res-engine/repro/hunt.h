@@ -31,6 +31,7 @@ typedef struct {
     ResAgenda agenda;
     GHashTable *done; /* the hashes of the scenarios that have been run */
     ResCloseness best;
+    bool has_suffix;
     ResScenario *last_resort; /* which fails alike, but would be slow to play back; or NULL */
 
     GPtrArray *texts;   /* of the core, once they are needed */
@@ -78,6 +79,7 @@ uint32_t res_hunt_flip_surcharge(const ResHunt *hunt, const ResTask *task);
 void res_hunt_flip(ResHunt *hunt, const ResTask *task);
 void res_hunt_resize(ResHunt *hunt, const ResTask *task);
 void res_hunt_drop_traces(ResHunt *hunt);
+void res_hunt_set_size(const ResHunt *hunt, ResScenario *scenario, uint32_t input, size_t size);
 /* @parent with @changes, a list of ResAssignment. */
 ResScenario *res_hunt_apply(const ResHunt *hunt, const ResScenario *parent,
                             const ResFormula *formula, const GArray *changes);
@@ -87,7 +89,8 @@ typedef enum {
     RES_STEER_TO_GOAL,
     RES_STEER_TO_RARE,
     RES_STEER_TO_NEW,
-    RES_STEERING_COUNT
+    RES_STEER_ALONG_SUFFIX, /* which, with breadcrumbs, is the path itself */
+
 } ResSteering;
 void res_hunt_steer(ResHunt *hunt, const ResTask *task);
 
@@ -99,19 +102,3 @@ void res_hunt_mutate(ResHunt *hunt, const ResTask *task);
 void res_hunt_suggest_orders(ResHunt *hunt, const ResReplica *replica, const ResNews *news);
 void res_hunt_survey(ResHunt *hunt, const ResTask *task);
 void res_hunt_detour(ResHunt *hunt, const ResTask *task);
-
-static inline uint32_t res_count_of(GHashTable *counts, uint64_t key) {
-    return GPOINTER_TO_UINT(g_hash_table_lookup(counts, GSIZE_TO_POINTER(key)));
-}
-
-/* Returns the new count. */
-static inline uint32_t res_count_up(GHashTable *counts, uint64_t key) {
-    uint32_t count = res_count_of(counts, key) + 1;
-    g_hash_table_insert(counts, GSIZE_TO_POINTER(key), GUINT_TO_POINTER(count));
-    return count;
-}
-
-/* 0 for 0, and one more each time that @count doubles. */
-static inline uint32_t res_magnitude(uint64_t count) {
-    return count ? g_bit_storage(count) : 0;
-}

@@ -4,9 +4,6 @@
 /* What a detour costs more if it preempts, and if it is far from the core's stacks. */
 enum { PREEMPTION_COST = 1, FAR_COST = 1 };
 
-/* Watching accesses is slow, and races seldom show only late in a long run. */
-enum { MOST_SURVEY_EFFORT = 1 };
-
 /* Of the chances at one site, only so many at each end of a run are taken up. */
 enum { MOST_REPEATS = 256 };
 
@@ -34,7 +31,8 @@ static void suggest_detours(ResHunt *hunt, const ResReplica *replica, const ResN
 void res_hunt_suggest_orders(ResHunt *hunt, const ResReplica *replica, const ResNews *news) {
     if (replica->actors.count < 2)
         return;
-    if (replica->new_legs || news->is_best || news->task->kind == RES_TASK_RUN)
+    if (replica->new_legs || news->is_best ||
+        (news->task->kind == RES_TASK_RUN && !news->task->is_longer))
         res_agenda_add(&hunt->agenda, RES_QUEUE_ORDERS,
                        (ResTask){RES_TASK_SURVEY, replica->scenario, .distance = news->nearness,
                                  .run = replica->number});
@@ -45,9 +43,8 @@ void res_hunt_suggest_orders(ResHunt *hunt, const ResReplica *replica, const Res
 }
 
 /* Returns whether a thread had to be cut short. */
-static bool seek_races(ResHunt *hunt, const ResScenario *whole) {
-    g_autoptr(ResScenario) scenario = res_scenario_new(whole);
-    scenario->effort = MIN(scenario->effort, MOST_SURVEY_EFFORT);
+static bool seek_races(ResHunt *hunt, ResScenario *scenario) {
+
     g_autoptr(ResReplica) replica = res_hunt_start(hunt, scenario, false);
     res_replica_seek_races(replica);
     res_hunt_run(hunt, replica);
@@ -71,7 +68,7 @@ void res_hunt_survey(ResHunt *hunt, const ResTask *task) {
         g_autoptr(ResScenario) brisk = new_root(hunt, task->scenario, RES_PACE_BRISK, false);
         seek_races(hunt, brisk);
     }
-    for (unsigned parks = 0; parks <= hunt->stage->crash->is_hang; parks++) {
+    for (unsigned parks = 0; parks <= res_crash_has_waits(hunt->stage->crash); parks++) {
         for (ResPace pace = RES_PACE_BRISK; pace <= RES_PACE_UNBROKEN; pace++) {
             g_autoptr(ResScenario) root = new_root(hunt, task->scenario, pace, parks);
             res_agenda_add(&hunt->agenda, RES_QUEUE_ORDERS,

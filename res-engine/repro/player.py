@@ -80,8 +80,15 @@ def find_in_other_build(place: dict[str, Any]) -> int | None:
 def break_at(place: dict[str, Any] | None) -> gdb.Breakpoint:
     address = place and (find_address(place) or find_in_other_build(place))
     if not address:
-        raise Strayed("this build lacks the place where it ends")
+        raise Strayed("this build lacks the place where the next ends")
     point = gdb.Breakpoint(f"*{address:#x}", internal=True)
+    point.silent = True
+    return point
+
+
+def catch_calls() -> gdb.Breakpoint:
+    quietly(f"catch syscall {' '.join(map(str, (FUTEX, EXIT, *CLONES, *SLEEPS)))}")
+    point = gdb.breakpoints()[-1]
     point.silent = True
     return point
 
@@ -97,12 +104,8 @@ class Playback:
         self.hits: list[gdb.Breakpoint] = []  # of the latest stop
         self.outcome = ""  # of the stint, once it is over
         self.is_over = False
-        quietly("starti")
-        quietly("set scheduler-locking on")
-        quietly(f"catch syscall {' '.join(map(str, (FUTEX, EXIT, *CLONES, *SLEEPS)))}")
-        self.calls = gdb.breakpoints()[-1]
-        self.calls.silent = True
-        self.threads = [gdb.selected_thread()]
+        self.calls = catch_calls()
+        self.threads: list[gdb.InferiorThread] = []  # in the order of their birth
         gdb.events.stop.connect(self.note_stop)
 
     def close(self) -> None:
@@ -119,11 +122,14 @@ class Playback:
         quietly("set scheduler-locking off")
         self.resume(gdb.selected_inferior().threads()[0])
 
+    def follow_death(self, thread: gdb.InferiorThread) -> None:
+        """Of a process that a signal ends, gdb may hear only that the running thread is gone."""
+        if is_running() and not thread.is_valid():
+            self.release()
+
     def note_stop(self, event: gdb.StopEvent) -> None:
         """Also sees the stops of the user's own commands."""
         self.hits = list(event.breakpoints) if isinstance(event, gdb.BreakpointEvent) else []
-        if isinstance(event, gdb.SignalEvent):
-            print(f"Thread {gdb.selected_thread().num} received signal {event.stop_signal}.")
         if self.end in self.hits:
             self.outcome = "arrival"
         elif self.calls in self.hits and register("rax") == AT_ENTRY:
@@ -138,6 +144,17 @@ class Playback:
         self.hits = []
         thread.switch()
         quietly("continue")
+
+    def is_interrupted(self) -> bool:
+        return not self.hits or any(hit not in (self.end, self.calls) for hit in self.hits)
+
+    def begin(self) -> bool:
+        """Runs to the first stop, before which there is only one thread."""
+        quietly("run")
+        if is_running():
+            quietly("set scheduler-locking on")
+            self.threads.append(gdb.selected_thread())
+        return not self.is_interrupted()
 
     def finish_spawn(self, parent: gdb.InferiorThread) -> None:
         """gdb lets a new thread run at once, so it is caught at its first function."""
@@ -161,16 +178,15 @@ class Playback:
             self.end.ignore_count = stint["arrivals"] - 1
         while not self.outcome:
             self.resume(thread)
-            if is_running() and not thread.is_valid():
-                self.release()  # The process is dying, and gdb has heard of only this thread.
-            if not self.hits or any(hit not in (self.end, self.calls) for hit in self.hits):
+            self.follow_death(thread)
+            if self.is_interrupted():
                 return False
         outcome, self.outcome = self.outcome, ""
         if self.end:
             self.end.delete()
             self.end = None
         if outcome != stint["until"]:
-            raise Strayed(f"it ended in {outcome}, not {stint['until']}")
+            raise Strayed(f"the next ended in {outcome}, not {stint['until']}")
         if outcome == "spawn":
             self.finish_spawn(thread)
         elif outcome == "exit":
@@ -184,12 +200,18 @@ class Playback:
                 raise Strayed("a thread could still run")
         print("run: every thread waits for ever", file=sys.stderr)
         self.close()
-        self.threads[self.plan["schedule"]["signalled"]].switch()
+        thread = self.threads[self.plan["schedule"]["signalled"]]
+        thread.switch()
         if quits:
             os.kill(gdb.selected_inferior().pid, signal.Signals(self.plan["signal"]))
-            quietly("continue")
+            self.resume(thread)
+            self.follow_death(thread)
 
     def play(self, quits: bool) -> None:
+        if not self.calls.is_valid():
+            self.calls = catch_calls()
+        if not self.threads and not self.begin():
+            return
         try:
             while self.index < len(self.stints):
                 if not self.play_stint(self.stints[self.index]):
@@ -197,8 +219,8 @@ class Playback:
                 self.index += 1
             self.confirm_hang(quits)
         except Strayed as problem:
-            print(f"run: the program left the schedule in stint {self.index + 1}: {problem}; "
-                  "its threads now run freely", file=sys.stderr)
+            print(f"run: the program left the schedule after {self.index} of {len(self.stints)} "
+                  f"stints: {problem}; its threads now run freely", file=sys.stderr)
             self.release()
 
     def can_go_on(self) -> bool:

@@ -3,6 +3,9 @@
 
 enum { GRAIN = 4, MOST_WORDS = 1 << 18, PCS_PER_WORD = 8 };
 
+/* Watching is slow, and a race seldom shows only late in a long run. */
+enum { MOST_WATCHED = 1 << 20 };
+
 typedef struct {
     uint64_t threads; /* a bit for each */
     bool is_written;
@@ -20,6 +23,10 @@ bool res_replica_note_access(void *context, const ResInstruction *by, ResRange r
     /* What calls and returns touch is private, but threads inherit each other's stacks. */
     if (!res_is_own_code(replica->stage->core, by->address) || by->control != RES_CONTROL_NEXT)
         return true;
+    if (++replica->watched > MOST_WATCHED) {
+        replica->ending = RES_ENDING_LIMIT;
+        return false;
+    }
     gpointer key = GSIZE_TO_POINTER(range.start / GRAIN);
     Word *word = g_hash_table_lookup(replica->accesses, key);
     if (!word && g_hash_table_size(replica->accesses) == MOST_WORDS)

@@ -94,6 +94,7 @@ ResReplica *res_replica_fork(ResReplica *base, ResScenario *scenario, bool follo
                             .stint_start = base->steps,
                             .slept = base->slept,
                             .read_clock = base->read_clock,
+                            .has_alarm = base->has_alarm,
                             .missed = g_strdup(base->missed),
                             .nearest = base->nearest};
     begin(replica, res_scenario_ref(scenario));
@@ -175,6 +176,8 @@ static bool needs_care(const ResReplica *replica, const ResLeg *leg) {
 static bool note_transfer(void *context, const ResInstruction *from, uint64_t to) {
     ResReplica *replica = context;
     replica->last_transfer = from;
+    if (replica->branch_counts && from->control == RES_CONTROL_BRANCH)
+        res_count_up(replica->branch_counts, from->address);
     if (from->control == RES_CONTROL_CALL || from->control == RES_CONTROL_RETURN)
         follow_calls(replica, from, to);
     if (res_range_contains(replica->guest->vdso, to))

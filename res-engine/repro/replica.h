@@ -88,6 +88,7 @@ struct ResReplica {
     uint64_t steps, first_step; /* the latter is where the scenario took over */
     uint64_t slept;             /* in nanoseconds */
     uint8_t noise;              /* which changes every random byte */
+    bool has_alarm;             /* which rings once nothing else can happen */
     bool read_clock, ignores_time;
 
     RES_VECTOR(ResActor) actors;
@@ -100,6 +101,7 @@ struct ResReplica {
     const ResReplica *rehearsed; /* or NULL: a run of the same scenario, whose arrivals it counts */
     uint64_t arrivals, most_arrivals; /* in all its stints */
     GHashTable *accesses;             /* if it looks for races: by word, who touched it */
+    uint32_t watched;                 /* accesses so far */
     GHashTable *racing;               /* the instructions that race */
 
     RES_VECTOR(ResInputUse) uses;
@@ -110,7 +112,8 @@ struct ResReplica {
     /* Unless NULL, called before a branch that has just become the shadow's latest decision. */
     void (*steer)(void *helm, ResReplica *replica, const ResInstruction *branch);
     void *helm;
-    ResPermissions untainted; /* under which the machine halts before it touches an input */
+    GHashTable *branch_counts; /* by pc, if it is steered */
+    ResPermissions untainted;  /* under which the machine halts before it touches an input */
     uint64_t tainted_registers;
     uint32_t shadow_steps;
     unsigned careful_steps; /* to take one at a time */

@@ -1,6 +1,6 @@
 #include "repro/scenario.h"
 
-#include "repro/crash.h"
+#include "repro/tally.h"
 
 #include <string.h>
 

@@ -5,6 +5,9 @@
 
 enum { MOST_FAILURES = 64 };
 
+/* An input that is to take a run along the suffix has at least this many bytes. */
+enum { ROOM_TO_FOLLOW = 4096 };
+
 typedef struct {
     ResHunt *hunt;
     ResSteering manner;
@@ -43,7 +46,13 @@ static bool is_common(const ResFormula *formula, ResNodeId id) {
 
 static bool is_better(const Helm *helm, ResReplica *replica, uint64_t taken, uint64_t other) {
     ResStage *stage = replica->stage;
-    uint64_t site = res_replica_site(replica, replica->guest->registers->pc);
+    uint64_t pc = replica->guest->registers->pc, site = res_replica_site(replica, pc);
+    uint64_t outcome =
+        helm->manner == RES_STEER_ALONG_SUFFIX
+            ? res_guide_outcome(stage->guide, pc, res_count_of(replica->branch_counts, pc) + 1)
+            : 0;
+    if (outcome)
+        return outcome == other;
     uint32_t here = res_replica_distance(replica, site, taken) / (RES_UNREACHABLE / 2),
              there = res_replica_distance(replica, site, other) / (RES_UNREACHABLE / 2);
     if (here != there)
@@ -120,7 +129,17 @@ void res_hunt_steer(ResHunt *hunt, const ResTask *task) {
     res_count_up(hunt->tried, task->key);
     g_autoptr(GHashTable) table = g_hash_table_new(NULL, NULL);
     Helm helm = {hunt, task->value, table, 0};
-    g_autoptr(ResReplica) replica = res_hunt_start(hunt, task->scenario, true);
+    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    g_autoptr(ResScenario) start = res_scenario_new(task->scenario);
+    for (uint32_t input = 0; task->value == RES_STEER_ALONG_SUFFIX && input < start->contents.count;
+         input++) {
+        GBytes *bytes = start->contents.items[input].bytes;
+        if (bytes && !res_stage_input(hunt->stage, input)->address &&
+            g_bytes_get_size(bytes) < ROOM_TO_FOLLOW)
+            res_hunt_set_size(hunt, start, input, ROOM_TO_FOLLOW);
+    }
+    g_autoptr(ResReplica) replica = res_hunt_start(hunt, start, true);
+    replica->branch_counts = counts;
     replica->steer = steer;
     replica->helm = &helm;
     res_replica_run(replica);
@@ -131,6 +150,6 @@ void res_hunt_steer(ResHunt *hunt, const ResTask *task) {
         g_array_append_val(changes,
                            ((ResAssignment){GPOINTER_TO_UINT(symbol), GPOINTER_TO_SIZE(value)}));
     g_autoptr(ResScenario) scenario =
-        res_hunt_apply(hunt, task->scenario, &replica->shadow->formula, changes);
+        res_hunt_apply(hunt, start, &replica->shadow->formula, changes);
     res_hunt_try(hunt, scenario, true, task);
 }

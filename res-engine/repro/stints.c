@@ -2,6 +2,9 @@
  * turn runs; except where the scenario has a detour. */
 #include "repro/replica.h"
 
+#include <errno.h>
+#include <signal.h>
+
 /* How long a thread may go on at first: in steps, and if brisk in passes of one point.  Both double
  * each time that it is cut short. */
 enum { FIRST_QUANTUM = 50000, FIRST_PASSES = 4, MOST_DOUBLINGS = 20 };
@@ -102,9 +105,31 @@ static void hand_over(ResReplica *replica, ResStintEnd end, unsigned thread) {
     replica->current = thread;
 }
 
+/* The kernel prefers the main thread for it. */
+static bool ring_alarm(ResReplica *replica, ResStintEnd end) {
+    ResGuest *guest = replica->guest;
+    const ResSignalAction *action = &guest->actions[SIGALRM];
+    ResActor *first = &replica->actors.items[0];
+    if (!replica->has_alarm || first->state != RES_ACTOR_WAITS ||
+        action->handler <= (uintptr_t)SIG_IGN)
+        return false;
+    replica->has_alarm = false;
+    hand_over(replica, end, 0);
+    if (!(action->flags & SA_RESTART && first->futex))
+        res_replica_return(replica, -EINTR);
+    first->state = RES_ACTOR_READY;
+    first->futex = 0;
+    guest->pending |= bit_of(SIGALRM - 1);
+    guest->straight_from = guest->registers->pc;
+    res_guest_deliver_pending(guest);
+    return true;
+}
+
 void res_replica_end_stint(ResReplica *replica, ResStintEnd end) {
     Candidates candidates = find_candidates(replica);
     if (!(candidates.ready | candidates.timed)) {
+        if (ring_alarm(replica, end))
+            return;
         hand_over(replica, end, replica->current);
         replica->stints.count--;
         replica->ending = RES_ENDING_EXIT;

@@ -16,14 +16,14 @@ static void unwind(ResReplica *replica, const ResRegisters *registers, ResStack 
                    &(ResState){replica->stage->core, registers, load, replica->guest->memory});
 }
 
-/* Each of the crash's threads needs a waiting one of its own. */
-static bool hangs_alike(ResReplica *replica, unsigned *signalled) {
+/* Each of the crash's threads needs a waiting one of its own, but for those that are @matched. */
+static bool waits_alike(ResReplica *replica, uint64_t matched, unsigned *signalled) {
     enum { SYSCALL_LENGTH = 2 };
     const ResCrash *crash = replica->stage->crash;
-    uint64_t matched = 0;
+
     for (unsigned thread = 0; thread < replica->actors.count; thread++) {
         ResRegisters registers = replica->actors.items[thread].registers;
-        if (replica->actors.items[thread].state == RES_ACTOR_GONE)
+        if (replica->actors.items[thread].state != RES_ACTOR_WAITS)
             continue;
         registers.pc += SYSCALL_LENGTH;
         g_auto(ResStack) stack;
@@ -43,12 +43,12 @@ static bool hangs_alike(ResReplica *replica, unsigned *signalled) {
 bool res_replica_fails_alike(ResReplica *replica, unsigned *signalled) {
     const ResCrash *crash = replica->stage->crash;
     if (crash->is_hang)
-        return replica->ending == RES_ENDING_HANG && hangs_alike(replica, signalled);
+        return replica->ending == RES_ENDING_HANG && waits_alike(replica, 0, signalled);
     if (replica->ending != RES_ENDING_SIGNAL || replica->guest->fatal_signal != crash->signal)
         return false;
     g_auto(ResStack) stack;
     unwind(replica, replica->guest->registers, &stack);
-    return res_crash_has_stack(crash, 0, &stack);
+    return res_crash_has_stack(crash, 0, &stack) && waits_alike(replica, 1, NULL);
 }
 
 static char *describe_death(ResReplica *replica) {
