@@ -133,8 +133,9 @@ void res_hunt_suggest_flips(ResHunt *hunt, ResReplica *replica, ResNews *news) {
             res_hunt_apply(hunt, replica->scenario, &shadow->formula, changes);
         res_agenda_add(&hunt->agenda, RES_QUEUE_CLIMB, (ResTask){.scenario = imitation});
     }
-    for (ResSteering manner = 0; news->is_best && shadow->decisions.count &&
-                                 manner < RES_STEER_ALONG_SUFFIX + hunt->has_suffix;
+    for (ResSteering manner = 0;
+         news->is_best && shadow->decisions.count &&
+         manner <= (hunt->has_suffix ? RES_STEER_ALONG_SUFFIX : RES_STEER_TO_NEW);
          manner++) {
         uint64_t key = key_of(res_mix(news->nearness, manner + 1), shadow->decisions.count);
         suggest(hunt,

@@ -11,6 +11,9 @@ enum { SUFFIX_STEPS = 20000 };
 /* The search for a suffix waits this long, in microseconds: most searches are over by then. */
 enum { SUFFIX_DELAY = 500000 };
 
+/* A brisk run stops at every point, which only pays while it is short. */
+enum { MOST_BRISK_CHANCES = 1 << 13 };
+
 /* Until the inputs lead to the failure's code, schedules get this many times less time. */
 enum { EARLY_ORDERS = 4 };
 
@@ -75,6 +78,23 @@ static int compare_with_best(ResHunt *hunt, ResReplica *replica, ResCloseness *c
     return (closeness->difference > best->difference) - (closeness->difference < best->difference);
 }
 
+static void suggest_longer(ResHunt *hunt, const ResReplica *replica, const ResNews *news) {
+    const ResTask *task = news->task;
+    if (replica->scenario->effort == MOST_EFFORT ||
+        (task->kind == RES_TASK_MUTATE && !news->is_new) ||
+        (replica->scenario->pace == RES_PACE_BRISK && replica->chances.count > MOST_BRISK_CHANCES))
+        return;
+    /* A run keeps its place among the long ones, and falls back as it grows. */
+    uint32_t cost = task->is_longer ? task->cost + 1
+                                    : (news->is_new ? 0 : 2) + 2 * replica->scenario->detours.count;
+    g_autoptr(ResScenario) longer = res_scenario_new(replica->scenario);
+    longer->effort++;
+    res_agenda_add(&hunt->agenda, RES_QUEUE_LONG,
+                   (ResTask){task->kind == RES_TASK_DETOUR ? RES_TASK_DETOUR : RES_TASK_RUN, longer,
+                             UINT32_MAX, .cost = cost, .is_longer = true,
+                             .distance = news->nearness});
+}
+
 static void suggest_tasks(ResHunt *hunt, ResReplica *replica, const ResTask *task) {
     ResCloseness closeness;
     int order = compare_with_best(hunt, replica, &closeness);
@@ -99,18 +119,8 @@ static void suggest_tasks(ResHunt *hunt, ResReplica *replica, const ResTask *tas
         res_hunt_suggest_sizes(hunt, replica, &news);
     res_hunt_suggest_mutations(hunt, replica, &news);
     res_hunt_suggest_orders(hunt, replica, &news);
-    if (replica->ending != RES_ENDING_LIMIT || replica->scenario->effort == MOST_EFFORT ||
-        (task->kind == RES_TASK_MUTATE && !news.is_new))
-        return;
-    /* A run keeps its place among the long ones, and falls back as it grows. */
-    uint32_t cost = task->is_longer ? task->cost + 1
-                                    : (news.is_new ? 0 : 2) + 2 * replica->scenario->detours.count;
-    g_autoptr(ResScenario) longer = res_scenario_new(replica->scenario);
-    longer->effort++;
-    res_agenda_add(&hunt->agenda, RES_QUEUE_LONG,
-                   (ResTask){task->kind == RES_TASK_DETOUR ? RES_TASK_DETOUR : RES_TASK_RUN, longer,
-                             UINT32_MAX, .cost = cost, .is_longer = true,
-                             .distance = news.nearness});
+    if (replica->ending == RES_ENDING_LIMIT)
+        suggest_longer(hunt, replica, &news);
 }
 
 void res_hunt_try(ResHunt *hunt, ResScenario *scenario, bool follows_inputs, const ResTask *task) {
@@ -248,10 +258,10 @@ static void hunt_once(ResReproduction *result, const ResReproduction *earlier) {
                     .tried = g_hash_table_new(NULL, NULL),
                     .values =
                         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
-    if (prepare(&hunt, earlier)) {
+    if (prepare(&hunt, earlier))
         work(&hunt);
+    if (hunt.at_entry)
         res_hunt_finish(&hunt);
-    }
     for (ResQueue queue = 0; queue < RES_QUEUE_COUNT; queue++)
         res_agenda_clear(&hunt.agenda, queue);
     res_hunt_drop_traces(&hunt);

@@ -31,7 +31,7 @@ def decode(text: str | dict[str, str]) -> bytes:
 def read_plan() -> dict[str, Any]:
     plan: dict[str, Any] = json.loads(Path("run.json").read_bytes())
     if plan["version"] != VERSION:
-        fail(f"run.json has version {plan['version']!r}, and this script reads version {VERSION}")
+        fail(f"run.json has version {plan['version']!r}, and this script reads {VERSION}")
     return plan
 
 

@@ -7,9 +7,6 @@ enum { QUICK_PLAYBACK = 1000, POLISHING_TIME = 30 * G_USEC_PER_SEC };
 /* The steps to spend on shortening an input, and on a run with other random bytes. */
 enum { SPARE_STEPS = 20 << 20 };
 
-/* Pieces are cut out of an input up to this size; a longer one only loses its end. */
-enum { LARGEST_THINNED = 512 };
-
 /* Runs it again, which counts the arrivals that end its stints.  False if they are too many. */
 static bool rehearse(ResHunt *hunt, const ResReplica *replica, uint64_t most_arrivals) {
     ResReproduction *result = hunt->result;
@@ -60,9 +57,8 @@ static void shorten(ResHunt *hunt, uint32_t input) {
     for (size_t low = 0, size; low < (size = g_bytes_get_size(found_bytes(hunt, input)));)
         if (!do_without(hunt, input, (ResRange){(low + size) / 2, size}, &budget))
             low = (low + size) / 2 + 1;
-    if (g_bytes_get_size(found_bytes(hunt, input)) > LARGEST_THINNED)
-        return;
-    for (size_t piece = LARGEST_THINNED / 2; piece > 0; piece /= 2)
+
+    for (size_t piece = RES_LONGEST_INPUT / 2; piece > 0 && budget >= 0; piece /= 2)
         for (size_t at = 0; at + piece < g_bytes_get_size(found_bytes(hunt, input));)
             if (!do_without(hunt, input, res_range(at, piece), &budget))
                 at += piece;

@@ -6,12 +6,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import answers, breadcrumbs, life, replay, scale, startup, threads, triage
+from . import answers, breadcrumbs, life, replay, repro, scale, startup, threads, triage
 from .table import Table
 
 PARTS = {"startup": startup.measure, "replay": replay.measure, "answers": answers.measure,
          "threads": threads.measure, "triage": triage.measure, "scale": scale.measure,
-         "breadcrumbs": breadcrumbs.measure, "life": life.measure}
+         "breadcrumbs": breadcrumbs.measure, "life": life.measure, "repro": repro.measure}
 
 
 def main():
