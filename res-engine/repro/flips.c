@@ -7,6 +7,9 @@
  * from there only away from the failure. */
 enum { SEEN_COST = 2, STALE_COST = 3, VALUE_COST = 1, RUNTIME_COST = 3, HOPELESS_COST = 64 };
 
+/* With more decisions than this, a run is slower to change, and costs more. */
+enum { SHORT_TRACE = 512 };
+
 enum { MOST_VALUES = 48, MOST_FLIPS = 1 << 13, FIRST_SIZE = 64, GROWTH = 4 };
 
 static void keep_trace(ResHunt *hunt, ResKeptTrace trace) {
@@ -153,7 +156,8 @@ void res_hunt_suggest_flips(ResHunt *hunt, ResReplica *replica, ResNews *news) {
                            ? key_of(decision->site, res_count_of(times, decision->site) + 1)
                            : res_mix(decision->site, decision->kind);
         res_count_up(times, decision->taken_site);
-        uint32_t cost = res_magnitude(res_count_up(repeats, key) - 1) +
+        uint32_t cost = res_magnitude(shadow->decisions.count / SHORT_TRACE) +
+                        res_magnitude(res_count_up(repeats, key) - 1) +
                         (decision->kind == RES_DECISION_VALUE) * VALUE_COST +
                         (decision->is_in_runtime &&
                          res_node(&shadow->formula, decision->node)->symbol == RES_MANY_SYMBOLS) *

@@ -1,5 +1,7 @@
 #include "repro/formula.h"
 
+#include "repro/tally.h"
+
 #include <string.h>
 
 /* Beyond these, values count as constants: that bounds a run's memory, and every recursion. */
@@ -59,6 +61,7 @@ static ResNodeId intern(ResFormula *formula, ResFormulaNode node) {
 ResNodeId res_formula_constant(ResFormula *formula, uint64_t value) {
     return intern(formula, (ResFormulaNode){.op = RES_NODE_CONSTANT,
                                             .bits = (uint8_t)(value ? g_bit_storage(value) : 0),
+                                            .shape = (uint32_t)res_mix(1, value),
                                             .value = value});
 }
 
@@ -108,11 +111,12 @@ static unsigned result_bits(const ResFormula *formula, const ResFormulaNode *nod
 }
 
 static ResNodeId make(ResFormula *formula, unsigned op, unsigned width, const ResNodeId *args) {
-    ResFormulaNode node = {.op = (uint8_t)op, .width = (uint8_t)width};
+    ResFormulaNode node = {.op = (uint8_t)op, .width = (uint8_t)width, .shape = op << 8 | width};
     uint64_t values[3];
     for (unsigned i = 0; i < 3; i++) {
         const ResFormulaNode *arg = res_node(formula, node.args[i] = args[i]);
         values[i] = arg->value;
+        node.shape = (uint32_t)res_mix(node.shape, (uint64_t)arg->shape << 32);
         node.depth = (uint16_t)MAX(node.depth, arg->depth + 1);
         if (arg->symbol)
             node.symbol =
@@ -204,8 +208,14 @@ ResNodeId res_formula_look_up(ResFormula *formula, ResNodeId symbol, const ResNo
         return res_formula_constant(formula, table->entries[res_node(formula, symbol)->value]);
     if (number == count)
         RES_PUSH(formula->tables) = *table;
-    return make(formula, RES_NODE_TABLE, 64,
-                (ResNodeId[]){symbol, res_formula_constant(formula, number), 0});
+    ResNodeId id = make(formula, RES_NODE_TABLE, 64,
+                        (ResNodeId[]){symbol, res_formula_constant(formula, number), 0});
+    /* A table's number varies from run to run. */
+    uint64_t shape = 0;
+    for (unsigned byte = 0; byte < RES_BYTE_VALUES; byte++)
+        shape = res_mix(shape + 1, table->entries[byte]);
+    res_node(formula, id)->shape = (uint32_t)shape;
+    return id;
 }
 
 bool *res_formula_assign(ResFormula *formula, const GArray *changes) {

@@ -25,6 +25,7 @@ typedef struct {
     uint16_t depth;
     ResNodeId args[3]; /* of a symbol, none */
     ResNodeId symbol;  /* the one that it depends on, 0, or RES_MANY_SYMBOLS */
+    uint32_t shape;    /* equal for nodes that compute the same, each from its own symbols */
     uint64_t value;
 } ResFormulaNode;
 

@@ -8,6 +8,9 @@
 static const double SUFFIX_SHARE = 0.1, SUFFIX_SECONDS = 5;
 enum { SUFFIX_STEPS = 20000 };
 
+/* A suffix is worth following branch by branch if it is this long, or begins with main. */
+enum { FOLLOWED_STEPS = 1000 };
+
 /* The search for a suffix waits this long, in microseconds: most searches are over by then. */
 enum { SUFFIX_DELAY = 500000 };
 
@@ -169,9 +172,11 @@ static void consult_suffix(ResHunt *hunt, ResScenario *scenario) {
                                       .progress = has_time,
                                       .context = stage});
     res_stage_add_suffix(stage, suffix);
-    hunt->has_suffix = true;
-    res_agenda_add(&hunt->agenda, RES_QUEUE_URGENT,
-                   (ResTask){RES_TASK_STEER, scenario, .value = RES_STEER_ALONG_SUFFIX});
+    hunt->has_suffix =
+        res_suffix_steps(suffix) >= FOLLOWED_STEPS || res_suffix_stop(suffix) == RES_STOP_OUTERMOST;
+    if (hunt->has_suffix)
+        res_agenda_add(&hunt->agenda, RES_QUEUE_URGENT,
+                       (ResTask){RES_TASK_STEER, scenario, .value = RES_STEER_ALONG_SUFFIX});
 }
 
 static bool is_over(const ResHunt *hunt) {

@@ -31,7 +31,7 @@ typedef struct {
     ResAgenda agenda;
     GHashTable *done; /* the hashes of the scenarios that have been run */
     ResCloseness best;
-    bool has_suffix;
+    bool has_suffix;          /* one that is worth following */
     ResScenario *last_resort; /* which fails alike, but would be slow to play back; or NULL */
 
     GPtrArray *texts;   /* of the core, once they are needed */

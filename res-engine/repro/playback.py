@@ -69,7 +69,8 @@ def start_gdb(plan: dict[str, Any], program: str, options: list[str], begin: str
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--program", type=os.path.abspath, help="run this build instead")
+    parser.add_argument("--program", type=lambda path: str(Path(path).absolute()),
+                        help="run this build instead")
     parser.add_argument("--gdb", nargs=argparse.REMAINDER,
                         help="run it under gdb, which takes the arguments that follow")
     parser.add_argument("--start", help=argparse.SUPPRESS)

@@ -127,9 +127,9 @@ class Playback:
         if is_running() and not thread.is_valid():
             self.release()
 
-    def note_stop(self, event: gdb.StopEvent) -> None:
+    def note_stop(self, event: object) -> None:
         """Also sees the stops of the user's own commands."""
-        self.hits = list(event.breakpoints) if isinstance(event, gdb.BreakpointEvent) else []
+        self.hits = list(getattr(event, "breakpoints", ()))
         if self.end in self.hits:
             self.outcome = "arrival"
         elif self.calls in self.hits and register("rax") == AT_ENTRY:

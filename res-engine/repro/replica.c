@@ -74,8 +74,13 @@ static void locate(void *context, uint64_t taken, uint64_t other, ResDecision *d
     ResReplica *replica = context;
     uint64_t site = res_replica_site(replica, decision->site);
     decision->is_in_runtime = !res_is_own_code(replica->stage->core, decision->site);
-    decision->site = res_mix(site, other);
-    decision->taken_site = res_mix(site, taken);
+    /* A state machine may compute its next state without a branch, and then branch in one place. */
+    const ResFormula *formula = &replica->shadow->formula;
+    uint64_t kind = !decision->is_in_runtime && res_formula_sole_byte(formula, decision->node)
+                        ? res_mix(site, res_node(formula, decision->node)->shape)
+                        : site;
+    decision->site = res_mix(kind, other);
+    decision->taken_site = res_mix(kind, taken);
     decision->distance =
         decision->kind == RES_DECISION_PROBE ? 0 : res_replica_distance(replica, site, other);
     if (taken != other && decision->distance < RES_UNREACHABLE &&

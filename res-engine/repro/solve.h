@@ -13,7 +13,8 @@ typedef enum {
 typedef struct {
     ResNodeId node;
     ResDecisionKind kind;
-    /* These stand for the instruction, its nearest callers, and the other way or that taken. */
+    /* These stand for the instruction, its nearest callers, what it tests, and the other way or
+     * that taken. */
     uint64_t site, taken_site;
     bool is_in_runtime;
     uint32_t distance; /* from the other way to the failure */
