@@ -106,6 +106,24 @@ def test_finds_an_argument_that_was_wiped(repro, intake):
     assert json.loads((repro.folder / "run.json").read_text())["arguments"][2] == "secret"
 
 
+def test_a_call_through_null_must_come_from_the_same_place(repro, intake, tmp_path):
+    (tmp_path / "key").write_text("k")
+    report = repro(dump_core(intake, ["run callback < key"]))
+    assert report["failure"] == f"SIGSEGV in main ({intake.place('late')})"
+    assert (repro.folder / "stdin").read_text() == "k"
+
+
+@pytest.mark.parametrize("flags", [[], ["-DALARM"]])
+def test_a_watchdog_must_have_the_deadlock_behind_it(repro, tmp_path, flags):
+    linger = tmp_path / "linger"
+    linger.touch()
+    crash = make_crash(PROGRAMS / "watchdog.c", [f'-DLINGER="{linger}"', *flags], tmp_path)
+    linger.unlink()
+    repro(crash)
+    said = play(repro.folder, "--gdb", "-nx", "-batch", "-ex", "thread apply all bt")[1]
+    assert "received signal SIGABRT" in said and said.count(crash.place("second")) == 2
+
+
 def test_text_from_the_core_stays_text(repro, intake, tmp_path, monkeypatch):
     odd = os.fsdecode(b"$(touch ran)`touch ran`'\"\n\xff; touch ran")
     monkeypatch.setenv("ODD", odd)

@@ -35,6 +35,8 @@ libengine_la_SOURCES += \
 	%D%/stage.h \
 	%D%/steering.c \
 	%D%/stints.c \
+	%D%/strings.c \
+	%D%/taint.c \
 	%D%/tally.h \
 	%D%/transplant.c \
 	%D%/verdict.c \

@@ -18,6 +18,16 @@ static char *function_name(ResCore *core, uint64_t pc) {
     return g_strndup(symbol.name, strcspn(symbol.name, "."));
 }
 
+/* A call through a bad pointer has left its return address on top of the stack. */
+static bool find_wild_caller(const ResState *state, const ResFrame *frame, ResFrame *caller) {
+    uint64_t sp = frame->general[RES_RSP].value;
+    *caller = *frame;
+    caller->pc = res_state_load(state, sp, sizeof sp).value;
+    caller->general[RES_RSP] = res_bits_exact(sp + sizeof sp);
+    const ResMapping *mapping = res_core_mapping_at(state->core, caller->pc);
+    return mapping && mapping->executable;
+}
+
 void res_stack_init(ResStack *stack, const ResState *state) {
     *stack = (ResStack){0};
     g_autoptr(GString) names = g_string_new(NULL);
@@ -32,8 +42,10 @@ void res_stack_init(ResStack *stack, const ResState *state) {
             if (site != frame.pc)
                 stack->signature = res_mix(stack->signature, frame.pc);
         }
-        if (stack->pcs.count == MOST_FRAMES || !res_core_module_at(state->core, site) ||
-            !res_frame_caller(state, &frame, is_innermost, &caller))
+        if (stack->pcs.count == MOST_FRAMES ||
+            !(res_core_module_at(state->core, site)
+                  ? res_frame_caller(state, &frame, is_innermost, &caller)
+                  : is_innermost && find_wild_caller(state, &frame, &caller)))
             break;
     }
     stack->names = g_strdup(names->str);

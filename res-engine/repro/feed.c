@@ -1,14 +1,11 @@
 /* Finds what a run takes from outside, and gives it what the scenario has for that. */
 #include "repro/replica.h"
 
-#include <elf.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
-enum { WORD = 8, MOST_STRINGS = 1 << 14, MOST_INPUTS = 1 << 15, LONGEST_STRING = 1 << 17 };
+enum { MOST_INPUTS = 1 << 15 };
 
 /* A system call that names a file: by which argument, and relative to which. */
 typedef struct {
@@ -35,43 +32,7 @@ static ResContent read_given(const ResStage *stage, const char *name) {
     return (ResContent){g_bytes_new_take(bytes, size), RES_FROM_GIVEN};
 }
 
-/* A string has the room up to the next one.  Zeros in there are the program's doing. */
-static void add_string(ResReplica *replica, ResInputKind kind, uint64_t address, uint64_t end) {
-    size_t size = MIN(end - address - 1, LONGEST_STRING);
-    char *bytes = g_malloc0(size + 1);
-    res_guest_read(replica->guest, address, bytes, size);
-    res_stage_add_input(replica->stage,
-                        (ResInput){.kind = kind,
-                                   .address = address,
-                                   .first = {g_bytes_new_take(bytes, size), RES_FROM_CORE},
-                                   .is_damaged = strlen(bytes) < size});
-}
-
-static void add_strings(ResReplica *replica) {
-    ResMemory *memory = replica->guest->memory;
-    uint64_t sp = replica->guest->registers->slots[RES_RSP].value, limit = 0;
-    uint64_t count = res_memory_load(memory, sp, WORD).value;
-    res_core_auxv(replica->stage->core, AT_EXECFN, &limit);
-    g_autoptr(GArray) pointers = g_array_new(false, false, sizeof(uint64_t));
-    for (uint64_t slot = 0; slot < MOST_STRINGS; slot++) {
-        uint64_t pointer = res_memory_load(memory, sp + WORD * (slot + 1), WORD).value;
-        if (!pointer && slot > count)
-            break;
-        g_array_append_val(pointers, pointer);
-    }
-    const uint64_t *all = (const uint64_t *)pointers->data;
-    for (guint slot = 0; slot < pointers->len; slot++) {
-        uint64_t end = limit;
-        for (guint other = 0; other < pointers->len; other++)
-            if (all[other] > all[slot])
-                end = MIN(end, all[other]);
-        if (all[slot] > sp && all[slot] < limit)
-            add_string(replica, slot < count ? RES_INPUT_ARGUMENT : RES_INPUT_VARIABLE, all[slot],
-                       end);
-    }
-}
-
-void res_replica_find_strings(ResReplica *replica) {
+void res_replica_find_inputs(ResReplica *replica) {
     ResStage *stage = replica->stage;
     ResFiles *files = &replica->guest->files;
     g_hash_table_remove_all(files->arguments);
@@ -86,36 +47,7 @@ void res_replica_find_strings(ResReplica *replica) {
         (ResInput){.kind = RES_INPUT_STDIN,
                    .name = g_strdup("stdin"),
                    .first = given.bytes ? given : (ResContent){.bytes = g_bytes_new(NULL, 0)}});
-    add_strings(replica);
-}
-
-static void taint(ResReplica *replica, uint32_t input, uint64_t offset, ResRange range) {
-    ResShadow *shadow = replica->shadow;
-    if (!res_replica_follows(replica))
-        return;
-    res_shadow_clear(shadow, range);
-    for (uint64_t at = range.start; at < range.end && offset < RES_LONGEST_INPUT; at++, offset++)
-        res_shadow_store(shadow, at, 1,
-                         res_formula_symbol(&shadow->formula,
-                                            (ResInputPart){input, (uint32_t)offset},
-                                            res_memory_load(replica->guest->memory, at, 1).value));
-}
-
-void res_replica_write_strings(ResReplica *replica) {
-    const ResStage *stage = replica->stage;
-    for (uint32_t i = 0; i < stage->inputs->len; i++) {
-        const ResInput *input = res_stage_input(stage, i);
-        if (!input->address)
-            continue;
-        size_t size;
-        const uint8_t *bytes = g_bytes_get_data(
-            res_scenario_content(replica->scenario, stage->inputs, i).bytes, &size);
-        res_memory_write(replica->guest->memory, input->address, size, bytes, NULL);
-        /* The first argument is the program's name. */
-        if (replica->scenario->varies_strings && !input->is_name &&
-            (input->is_damaged || (input->kind == RES_INPUT_ARGUMENT && i > 1)))
-            taint(replica, i, 0, res_range(input->address, size));
-    }
+    res_replica_add_strings(replica);
 }
 
 /* NULL if the replica pauses instead. */
@@ -260,76 +192,6 @@ static ResInputUse *find_use(ResReplica *replica, uint64_t number, const uint64_
     return NULL;
 }
 
-/* In the runtime's own buffering a symbolic length would only make a decision of every byte. */
-static ResNodeId length_of(ResReplica *replica, const ResInputUse *use) {
-    const ResActor *actor = res_replica_actor(replica);
-    if (!res_replica_follows(replica) || !actor->calls.count ||
-        !res_is_own_code(replica->stage->core, RES_LAST(actor->calls).return_address) ||
-        g_bytes_get_size(use->file->content) > RES_LONGEST_INPUT)
-        return 0;
-    return res_formula_symbol(&replica->shadow->formula,
-                              (ResInputPart){use->input, RES_OFFSET_LENGTH},
-                              g_bytes_get_size(use->file->content));
-}
-
-static void follow_count(ResReplica *replica, ResNodeId length, uint64_t offset, uint64_t wanted) {
-    ResFormula *formula = &replica->shadow->formula;
-    ResNodeId left = res_formula_apply(formula, RES_OP_SELECT, 32,
-                                       res_formula_with(formula, RES_OP_BELOW, 64, length, offset),
-                                       res_formula_constant(formula, 0),
-                                       res_formula_with(formula, RES_OP_SUB, 32, length, offset));
-    ResNodeId count = res_formula_apply(formula, RES_OP_SELECT, 32,
-                                        res_formula_with(formula, RES_OP_BELOW, 64, left, wanted),
-                                        left, res_formula_constant(formula, wanted));
-    replica->shadow->slots[RES_RAX] = res_node(formula, count)->symbol ? count : 0;
-}
-
-static void follow_read(ResReplica *replica, ResInputUse *use, uint64_t offset, ResRange buffer,
-                        uint64_t count) {
-    if (!use->buffer.end && !offset)
-        use->buffer = buffer;
-    use->wants_more |= count < buffer.end - buffer.start;
-    taint(replica, use->input, offset, res_range(buffer.start, count));
-}
-
-static void follow_pieces(ResReplica *replica, ResInputUse *use, uint64_t offset,
-                          const uint64_t *arguments, uint64_t count) {
-    for (uint64_t i = 0; i < MIN(arguments[2], UIO_MAXIOV); i++) {
-        uint64_t piece[2];
-        res_guest_read(replica->guest, arguments[1] + i * sizeof piece, piece, sizeof piece);
-        uint64_t part = MIN(count, piece[1]);
-        follow_read(replica, use, offset, res_range(piece[0], piece[1]), part);
-        offset += part;
-        count -= part;
-    }
-}
-
-static void follow_call(ResReplica *replica, ResInputUse *use, uint64_t number,
-                        const uint64_t *arguments, uint64_t result) {
-    const ResOpenFile *open = res_files_at(&replica->guest->files, arguments[0]);
-    ResNodeId length = length_of(replica, use);
-    size_t size = g_bytes_get_size(use->file->content);
-    if (number == SYS_read || number == SYS_pread64) {
-        uint64_t offset = number == SYS_read ? open->offset - result : arguments[3];
-        follow_read(replica, use, offset, res_range(arguments[1], arguments[2]), result);
-        if (length)
-            follow_count(replica, length, offset, arguments[2]);
-    } else if (number == SYS_readv) {
-        follow_pieces(replica, use, open->offset - result, arguments, result);
-    } else if (number == SYS_mmap) {
-        taint(replica, use->input, arguments[5],
-              res_range(result, MIN(arguments[1], size - MIN(size, arguments[5]))));
-    } else if (number != SYS_open && number != SYS_openat) {
-        use->wants_more = true;
-        uint64_t status = number == SYS_newfstatat                    ? arguments[2]
-                          : number == SYS_fstat || number == SYS_stat ? arguments[1]
-                                                                      : 0;
-        if (length && status)
-            res_shadow_store(replica->shadow, status + offsetof(struct stat, st_size), WORD,
-                             length);
-    }
-}
-
 static void add_noise(ResReplica *replica, ResRange range) {
     for (uint64_t at = range.start; at < range.end; at++)
         res_memory_store(replica->guest->memory, at, 1,
@@ -379,7 +241,7 @@ void res_replica_feed(ResReplica *replica, uint64_t number, const uint64_t *argu
     if (guest->over || (int64_t)result < 0)
         return;
     if (use && use->file)
-        follow_call(replica, use, number, arguments, result);
+        res_replica_follow_call(replica, use, number, arguments, result);
     else if (number == SYS_getrandom || (read && read->file->kind == RES_FILE_RANDOM))
         add_noise(replica, res_range(arguments[number == SYS_read], result));
 }

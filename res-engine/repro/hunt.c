@@ -52,7 +52,8 @@ static void note_ending(ResHunt *hunt, ResReplica *replica) {
         result->nearness = replica->nearness[0];
         g_free(result->nearest_ending);
         result->nearest_ending = res_replica_describe_ending(replica);
-        g_autofree char *name = replica->missed ? res_escape(replica->missed) : NULL;
+        g_autofree char *name =
+            replica->missed && replica->exit_status ? res_escape(replica->missed) : NULL;
         if (name)
             add_obstacle(hunt, g_strdup_printf("it could not open %s on this machine", name));
     }

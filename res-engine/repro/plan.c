@@ -13,7 +13,7 @@ enum { PLAN_VERSION = 1, CODE_BYTES = 24 };
 
 #define EMBED(name, path)                                                                          \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection");        \
-    extern const char name[] __attribute__((visibility("hidden")))
+    extern const char(name)[] __attribute__((visibility("hidden")))
 
 EMBED(res_playback_script, "res-engine/repro/playback.py");
 EMBED(res_player_script, "res-engine/repro/player.py");

@@ -41,7 +41,7 @@ ResReplica *res_replica_new(ResStage *stage) {
     for (unsigned goal = 0; goal < RES_MOST_GOALS; goal++)
         replica->nearness[goal] = RES_UNREACHABLE;
     if (!replica->guest->over)
-        res_replica_find_strings(replica);
+        res_replica_find_inputs(replica);
     return replica;
 }
 

@@ -124,7 +124,7 @@ struct ResReplica {
     uint32_t number, new_legs, suffix_legs;
 };
 
-/* At the process's first instruction.  It tells a new @stage of the strings on the first stack. */
+/* At the process's first instruction.  It tells a new @stage of stdin and the strings. */
 ResReplica *res_replica_new(ResStage *stage);
 /* Goes on with @scenario from @base, which has paused. */
 ResReplica *res_replica_fork(ResReplica *base, ResScenario *scenario, bool follows_inputs);
@@ -163,9 +163,19 @@ uint32_t res_replica_distance(ResReplica *replica, uint64_t site, uint64_t pc);
 /* Steps over the system call at the pc, which gives @result. */
 void res_replica_return(ResReplica *replica, int64_t result);
 
-/* feed.c */
-void res_replica_find_strings(ResReplica *replica);
+/* strings.c */
+void res_replica_add_strings(ResReplica *replica);
 void res_replica_write_strings(ResReplica *replica);
+
+/* taint.c */
+/* @range has the bytes of @input from @offset on. */
+void res_replica_taint(ResReplica *replica, uint32_t input, uint64_t offset, ResRange range);
+/* After a system call on an input that exists, which gave @result. */
+void res_replica_follow_call(ResReplica *replica, ResInputUse *use, uint64_t number,
+                             const uint64_t *arguments, uint64_t result);
+
+/* feed.c */
+void res_replica_find_inputs(ResReplica *replica);
 /* Makes any system call that the guest knows, with the scenario's inputs. */
 void res_replica_feed(ResReplica *replica, uint64_t number, const uint64_t *arguments);
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 volatile int width = 1;
+int (*volatile hook)(void);
 
 __attribute__((noinline)) int lay_out(void) {
     return 640 / width; /* fault */
@@ -50,6 +51,11 @@ int main(int count, char **words) {
             _exit(0);
         wait(NULL);
         abort();
+    case 'c':
+        setvbuf(stdin, NULL, _IONBF, 0);
+        if (getchar() == 'k')
+            return hook() + 1; /* late */
+        return hook() + 2;
     case 'w': return getchar();
     default:
         for (int i = 2; i < count; i++)
