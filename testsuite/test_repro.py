@@ -124,6 +124,16 @@ def test_a_watchdog_must_have_the_deadlock_behind_it(repro, tmp_path, flags):
     assert "received signal SIGABRT" in said and said.count(crash.place("second")) == 2
 
 
+def test_a_stack_overflows_at_the_same_instruction(repro, intake):
+    probe = ["-nx", "-batch", "-ex", "print/x (long) $sp & 0xfff", "-ex", "print $pc"]
+    limit = "set exec-wrapper prlimit --stack=8388608"
+    assert repro(dump_core(intake, [limit, "run deep"]))["failure"].startswith("a stack overflow")
+    wanted = subprocess.run(["gdb", *probe, intake.program, intake.core], capture_output=True,
+                            text=True).stdout.splitlines()[-2:]
+    said = play(repro.folder, "--gdb", *probe)[1]
+    assert wanted[0].startswith("$1 = ") and all(line in said for line in wanted)
+
+
 def test_text_from_the_core_stays_text(repro, intake, tmp_path, monkeypatch):
     odd = os.fsdecode(b"$(touch ran)`touch ran`'\"\n\xff; touch ran")
     monkeypatch.setenv("ODD", odd)

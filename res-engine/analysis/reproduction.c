@@ -41,8 +41,17 @@ static char *input_name(const ResPlannedInput *input) {
                                  input->number);
 }
 
+/* Frees @names. */
+static json_t *names_json(GStrv names) {
+    json_t *list = json_array();
+    for (char **name = names; *name; name++)
+        json_array_append_new(list, safe_json(*name));
+    g_strfreev(names);
+    return list;
+}
+
 static json_t *found_json(const ResReproduction *reproduction) {
-    json_t *rows = json_array(), *outside = json_array();
+    json_t *rows = json_array();
     g_autoptr(GArray) inputs = res_plan_inputs(reproduction);
     for (guint i = 0; i < inputs->len; i++) {
         const ResPlannedInput *input = &g_array_index(inputs, ResPlannedInput, i);
@@ -53,12 +62,12 @@ static json_t *found_json(const ResReproduction *reproduction) {
                                             (json_int_t)g_bytes_get_size(input->content.bytes),
                                             "source", source_names[input->content.source]));
     }
-    g_auto(GStrv) files = res_plan_outside_files(reproduction);
-    for (char **file = files; *file; file++)
-        json_array_append_new(outside, safe_json(*file));
-    return json_pack("{s:o, s:o, s:i, s:b, s:b}", "inputs", rows, "outside_files", outside,
-                     "stints", res_plan_stints(reproduction), "needs_luck",
-                     reproduction->needs_luck, "reads_clock", res_plan_reads_clock(reproduction));
+
+    return json_pack("{s:o, s:o, s:o, s:i, s:b, s:b}", "inputs", rows, "outside_files",
+                     names_json(res_plan_outside_files(reproduction)), "outside_writes",
+                     names_json(res_plan_outside_writes(reproduction)), "stints",
+                     res_plan_stints(reproduction), "needs_luck", reproduction->needs_luck,
+                     "reads_clock", res_plan_reads_clock(reproduction));
 }
 
 static json_t *missed_json(const ResReproduction *reproduction) {
@@ -121,6 +130,11 @@ static void print_found(FILE *out, const ResReproAttempt *attempt) {
     if (count)
         fprintf(out, "Also reads: %u file%s of this machine, such as %s\n", count,
                 res_plural(count), file);
+    g_auto(GStrv) written = res_plan_outside_writes(reproduction);
+    for (char **name = written; *name; name++) {
+        g_autofree char *safe = res_escape(*name);
+        fprintf(out, "Caution:    the playback will write or remove %s\n", safe);
+    }
     if (reproduction->needs_luck)
         fputs("Caution:    with other random bytes it did not fail so, and the playback gets "
               "others\n",

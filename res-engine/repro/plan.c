@@ -75,6 +75,23 @@ GStrv res_plan_outside_files(const ResReproduction *reproduction) {
     return (GStrv)g_ptr_array_free(names, false);
 }
 
+GStrv res_plan_outside_writes(const ResReproduction *reproduction) {
+    const char *folder = reproduction->stage->options.folder;
+    g_autofree char *inside = g_strconcat(folder, "/", NULL);
+    GPtrArray *names = g_ptr_array_new();
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, reproduction->found->guest->files.written);
+    for (gpointer name; g_hash_table_iter_next(&all, &name, NULL);) {
+        g_autofree char *path = g_canonicalize_filename(name, folder);
+        if (!g_str_has_prefix(path, inside) && !g_str_equal(path, "/dev/stdin") &&
+            !g_str_equal(path, "/dev/null"))
+            g_ptr_array_add(names, g_steal_pointer(&path));
+    }
+    g_ptr_array_sort(names, by_name);
+    g_ptr_array_add(names, NULL);
+    return (GStrv)g_ptr_array_free(names, false);
+}
+
 static json_t *hex_json(const void *bytes, size_t size) {
     g_autoptr(GString) hex = g_string_new(NULL);
     for (size_t i = 0; i < size; i++)
@@ -196,6 +213,9 @@ bool res_plan_write(const ResReproduction *reproduction, GError **error) {
         "{s:i, s:o, s:[], s:[], s:[], s:i, s:o}", "version", PLAN_VERSION, "program",
         text_json(res_core_module(stage->core, 0)->path), "arguments", "environment", "outputs",
         "signal", signal_of(stage->crash), "schedule", schedule_json(reproduction));
+    json_object_set_new(plan, "stack_room",
+                        stage->crash->is_overflow ? json_integer((json_int_t)stage->stack_room)
+                                                  : json_null());
     g_autoptr(GArray) inputs = res_plan_inputs(reproduction);
     const ResPlannedInput *all = (const ResPlannedInput *)inputs->data;
     for (guint i = 0; i < inputs->len + outputs->len; i++) {

@@ -5,8 +5,10 @@ The exit status is the program's: a shell shows 128 + N if signal N ended it.
 """
 
 import argparse
+import ctypes
 import json
 import os
+import resource
 import shlex
 import shutil
 import signal
@@ -16,6 +18,7 @@ from typing import Any, NoReturn
 
 VERSION = 1
 CANNOT_RUN = 125
+PAGE, WORD, ADDR_NO_RANDOMIZE = 4096, 8, 0x40000
 
 
 def fail(problem: str) -> NoReturn:
@@ -45,6 +48,25 @@ def reset(output: Path) -> None:
         shutil.copyfile(Path("run.saved", output), output)
 
 
+def stack_top_size(strings: list[bytes]) -> int:
+    """What the kernel puts above the first stack pointer, for a path, arguments and variables."""
+    platform_and_seed = len(b"x86_64\0") + 16
+    size = WORD + sum(len(string) + 1 for string in strings)
+    size += -size % 16 + platform_and_seed + len(Path("/proc/self/auxv").read_bytes())
+    size += WORD * (len(strings) + 2)
+    return size + -size % 16
+
+
+def fix_stack(room: int, strings: list[bytes]) -> bytes:
+    """Makes the stack end where it did, and returns the padding that this needs."""
+    limit = stack_top_size([*strings, b"RES_PADDING="]) + room
+    padding = b"x" * (-limit % PAGE)
+    limit += len(padding)
+    resource.setrlimit(resource.RLIMIT_STACK, (limit, resource.getrlimit(resource.RLIMIT_STACK)[1]))
+    ctypes.CDLL(None).personality(ADDR_NO_RANDOMIZE)
+    return padding
+
+
 def start(plan: dict[str, Any], program: str) -> NoReturn:
     for output in plan["outputs"]:
         reset(Path(os.fsdecode(decode(output))))
@@ -54,8 +76,13 @@ def start(plan: dict[str, Any], program: str) -> NoReturn:
         signal.signal(number, signal.SIG_DFL)
     pairs = (decode(variable).partition(b"=") for variable in plan["environment"])
     arguments = [decode(argument) for argument in plan["arguments"]]
-    os.execve(program, [arguments[0] or os.fsencode(program), *arguments[1:]],
-              {name: value for name, equals, value in pairs if name and equals})
+    arguments[0] = arguments[0] or os.fsencode(program)
+    environment = {name: value for name, equals, value in pairs if name and equals}
+    if plan["stack_room"]:
+        environment.pop(b"RES_PADDING", None)
+        strings = [os.fsencode(program), *arguments, *map(b"=".join, environment.items())]
+        environment[b"RES_PADDING"] = fix_stack(plan["stack_room"], strings)
+    os.execve(program, arguments, environment)
 
 
 def start_gdb(plan: dict[str, Any], program: str, options: list[str], begin: str) -> NoReturn:

@@ -50,6 +50,8 @@ GArray *res_plan_inputs(const ResReproduction *reproduction);
 unsigned res_plan_stints(const ResReproduction *reproduction);
 /* The files outside its folder that the run read, but for its libraries.  The caller frees them. */
 GStrv res_plan_outside_files(const ResReproduction *reproduction);
+/* The same for those that it wrote or removed. */
+GStrv res_plan_outside_writes(const ResReproduction *reproduction);
 bool res_plan_reads_clock(const ResReproduction *reproduction);
 
 /* transplant.c.  A core like @core, with the program at @path as it would have been loaded in its

@@ -48,7 +48,8 @@ typedef struct {
     GPtrArray *words, *numbers;
     uint32_t generation, runs;
     uint64_t stints;
-    bool must_restart; /* the first stack or the world has changed */
+    uint64_t stack_room; /* below the first stack pointer */
+    bool must_restart;   /* the first stack or the world has changed */
 } ResStage;
 
 /* @crash and the options' strings must outlive the result. */

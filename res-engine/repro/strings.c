@@ -22,6 +22,7 @@ void res_replica_add_strings(ResReplica *replica) {
     uint64_t sp = replica->guest->registers->slots[RES_RSP].value, limit = 0;
     uint64_t count = res_memory_load(memory, sp, WORD).value;
     res_core_auxv(replica->stage->core, AT_EXECFN, &limit);
+    replica->stage->stack_room = sp - replica->guest->stack.start;
     g_autoptr(GArray) pointers = g_array_new(false, false, sizeof(uint64_t));
     for (uint64_t slot = 0; slot < MOST_STRINGS; slot++) {
         uint64_t pointer = res_memory_load(memory, sp + WORD * (slot + 1), WORD).value;

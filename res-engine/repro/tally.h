@@ -5,7 +5,8 @@
 #include <stdint.h>
 
 static inline uint64_t res_mix(uint64_t hash, uint64_t word) {
-    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+    hash = ((hash + 1) * odd ^ word) * odd;
     return hash ^ hash >> 29;
 }
 

@@ -13,6 +13,12 @@ __attribute__((noinline)) int lay_out(void) {
     return 640 / width; /* fault */
 }
 
+__attribute__((noinline)) int descend(int depth) {
+    char label[2000];
+    snprintf(label, sizeof label, "%s", depth % 2 ? "odd" : getenv("PATH"));
+    return descend(depth + 1) + label[width];
+}
+
 /* Without a buffer, the core has none of the input. */
 static int obey(FILE *commands, int keeps) {
     int total = 0;
@@ -56,6 +62,7 @@ int main(int count, char **words) {
         if (getchar() == 'k')
             return hook() + 1; /* late */
         return hook() + 2;
+    case 'd': return descend(0);
     case 'w': return getchar();
     default:
         for (int i = 2; i < count; i++)
