@@ -23,7 +23,7 @@ enum { EARLY_ORDERS = 4 };
 /* What a schedule costs more if a run with other inputs has come closer. */
 enum { OUTDONE_COST = 6 };
 
-enum { MOST_RESTARTS = 16, MOST_OBSTACLES = 5, MOST_EFFORT = 8 };
+enum { MOST_RESTARTS = 16, MOST_OBSTACLES = 5, URGENT_EFFORT = 2, MOST_EFFORT = 8 };
 
 ResReplica *res_hunt_start(ResHunt *hunt, ResScenario *scenario, bool follows_inputs) {
     return res_replica_fork(scenario->varies_strings ? hunt->at_entry : hunt->at_choice, scenario,
@@ -93,10 +93,14 @@ static void suggest_longer(ResHunt *hunt, const ResReplica *replica, const ResNe
                                     : (news->is_new ? 0 : 2) + 2 * replica->scenario->detours.count;
     g_autoptr(ResScenario) longer = res_scenario_new(replica->scenario);
     longer->effort++;
-    res_agenda_add(&hunt->agenda, RES_QUEUE_LONG,
+    /* The run with the inputs as they were given comes before any guess at them. */
+    bool is_first = !longer->contents.count && !longer->varies_strings &&
+                    replica->actors.count == 1 && longer->effort <= URGENT_EFFORT;
+    res_agenda_add(&hunt->agenda, is_first ? RES_QUEUE_URGENT : RES_QUEUE_LONG,
                    (ResTask){task->kind == RES_TASK_DETOUR ? RES_TASK_DETOUR : RES_TASK_RUN, longer,
-                             UINT32_MAX, .cost = cost, .is_longer = true,
-                             .distance = news->nearness});
+                             UINT32_MAX, .cost = is_first ? 0 : cost,
+                             .distance = is_first ? 0 : news->nearness, .run = replica->number + 1,
+                             .is_longer = true});
 }
 
 static void suggest_tasks(ResHunt *hunt, ResReplica *replica, const ResTask *task) {
