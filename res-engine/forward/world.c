@@ -1,7 +1,7 @@
 #include "forward/world.h"
 
 #include "corefile/symbols.h"
-#include "ir/machine.h"
+#include "x86/unit.h"
 
 #include <cpuid.h>
 #include <sys/stat.h>
@@ -72,15 +72,38 @@ static uint64_t find_cpu_features(const ResWorld *world) {
     return res_bits_is_exact(result) ? result.value : 0;
 }
 
+/* The loader sizes its XSAVE area by this leaf, and this CPU may lack registers that the crashed
+ * one had. */
+static void describe_xsave(uint64_t xcr0, uint32_t subleaf, uint32_t answer[4]) {
+    enum { FIRST_COMPONENT = 2, LAST_COMPONENT = 9 };
+    if (!subleaf && (uint32_t)xcr0 & ~answer[0]) {
+        answer[0] = (uint32_t)xcr0;
+        answer[1] = answer[2] = (uint32_t)res_xsave_size(xcr0, false);
+    } else if (subleaf >= FIRST_COMPONENT && subleaf <= LAST_COMPONENT && xcr0 >> subleaf & 1 &&
+               !answer[0]) {
+        answer[0] = (uint32_t)(res_xsave_size(1U << subleaf, true) - res_xsave_size(0, true));
+        answer[1] = (uint32_t)res_xsave_size(1U << subleaf, false) - answer[0];
+    }
+}
+
 /* What glibc does not keep, such as the sizes of caches, is answered as this machine would. */
 void res_world_cpuid(void *context, uint32_t leaf, uint32_t subleaf, uint32_t answer[4]) {
     /* The layout of struct cpu_features since glibc 2.33. */
-    enum { INTEL = 1, AMD = 2, FIRST_LEAF = 20, LEAF_SIZE = 32, ANY = UINT32_MAX };
+    enum {
+        INTEL = 1,
+        AMD = 2,
+        FIRST_LEAF = 20,
+        LEAF_SIZE = 32,
+        XSAVE_LEAF = 0xd,
+        ANY = UINT32_MAX
+    };
     static const uint32_t kept[][2] = {
         {1, ANY},          {7, 0}, {0x80000001, ANY}, {0xd, 1}, {0x80000007, ANY},
         {0x80000008, ANY}, {7, 1}, {0x19, ANY},       {0x14, 0}};
     const ResWorld *world = context;
     __cpuid_count(leaf, subleaf, answer[0], answer[1], answer[2], answer[3]);
+    if (leaf == XSAVE_LEAF)
+        describe_xsave(res_core_process(world->core)->xcr0, subleaf, answer);
     uint64_t features = find_cpu_features(world);
     uint32_t basic[2], words[4];
     if (!features || res_core_read(world->core, features, sizeof basic, basic) != sizeof basic)
