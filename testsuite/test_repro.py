@@ -179,6 +179,13 @@ def test_validates_patches(repro, keypad, tmp_path):
     assert not validate("-O2", "-DFIXED", status=0, seconds="2")["reproduced"]
 
 
+def test_validates_no_patch_against_other_inputs(res, repro, keypad):
+    repro(keypad)
+    (repro.folder / "stdin").write_text("#4Z*?")
+    command = ["repro", keypad.program, keypad.core, "-o", repro.folder, "--fixed", keypad.program]
+    assert "do not reproduce this core" in res(*command, status=1).stderr
+
+
 def test_enforces_a_schedule(repro, rivals):
     assert repro(rivals)["stints"] > 3
     for _ in range(3):

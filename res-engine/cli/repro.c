@@ -96,6 +96,16 @@ static CliStatus validate(const Request *request, const ResReproAttempt *origina
     return reproduction.found ? CLI_STILL_FAILS : reproduction.was_blocked ? CLI_FAILED : CLI_DONE;
 }
 
+static bool has_only_given_files(const ResReproduction *reproduction) {
+    g_autoptr(GArray) inputs = res_plan_inputs(reproduction);
+    for (guint i = 0; i < inputs->len; i++) {
+        const ResPlannedInput *input = &g_array_index(inputs, ResPlannedInput, i);
+        if (input->name && input->content.bytes && input->content.source != RES_FROM_GIVEN)
+            return false;
+    }
+    return true;
+}
+
 static CliStatus reproduce(const Request *request, ResCore *core, const char *fixed_path) {
     g_autoptr(GError) error = NULL;
     bool is_written = fixed_path && res_plan_exists(request->output);
@@ -117,6 +127,11 @@ static CliStatus reproduce(const Request *request, ResCore *core, const char *fi
     double seconds = search(&reproduction, crash, options, request->seconds, NULL);
     if (reproduction.found && !is_written && !res_plan_write(&reproduction, &error))
         return cli_fail(error);
+    if (reproduction.found && is_written && !has_only_given_files(&reproduction)) {
+        cli_warn("the inputs in %s do not reproduce this core; give -o a new folder",
+                 request->output);
+        return CLI_FAILED;
+    }
     const ResReproAttempt attempt = {&reproduction, reproduction.found ? script : NULL, seconds};
     if (reproduction.found && fixed)
         return validate(request, &attempt, fixed);
