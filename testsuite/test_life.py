@@ -16,8 +16,8 @@ from debugger import position
 ORDER = "4711 crates\n"
 # Long enough that load cannot make a run give up.
 PATIENT = ("--from-start=auto", "--timeout=40")
-# After a run that cannot match, this ends the search at once.
-BRIEF = "--memory=1"
+# After a run that cannot match, the search ends as soon as it has a cause.
+BARE = "--from-start=auto"
 
 
 @pytest.fixture(scope="session")
@@ -130,7 +130,19 @@ def test_a_seed_is_recovered_and_a_lost_clock_is_unknown(errand, life):
     gdb(f"break {crash.place('clock')}")
     gdb("reverse-continue")
     assert gdb.value("seed") == seed
-    assert not gdb.value("now.tv_nsec").isdigit()
+    for name in "now.tv_nsec", "through_x87", "through_pipe":
+        assert not gdb.value(name).isdigit()
+
+
+def test_steps_that_a_lost_clock_decides_are_not_shown(errand, res):
+    report = synth(res, errand("-DLATE", "-DFOLLOWS_CLOCK"), BARE)
+    assert "depends on a clock" in report["emulation"]["failure"]
+
+
+def test_one_changed_byte_of_the_input_refutes_a_run(errand, res, tmp_path):
+    (tmp_path / "order").write_text(ORDER.replace("crates", "crated"))
+    report = synth(res, errand("-DLATE"), "--inputs", tmp_path, BARE)
+    assert "an input may have changed" in report["emulation"]["failure"]
 
 
 def test_it_lists_what_it_read_and_writes_nothing(errand, res):
@@ -148,32 +160,32 @@ def test_the_input_and_the_folder_come_from_the_core(moved, res):
 
 
 def test_another_input_is_not_taken_for_the_real_one(errand, res, start_gdb, tmp_path):
-    crash = errand()
+    crash = errand("-DLATE")
     inputs = tmp_path / "other inputs"
     inputs.mkdir()
     (inputs / "order").write_text("5 crates\n")
-    report = synth(res, crash, "--inputs", inputs, *PATIENT, BRIEF)
+    report = synth(res, crash, "--inputs", inputs, BARE)
     assert report["stopped_by"] != "start"
     assert "exited with status" in report["emulation"]["failure"]
     gdb = start_gdb(crash.program, crash.core)
     again = f'res-synth -from-start auto -inputs "{inputs}"'
-    assert "Start:   out of reach" in gdb(f"{again} -follow weight")
+    assert "Start:   out of reach" in gdb(again)
     (inputs / "order").write_text(ORDER)
     assert "reached by emulation" in gdb(f"{again} -timeout 40")
 
 
 @pytest.mark.parametrize("how", ["thread", "fork"])
 def test_a_run_that_was_not_alone_is_left_to_the_search(errand, res, how):
-    report = synth(res, errand(arguments=how), *PATIENT, BRIEF)
+    report = synth(res, errand("-DLATE", arguments=how), BARE)
     assert report["stopped_by"] != "start" and report["replayed"]
 
 
 def test_it_is_tried_unasked_and_can_be_turned_off(errand, res, monkeypatch):
-    crash = errand()
-    assert "emulation" not in synth(res, crash, BRIEF)
+    crash = errand("-DLATE")
+    assert "emulation" not in synth(res, crash)
     monkeypatch.delenv("RES_FROM_START")
-    assert "emulation" in synth(res, crash, BRIEF)
-    assert "emulation" not in synth(res, crash, "--from-start=never", BRIEF)
+    assert "emulation" in synth(res, crash)
+    assert "emulation" not in synth(res, crash, "--from-start=never")
     for option, status, words in [("--from-start=often", 2, "auto or never"),
                                   ("--inputs=/nowhere", 1, "/nowhere is not a folder")]:
         assert words in res("synth", crash.program, crash.core, option, status=status).stderr

@@ -67,7 +67,7 @@ static void print_names(FILE *out, const char *before, GStrv names, const char *
 static void print_life(FILE *out, const ResLifeNotes *notes) {
     if (notes->failure) {
         fprintf(out, "Start:   out of reach; in emulation, %s", notes->failure);
-        print_names(out, "; it missed ", notes->missing, ", which the option inputs can supply");
+        print_names(out, "; it missed ", notes->missing, "");
     } else {
         fprintf(out, "Start:   reached by emulation, which ends as the core does");
         if (notes->differing_bytes)

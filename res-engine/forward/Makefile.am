@@ -1,6 +1,8 @@
 libengine_la_SOURCES += \
 	%D%/compare.c \
 	%D%/compare.h \
+	%D%/contrast.c \
+	%D%/contrast.h \
 	%D%/descriptors.c \
 	%D%/exec.c \
 	%D%/files.c \
@@ -21,5 +23,7 @@ libengine_la_SOURCES += \
 	%D%/tape.h \
 	%D%/signals.c \
 	%D%/space.c \
+	%D%/trial.c \
+	%D%/trial.h \
 	%D%/world.c \
 	%D%/world.h

@@ -11,9 +11,6 @@ enum { MOST_LISTED = 1 << 16 };
  * compared, and a margin around each page that the run touched. */
 enum { COMPARED_START = 1 << 20, COMPARED_MARGIN = 1 << 16 };
 
-/* Where a secret was found that shares its marker with others. */
-static const uint64_t SOMEWHERE = UINT64_MAX;
-
 enum { SIEVE_SIZE = 1 << 16 };
 
 typedef struct {
@@ -45,7 +42,7 @@ static void index_markers(Comparison *comparison) {
         secret->confirmed =
             secret->found_at && res_bits_is_exact(left) && left.value == secret->value;
         /* It was taken from a run that had gone astray. */
-        if (secret->found_at && secret->found_at != SOMEWHERE && !secret->confirmed &&
+        if (secret->found_at && secret->found_at != RES_FOUND_SOMEWHERE && !secret->confirmed &&
             !comparison->guest->trouble) {
             *secret = (ResSecret){0};
             comparison->guest->world->learnt = true;
@@ -78,8 +75,9 @@ static void look_for_marker(Comparison *comparison, uint64_t address, const uint
         if (found == marker) {
             secret->confirmed = secrets->len == 1;
         } else if (!secret->confirmed) {
-            *secret =
-                (ResSecret){found, secret->size, secrets->len == 1 ? address : SOMEWHERE, false};
+            secret->other = secret->other == marker ? found : secret->other;
+            secret->value = found;
+            secret->found_at = secrets->len == 1 ? address : RES_FOUND_SOMEWHERE;
             comparison->guest->world->learnt = true;
         }
     }

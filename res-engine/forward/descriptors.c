@@ -14,13 +14,36 @@
 /* The kernel sets this in every open file, where the C library defines it as 0. */
 enum { KERNEL_LARGEFILE = 0100000, KERNEL_TERMIOS_SIZE = 36 };
 
-enum { LARGEST_TRANSFER = 16 << 20, LARGEST_RANDOM = 4096 };
+enum { LARGEST_TRANSFER = 64 << 20, LARGEST_RANDOM = 4096 };
+
+/* False where RES would do less than the kernel. */
+static bool can_transfer(ResGuest *guest, const ResFile *file, uint64_t size) {
+    for (uint32_t i = 0; i < guest->shared_mappings.count; i++)
+        if (guest->shared_mappings.items[i].file == file &&
+            guest->shared_mappings.items[i].is_writable)
+            res_guest_give_up(guest,
+                              "it used a file both through a shared mapping and by system calls");
+    if (size > LARGEST_TRANSFER)
+        res_guest_give_up(guest, "it moved over %d MiB in one system call", LARGEST_TRANSFER >> 20);
+    return !guest->over;
+}
 
 static int64_t read_at(ResGuest *guest, const ResOpenFile *open, uint64_t offset, uint64_t address,
                        uint64_t count) {
     if (!open || (open->flags & O_ACCMODE) == O_WRONLY)
         return -EBADF;
-    count = MIN(count, LARGEST_TRANSFER);
+    size_t size;
+    res_file_bytes(open->file, offset, &size);
+    if (!can_transfer(guest, open->file, MIN(size, count)))
+        return 0;
+    guest->waits += open->file->kind == RES_FILE_PIPE || open->file->kind == RES_FILE_TERMINAL;
+    if (open->file->kind == RES_FILE_ZERO && can_transfer(guest, open->file, count)) {
+        g_autofree uint8_t *zeros = g_malloc0(count);
+        res_guest_write(guest, address, zeros, count);
+        return (int64_t)count;
+    }
+    if (open->file->is_incomplete)
+        res_guest_give_up(guest, "it read back a large file that it had written");
     if (open->file->kind == RES_FILE_FOLDER)
         return -EISDIR;
     if (open->file->kind == RES_FILE_RANDOM) {
@@ -28,8 +51,8 @@ static int64_t read_at(ResGuest *guest, const ResOpenFile *open, uint64_t offset
         return (int64_t)MIN(count, LARGEST_RANDOM);
     }
     if (open->file->is_missing && count)
-        res_files_take_from_core(&guest->files, open->file, res_range(address, count));
-    size_t size;
+        res_files_take_from_core(&guest->files, open->file,
+                                 res_range(address, MIN(count, LARGEST_TRANSFER)));
     const uint8_t *bytes = res_file_bytes(open->file, offset, &size);
     res_guest_write(guest, address, bytes, MIN(size, count));
     return (int64_t)MIN(size, count);
@@ -52,14 +75,16 @@ static int64_t call_write(ResGuest *guest, const uint64_t *arguments) {
     ResOpenFile *open = res_files_at(&guest->files, arguments[0]);
     if (!open || (open->flags & O_ACCMODE) == O_RDONLY)
         return -EBADF;
-    size_t size = MIN(arguments[2], LARGEST_TRANSFER);
+    size_t size = arguments[2];
+    if (!can_transfer(guest, open->file, size))
+        return 0;
     if (open->file->kind != RES_FILE_REGULAR && open->file->kind != RES_FILE_PIPE)
         return (int64_t)size;
     if (open->flags & O_APPEND)
         open->offset = g_bytes_get_size(open->file->content);
     g_autofree uint8_t *bytes = g_malloc(size + 1);
     res_guest_read(guest, arguments[1], bytes, size);
-    res_file_write(open->file, open->offset, bytes, size);
+    open->file->is_incomplete |= !res_file_write(open->file, open->offset, bytes, size);
     open->offset += size;
     return (int64_t)size;
 }
@@ -153,7 +178,7 @@ static int64_t call_fcntl(ResGuest *guest, const uint64_t *arguments) {
     case F_SETFL:
         open->flags = (open->flags & ~CHANGEABLE) | (int)(arguments[2] & CHANGEABLE);
         return 0;
-    default: return 0;
+    default: return res_guest_suppose(guest, 0);
     }
 }
 
@@ -263,6 +288,11 @@ static int64_t call_connect(ResGuest *guest, const uint64_t *arguments) {
     return -ENOENT;
 }
 
+/* No stream is taken to be a socket. */
+static int64_t ask_socket(ResGuest *guest, const uint64_t *arguments) {
+    return res_files_at(&guest->files, arguments[0]) ? -ENOTSOCK : -EBADF;
+}
+
 const ResSystemCallRow res_file_calls[] = {
     {SYS_read, call_read},
     {SYS_pread64, call_pread},
@@ -288,5 +318,7 @@ const ResSystemCallRow res_file_calls[] = {
     {SYS_pwrite64, call_pwrite},
     {SYS_socket, call_socket},
     {SYS_connect, call_connect},
+    {SYS_getpeername, ask_socket},
+    {SYS_getsockname, ask_socket},
     {0, NULL},
 };

@@ -126,7 +126,10 @@ static uint64_t set_up_stack(ResGuest *guest) {
     Top top = {0};
     uint64_t sp = read_top(guest->world->core, &top) ? find_count(&top) : 0;
     if (sp) {
-        guest->stack = (ResRange){top.range.end - MIN(top.range.end, STACK_LIMIT), top.range.end};
+        /* The limit is the usual one, unless the stack has grown beyond that. */
+        guest->stack = (ResRange){MIN(top.range.end - MIN(top.range.end, STACK_LIMIT),
+                                      res_core_mapping_at(guest->world->core, sp)->range.start),
+                                  top.range.end};
         restore_pointers(&top, sp);
         note_strings(guest, &top, sp);
         res_guest_map_zeros(guest, guest->stack, PROT_READ | PROT_WRITE);

@@ -21,9 +21,12 @@ ResFile *res_files_add(ResFiles *files, ResFileKind kind, const char *name) {
     static const mode_t modes[] = {
         [RES_FILE_REGULAR] = S_IFREG | 0644,  [RES_FILE_FOLDER] = S_IFDIR | 0755,
         [RES_FILE_PIPE] = S_IFIFO | 0600,     [RES_FILE_NULL] = S_IFCHR | 0666,
-        [RES_FILE_TERMINAL] = S_IFCHR | 0620, [RES_FILE_RANDOM] = S_IFCHR | 0666};
-    static const dev_t devices[] = {
-        [RES_FILE_NULL] = 0x103, [RES_FILE_TERMINAL] = 0x8800, [RES_FILE_RANDOM] = 0x109};
+        [RES_FILE_TERMINAL] = S_IFCHR | 0620, [RES_FILE_RANDOM] = S_IFCHR | 0666,
+        [RES_FILE_ZERO] = S_IFCHR | 0666};
+    static const dev_t devices[] = {[RES_FILE_NULL] = 0x103,
+                                    [RES_FILE_TERMINAL] = 0x8800,
+                                    [RES_FILE_RANDOM] = 0x109,
+                                    [RES_FILE_ZERO] = 0x105};
     ResFile *file = g_new0(ResFile, 1);
     *file = (ResFile){.kind = kind, .name = g_strdup(name), .content = g_bytes_new(NULL, 0)};
     uint64_t marker = res_world_marker(g_str_hash(name));
@@ -175,11 +178,11 @@ static size_t choose_length(ResWorld *world, const char *bytes, size_t size) {
     return lengths[res_world_choose(world, RES_CHOICE_LENGTH, count)];
 }
 
-static void fill_from_core(ResFiles *files, ResFile *file) {
+static void fill_from_core(ResFiles *files, ResFile *file, size_t likely_size) {
     GBytes *earlier = g_hash_table_lookup(files->world->buffers, file->name);
     file->is_missing = true;
     set_content(file, earlier ? g_bytes_ref(earlier)
-                              : g_bytes_new_take(g_malloc0(PLACEHOLDER_SIZE), PLACEHOLDER_SIZE));
+                              : g_bytes_new_take(g_malloc0(likely_size), likely_size));
 }
 
 void res_files_take_from_core(ResFiles *files, ResFile *file, ResRange buffer) {
@@ -200,7 +203,7 @@ void res_files_take_from_core(ResFiles *files, ResFile *file, ResRange buffer) {
 ResFile *res_files_add_missing(ResFiles *files, const char *name) {
     ResFile *file = res_files_add(files, RES_FILE_REGULAR, name);
     files->has_chosen = true;
-    fill_from_core(files, file);
+    fill_from_core(files, file, PLACEHOLDER_SIZE);
     return file;
 }
 
@@ -218,7 +221,7 @@ static ResFile *add_stream(ResFiles *files, int descriptor) {
     if (descriptor == 0 && file->kind != RES_FILE_NULL && given)
         set_content(file, g_bytes_ref(given->content));
     else if (descriptor == 0 && file->kind != RES_FILE_NULL)
-        fill_from_core(files, file);
+        fill_from_core(files, file, 0);
     return file;
 }
 
@@ -335,6 +338,10 @@ bool res_file_copy(const ResFile *file, uint64_t offset, void *to, size_t size) 
 
 bool res_file_write(ResFile *file, uint64_t offset, const void *bytes, size_t size) {
     if (offset > LARGEST_WRITTEN || size > LARGEST_WRITTEN - offset)
+        return false;
+    if (!bytes && !offset)
+        set_content(file, g_bytes_new(NULL, 0));
+    if (g_bytes_get_size(file->content) > LARGEST_WRITTEN)
         return false;
     GByteArray *content = g_bytes_unref_to_array(g_steal_pointer(&file->content));
     guint old = content->len;

@@ -12,6 +12,7 @@ typedef enum {
     RES_FILE_NULL,
     RES_FILE_TERMINAL,
     RES_FILE_RANDOM,
+    RES_FILE_ZERO,
 } ResFileKind;
 
 typedef struct {
@@ -19,8 +20,9 @@ typedef struct {
     char *name; /* in the process */
     char *host; /* where it is on this machine, or NULL */
     struct stat status;
-    GBytes *content; /* of a folder, as getdents gives it */
-    bool is_missing; /* an input that must be found in the core */
+    GBytes *content;    /* of a folder, as getdents gives it */
+    bool is_incomplete; /* more was written than is kept */
+    bool is_missing;    /* an input that must be found in the core */
 } ResFile;
 
 typedef struct {

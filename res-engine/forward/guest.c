@@ -1,11 +1,12 @@
 #include "forward/guest.h"
 
 #include "corefile/symbols.h"
+#include "ir/memory_private.h"
 
 #include <linux/limits.h>
 #include <signal.h>
 
-enum { SLICE = 1 << 20, MOST_HALTS = 1 << 12, DEFAULT_UMASK = 022 };
+enum { SLICE = 1 << 20, MOST_HALTS = 1 << 6, STEPS_PER_PATH_BYTE = 8, DEFAULT_UMASK = 022 };
 
 ResGuest *res_guest_new(ResWorld *world) {
     ResGuest *guest = g_new0(ResGuest, 1);
@@ -61,6 +62,7 @@ ResGuest *res_guest_copy(ResGuest *source) {
 ResGuest *res_guest_fork(ResGuest *source) {
     ResGuest *guest = g_memdup2(source, sizeof *source);
     guest->memory = res_memory_fork(source->memory);
+    guest->memory->pages_made = source->memory->pages_made;
     guest->machine = res_machine_new(source->world->code, source->registers, guest->memory);
     res_machine_halt_if_vague(guest->machine);
     guest->registers = res_machine_registers(guest->machine);
@@ -95,6 +97,11 @@ void res_guest_free(ResGuest *guest) {
     g_free(guest);
 }
 
+uint64_t res_guest_bytes(const ResGuest *guest) {
+    return guest->memory->pages_made * sizeof(ResPage) + guest->tape.data->len +
+           guest->tape.facts->len * sizeof(ResFact) + guest->tape.steps / STEPS_PER_PATH_BYTE;
+}
+
 void res_guest_give_up(ResGuest *guest, const char *format, ...) {
     if (guest->over)
         return;
@@ -107,7 +114,7 @@ void res_guest_give_up(ResGuest *guest, const char *format, ...) {
 
 void res_guest_begin_again(ResGuest *guest) {
     guest->world->learnt = guest->is_void = true;
-    res_guest_give_up(guest, "it had to begin again");
+    res_guest_give_up(guest, "it was to begin again, but time ran out");
 }
 
 void res_guest_die(ResGuest *guest, int signal) {
@@ -125,6 +132,11 @@ void res_guest_set_register(ResGuest *guest, unsigned slot, ResBits bits) {
 }
 
 void res_guest_write(ResGuest *guest, uint64_t address, const void *bytes, size_t size) {
+    enum { MOST_DATA_MIB = 512 };
+    if ((guest->tape.data->len + size) >> 20 >= MOST_DATA_MIB) {
+        res_guest_give_up(guest, "it took in over %d MiB", MOST_DATA_MIB);
+        return;
+    }
     res_memory_write(guest->memory, address, size, bytes, NULL);
     res_tape_bytes(&guest->tape, address, bytes, size);
 }
@@ -152,18 +164,29 @@ uint64_t res_guest_next_key(ResGuest *guest, uint64_t kind) {
     return res_world_marker(kind) + ordinal;
 }
 
-void res_guest_write_secret(ResGuest *guest, uint64_t address, uint64_t key, unsigned size,
-                            uint64_t marker) {
-    const ResSecret *secret = res_world_secret(guest->world, key, size, marker);
+void res_guest_write_invention(ResGuest *guest, uint64_t address, uint64_t key, unsigned size,
+                               uint64_t marker, uint64_t other) {
+    const ResSecret *secret = res_world_invent(guest->world, key, size, marker, other);
     res_guest_write(guest, address, &secret->value, size);
     res_tape_secret(&guest->tape, secret);
+}
+
+void res_guest_write_secret(ResGuest *guest, uint64_t address, uint64_t key, unsigned size,
+                            uint64_t marker) {
+    res_guest_write_invention(guest, address, key, size, marker, marker);
+}
+
+int64_t res_guest_suppose(ResGuest *guest, int64_t result) {
+    guest->secret_result = res_world_secret(guest->world, res_guest_next_key(guest, 'S'),
+                                            sizeof result, (uint64_t)result);
+    return (int64_t)guest->secret_result->value;
 }
 
 void res_guest_write_random(ResGuest *guest, ResRange range) {
     for (uint64_t at = range.start; at < range.end; at += sizeof at) {
         uint64_t key = res_guest_next_key(guest, 'r');
-        res_guest_write_secret(guest, at, key, (unsigned)MIN(range.end - at, sizeof at),
-                               res_world_marker(key));
+        res_guest_write_invention(guest, at, key, (unsigned)MIN(range.end - at, sizeof at),
+                                  res_world_marker(key), ~res_world_marker(key));
     }
 }
 
@@ -233,7 +256,8 @@ static void run_vague(ResGuest *guest, const ResInstruction *instruction) {
     ResRange touched;
     if (!res_unit_run(&guest->unit, guest->machine, guest->world->core, instruction, &touched)) {
         g_autofree char *place = res_core_describe(guest->world->core, instruction->address);
-        res_guest_give_up(guest, "it came to an instruction that RES cannot run, at %s", place);
+        res_guest_give_up(guest, "it came to %s, which RES cannot run, at %s",
+                          res_unit_name(guest->world->core, instruction), place);
         return;
     }
     if (res_instruction_transfers(instruction))

@@ -26,6 +26,7 @@ typedef struct {
     ResRange range;
     ResFile *file;
     uint64_t offset;
+    bool is_writable;
 } ResFileMapping;
 
 typedef struct {
@@ -62,7 +63,9 @@ typedef struct {
     ResFiles files;
     GHashTable *ordinals; /* by the kind of secret, how many there have been */
     uint64_t ticks;       /* of the clocks */
+    uint64_t waits;       /* the times that it may have waited for a second or more */
     uint32_t umask;
+    bool has_set_umask, has_set_alarm;
     bool knows_folder;              /* it has asked for its working directory */
     const ResSecret *secret_result; /* of the system call that is being made; or NULL */
 
@@ -90,6 +93,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResGuest, res_guest_free)
 /* Runs for about a million steps, or until it is over. */
 void res_guest_run(ResGuest *guest);
 
+/* About how much memory it has taken. */
+uint64_t res_guest_bytes(const ResGuest *guest);
+
 /* The rest is for the parts of the emulated kernel. */
 
 void res_guest_give_up(ResGuest *guest, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -111,6 +117,11 @@ uint64_t res_guest_next_key(ResGuest *guest, uint64_t kind);
 /* Writes the secret, which the tape knows only if the end of the run confirms it. */
 void res_guest_write_secret(ResGuest *guest, uint64_t address, uint64_t key, unsigned size,
                             uint64_t marker);
+/* The same, for a @marker that is no better a guess than the @other. */
+void res_guest_write_invention(ResGuest *guest, uint64_t address, uint64_t key, unsigned size,
+                               uint64_t marker, uint64_t other);
+/* Gives the result of a system call, where it is only the usual one. */
+int64_t res_guest_suppose(ResGuest *guest, int64_t result);
 /* Secrets that are most likely as they are on this machine, such as limits. */
 void res_guest_write_likeness(ResGuest *guest, uint64_t address, const void *bytes, size_t size,
                               uint64_t kind);

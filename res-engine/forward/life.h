@@ -8,6 +8,7 @@ typedef struct {
     const char *inputs;  /* a folder; NULL for the core's own */
     const char *sysroot; /* or NULL */
     double seconds;
+    uint64_t memory_mib;
     /* As for a search.  May be NULL. */
     bool (*progress)(void *context, uint64_t steps);
     void *context;

@@ -51,15 +51,24 @@ static ResBits unless_of_cache(const ResGuest *guest, ResBits bits) {
                : bits;
 }
 
-static bool record_writes(void *context, uint64_t address, const ResPage *page) {
-    ResGuest *guest = context;
-    for (size_t offset = 0; offset < RES_PAGE_SIZE; offset += RES_PAGE_WORD)
-        if (page->written[offset / RES_PAGE_WORD] && !res_range_contains(guest->stack, address) &&
-            !res_range_overlaps(guest->cache.contents, res_range(address, RES_PAGE_SIZE)))
-            res_tape_word(
-                &guest->tape, address + offset,
-                unless_of_cache(guest, res_bits_from_bytes(page->value + offset,
-                                                           page->known + offset, RES_PAGE_WORD)));
+typedef struct {
+    ResGuest *guest;
+    ResMemory *before;
+} Lookup;
+
+static bool tape_writes(void *context, uint64_t address, const ResPage *page) {
+    const Lookup *lookup = context;
+    ResGuest *guest = lookup->guest;
+    if (res_range_contains(guest->stack, address) ||
+        res_range_overlaps(guest->cache.contents, res_range(address, RES_PAGE_SIZE)))
+        return true;
+    for (size_t offset = 0; offset < RES_PAGE_SIZE; offset += RES_PAGE_WORD) {
+        ResBits old = res_memory_load(lookup->before, address + offset, RES_PAGE_WORD),
+                now =
+                    res_bits_from_bytes(page->value + offset, page->known + offset, RES_PAGE_WORD);
+        if (now.value != old.value || now.known != old.known)
+            res_tape_word(&guest->tape, address + offset, unless_of_cache(guest, now));
+    }
     return true;
 }
 
@@ -67,7 +76,7 @@ void res_guest_run_lookup(ResGuest *guest) {
     enum { STACK_BYTES = 4096 };
     uint64_t sp = guest->registers->slots[RES_RSP].value, depth = guest->calls.count;
     res_guest_summarise_function(guest);
-    ResPages *before = res_memory_save(guest->memory);
+    g_autoptr(ResMemory) before = res_memory_fork(guest->memory);
     guest->tape.is_paused = true;
     for (unsigned runs = 0; guest->calls.count >= depth && !guest->over && runs < MOST_LOOKUP_RUNS;
          runs++)
@@ -76,8 +85,8 @@ void res_guest_run_lookup(ResGuest *guest) {
     if (guest->calls.count >= depth)
         res_guest_give_up(guest, "the loader did not come back from its cache");
     guest->over = guest->trouble;
-    res_pages_foreach_changed(guest->memory->pages, before, record_writes, guest);
-    res_pages_unref(before);
+    res_pages_foreach_changed(guest->memory->pages, before->pages, tape_writes,
+                              &(Lookup){guest, before});
     res_tape_range(&guest->tape, RES_FACT_FORGET_MEMORY, guest->cache.contents);
     res_tape_range(&guest->tape, RES_FACT_FORGET_MEMORY, (ResRange){sp - STACK_BYTES, sp});
     res_tape_range(&guest->tape, RES_FACT_FORGET_REGISTERS,

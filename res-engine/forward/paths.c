@@ -7,6 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+enum { RECENT_SECONDS = 60 };
+
 char *res_guest_name_at(ResGuest *guest, uint64_t folder, uint64_t address) {
     g_autofree char *name = res_guest_string(guest, address);
     const ResOpenFile *open = (int)folder == AT_FDCWD ? NULL : res_files_at(&guest->files, folder);
@@ -21,6 +23,8 @@ static ResFile *find_made_up(ResFiles *files, const char *name, bool *removed) {
     *removed = g_hash_table_lookup_extended(files->written, name, NULL, &file) && !file;
     if (g_str_equal(name, "/dev/null"))
         return res_files_add(files, RES_FILE_NULL, name);
+    if (g_str_equal(name, "/dev/zero"))
+        return res_files_add(files, RES_FILE_ZERO, name);
     if (g_str_equal(name, "/dev/urandom") || g_str_equal(name, "/dev/random"))
         return res_files_add(files, RES_FILE_RANDOM, name);
     return file;
@@ -55,19 +59,25 @@ static int64_t call_openat(ResGuest *guest, const uint64_t *arguments) {
     int flags = (int)arguments[2];
     ResFile *file = find_file(files, name);
     bool removed = !file && g_hash_table_contains(files->written, name);
-    if (!file && flags & O_CREAT)
+    /* A file that is no older than the core was most likely made by the run itself. */
+    if (file && flags & O_CREAT && flags & O_EXCL &&
+        (!file->host || file->status.st_mtime + RECENT_SECONDS < guest->world->now))
+        return -EEXIST;
+    if ((!file && flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE)
         file = res_files_add(files, RES_FILE_REGULAR, name);
     if (!file && !removed && is_missing_input(files, name))
         file = res_files_add_missing(files, name);
-    if (!file && !removed && !g_path_is_absolute(name))
+    if (!file && !removed && (!g_path_is_absolute(name) || g_str_has_prefix(name, "/proc/self/")))
         g_hash_table_add(files->absent, g_strdup(name));
     if (!file)
         return g_str_equal(name, "/dev/tty") ? -ENXIO : -ENOENT;
+    if ((flags & O_TMPFILE) == O_TMPFILE)
+        return res_files_install(files, res_files_open(files, file, flags & O_ACCMODE), 0, 0);
     if (flags & O_DIRECTORY && file->kind != RES_FILE_FOLDER)
         return -ENOTDIR;
     if (flags & O_ACCMODE)
         g_hash_table_insert(files->written, g_strdup(name), file);
-    if (flags & O_TRUNC)
+    if (flags & (O_TRUNC | O_EXCL) && flags & (O_TRUNC | O_CREAT))
         res_file_write(file, 0, NULL, 0);
     return res_files_install(files, res_files_open(files, file, flags), 0,
                              flags & O_CLOEXEC ? FD_CLOEXEC : 0);
@@ -75,6 +85,10 @@ static int64_t call_openat(ResGuest *guest, const uint64_t *arguments) {
 
 static int64_t call_open(ResGuest *guest, const uint64_t *arguments) {
     return call_openat(guest, (uint64_t[]){(uint64_t)AT_FDCWD, arguments[0], arguments[1]});
+}
+
+static int64_t call_creat(ResGuest *guest, const uint64_t *arguments) {
+    return call_open(guest, (uint64_t[]){arguments[0], O_CREAT | O_WRONLY | O_TRUNC});
 }
 
 /* Returns 0, or minus an error number. */
@@ -98,6 +112,7 @@ static void write_status(ResGuest *guest, uint64_t address, const char *name,
                          const struct stat *status) {
     static const size_t secrets[] = {
         offsetof(struct stat, st_dev),          offsetof(struct stat, st_ino),
+        offsetof(struct stat, st_mode),         offsetof(struct stat, st_gid),
         offsetof(struct stat, st_blocks),       offsetof(struct stat, st_atim.tv_sec),
         offsetof(struct stat, st_atim.tv_nsec), offsetof(struct stat, st_mtim.tv_sec),
         offsetof(struct stat, st_mtim.tv_nsec), offsetof(struct stat, st_ctim.tv_sec),
@@ -207,12 +222,16 @@ static int64_t call_fchdir(ResGuest *guest, const uint64_t *arguments) {
     return open ? change_folder(guest, open->file->name) : -EBADF;
 }
 
-static int64_t call_unlink(ResGuest *guest, const uint64_t *arguments) {
-    char *name = res_guest_name_at(guest, (uint64_t)AT_FDCWD, arguments[0]);
+static int64_t call_unlinkat(ResGuest *guest, const uint64_t *arguments) {
+    char *name = res_guest_name_at(guest, arguments[0], arguments[1]);
     struct stat status;
     int result = find_status(&guest->files, name, 0, &status);
     g_hash_table_insert(guest->files.written, name, NULL);
     return result;
+}
+
+static int64_t call_unlink(ResGuest *guest, const uint64_t *arguments) {
+    return call_unlinkat(guest, (uint64_t[]){(uint64_t)AT_FDCWD, arguments[0]});
 }
 
 static int64_t call_rename(ResGuest *guest, const uint64_t *arguments) {
@@ -302,7 +321,9 @@ const ResSystemCallRow res_path_calls[] = {
     {SYS_chdir, call_chdir},
     {SYS_fchdir, call_fchdir},
     {SYS_unlink, call_unlink},
+    {SYS_unlinkat, call_unlinkat},
     {SYS_rmdir, call_unlink},
+    {SYS_creat, call_creat},
     {SYS_rename, call_rename},
     {SYS_mkdir, call_mkdir},
     {SYS_statfs, call_statfs},

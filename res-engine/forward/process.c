@@ -4,7 +4,9 @@
 #include <asm/prctl.h>
 #include <elf.h>
 #include <errno.h>
+#include <linux/capability.h>
 #include <linux/futex.h>
+#include <linux/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
@@ -58,7 +60,38 @@ static int64_t call_getpgrp(ResGuest *guest, G_GNUC_UNUSED const uint64_t *argum
 static int64_t call_umask(ResGuest *guest, const uint64_t *arguments) {
     uint32_t old = guest->umask;
     guest->umask = arguments[0] & 0777;
-    return old;
+    bool is_inherited = !guest->has_set_umask;
+    guest->has_set_umask = true;
+    return is_inherited ? res_guest_suppose(guest, old) : old;
+}
+
+static int64_t call_alarm(ResGuest *guest, const uint64_t *arguments) {
+    bool was_set = guest->has_set_alarm;
+    guest->has_set_alarm = (uint32_t)arguments[0];
+    return was_set ? res_guest_suppose(guest, 1) : 0;
+}
+
+static int64_t call_getgroups(ResGuest *guest, G_GNUC_UNUSED const uint64_t *arguments) {
+    return res_guest_suppose(guest, 0);
+}
+
+static int64_t call_prctl(ResGuest *guest, const uint64_t *arguments) {
+    switch ((int)arguments[0]) {
+    case PR_SET_NAME:
+    case PR_SET_DUMPABLE:
+    case PR_SET_PDEATHSIG:
+    case PR_SET_NO_NEW_PRIVS: return 0;
+    case PR_CAPBSET_READ:
+        return res_guest_suppose(guest, arguments[1] <= CAP_LAST_CAP ? 1 : -EINVAL);
+    default:
+        res_guest_give_up(guest, "it made prctl %d, which RES cannot emulate", (int)arguments[0]);
+        return 0;
+    }
+}
+
+static int64_t call_sleep(ResGuest *guest, G_GNUC_UNUSED const uint64_t *arguments) {
+    guest->waits++;
+    return 0;
 }
 
 static int64_t call_arch_prctl(ResGuest *guest, const uint64_t *arguments) {
@@ -123,19 +156,34 @@ static int64_t call_getrandom(ResGuest *guest, const uint64_t *arguments) {
     return (int64_t)MIN(arguments[1], LARGEST_RANDOM);
 }
 
-/* A short run is taken to lie within one second. */
-static void write_time(ResGuest *guest, uint64_t address, bool is_real, uint64_t unit) {
-    res_guest_write_secret(guest, address, 't' + is_real, sizeof(uint64_t),
-                           is_real ? (uint64_t)guest->world->now : UPTIME_SECONDS);
-    res_guest_write_secret(guest, address + sizeof(uint64_t), res_guest_next_key(guest, 'n'),
-                           sizeof(uint64_t),
-                           (NANOSECONDS / 7 + ++guest->ticks * TICK) % NANOSECONDS / unit);
+/* From one wait to the next, a clock is taken to stay within one second. */
+static const ResSecret *read_seconds(ResGuest *guest, int clock) {
+    clock = clock == CLOCK_REALTIME_COARSE ? CLOCK_REALTIME : clock;
+    uint64_t marker =
+        guest->waits + (clock == CLOCK_REALTIME
+                            ? (uint64_t)guest->world->now
+                            : UPTIME_SECONDS + (uint32_t)clock * (uint64_t)UPTIME_SECONDS);
+    return res_world_invent(guest->world,
+                            res_world_marker('t' + ((uint64_t)clock << 8)) + guest->waits,
+                            sizeof marker, marker, marker - 1);
+}
+
+static void write_seconds(ResGuest *guest, uint64_t address, int clock) {
+    const ResSecret *seconds = read_seconds(guest, clock);
+    res_guest_write(guest, address, &seconds->value, sizeof seconds->value);
+    res_tape_secret(&guest->tape, seconds);
+}
+
+static void write_time(ResGuest *guest, uint64_t address, int clock, uint64_t unit) {
+    uint64_t marker = NANOSECONDS / 7 + ++guest->ticks * TICK;
+    write_seconds(guest, address, clock);
+    res_guest_write_invention(guest, address + sizeof marker, res_guest_next_key(guest, 'n'),
+                              sizeof marker, marker % NANOSECONDS / unit,
+                              (marker + NANOSECONDS / 3) % NANOSECONDS / unit);
 }
 
 static int64_t call_clock_gettime(ResGuest *guest, const uint64_t *arguments) {
-    write_time(guest, arguments[1],
-               (int)arguments[0] == CLOCK_REALTIME || (int)arguments[0] == CLOCK_REALTIME_COARSE,
-               1);
+    write_time(guest, arguments[1], (int)arguments[0], 1);
     return 0;
 }
 
@@ -148,17 +196,15 @@ static int64_t call_clock_getres(ResGuest *guest, const uint64_t *arguments) {
 
 static int64_t call_gettimeofday(ResGuest *guest, const uint64_t *arguments) {
     if (arguments[0])
-        write_time(guest, arguments[0], true, NANOSECONDS / G_USEC_PER_SEC);
+        write_time(guest, arguments[0], CLOCK_REALTIME, NANOSECONDS / G_USEC_PER_SEC);
     return 0;
 }
 
 static int64_t call_time(ResGuest *guest, const uint64_t *arguments) {
-    const ResSecret *now =
-        res_world_secret(guest->world, 't' + true, sizeof(uint64_t), (uint64_t)guest->world->now);
     if (arguments[0])
-        res_guest_write_secret(guest, arguments[0], 't' + true, sizeof(uint64_t), now->value);
-    guest->secret_result = now;
-    return (int64_t)now->value;
+        write_seconds(guest, arguments[0], CLOCK_REALTIME);
+    guest->secret_result = read_seconds(guest, CLOCK_REALTIME);
+    return (int64_t)guest->secret_result->value;
 }
 
 static int64_t call_times(ResGuest *guest, const uint64_t *arguments) {
@@ -226,14 +272,15 @@ const ResSystemCallRow res_process_calls[] = {
     {SYS_exit_group, call_exit},
     {SYS_set_robust_list, succeed},
     {SYS_setrlimit, succeed},
-    {SYS_prctl, succeed},
-    {SYS_getgroups, succeed},
-    {SYS_nanosleep, succeed},
-    {SYS_clock_nanosleep, succeed},
+    {SYS_prctl, call_prctl},
+    {SYS_getgroups, call_getgroups},
+    {SYS_nanosleep, call_sleep},
+    {SYS_clock_nanosleep, call_sleep},
     {SYS_sched_yield, succeed},
-    {SYS_alarm, succeed},
+    {SYS_alarm, call_alarm},
     {SYS_fadvise64, succeed},
     {SYS_fsync, succeed},
+    {SYS_fsetxattr, succeed},
     {SYS_flock, succeed},
     {SYS_chmod, succeed},
     {SYS_fchmod, succeed},

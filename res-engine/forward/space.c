@@ -2,6 +2,7 @@
 #include "forward/guest.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -137,7 +138,8 @@ static int64_t call_mmap(ResGuest *guest, const uint64_t *arguments) {
     else
         res_guest_map_zeros(guest, range, protection);
     if (open && flags & MAP_SHARED)
-        RES_PUSH(guest->shared_mappings) = (ResFileMapping){range, open->file, arguments[5]};
+        RES_PUSH(guest->shared_mappings) =
+            (ResFileMapping){range, open->file, arguments[5], open->flags & O_ACCMODE};
     return (int64_t)address;
 }
 
@@ -173,7 +175,9 @@ static int64_t call_mremap(ResGuest *guest, const uint64_t *arguments) {
     } else {
         new = res_range(place(guest, new.end - new.start, NULL), new.end - new.start);
         size_t size = old.end - old.start;
-        if (!new.start || size > LARGEST_COPY)
+        if (size > LARGEST_COPY)
+            res_guest_give_up(guest, "it moved a mapping of over %d MiB", LARGEST_COPY >> 20);
+        if (!new.start || guest->over)
             return -ENOMEM;
         g_autofree uint8_t *bytes = g_malloc(size);
         res_guest_read(guest, old.start, bytes, size);

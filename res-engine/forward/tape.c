@@ -30,6 +30,7 @@ void res_tape_deinit(ResTape *tape) {
         res_path_free(tape->stretches.items[--tape->stretches.count].path);
     g_free(tape->stretches.items);
     g_free(tape->secrets.items);
+    g_free(tape->doubts.items);
     g_array_unref(tape->facts);
     g_byte_array_unref(tape->data);
 }
@@ -103,18 +104,15 @@ void res_tape_memory(ResTape *tape, ResMemory *memory, ResRange range) {
 }
 
 void res_tape_secret(ResTape *tape, const ResSecret *secret) {
-    RES_PUSH(tape->secrets) = (ResSecretUse){tape->facts->len - 1, secret, false};
+    RES_PUSH(tape->secrets) =
+        (ResSecretUse){tape->facts->len - 1, secret, secret ? *secret : (ResSecret){0}, false};
 }
 
 void res_tape_settle(ResTape *tape) {
     for (ResSecretUse *use = tape->secrets.items; use < tape->secrets.items + tape->secrets.count;
          use++) {
-        const ResFact *fact = &g_array_index(tape->facts, ResFact, use->fact);
         const ResSecret *secret = g_steal_pointer(&use->secret);
-        use->confirmed = secret && secret->confirmed &&
-                         (fact->kind == RES_FACT_DATA ? !memcmp(tape->data->data + fact->bits.value,
-                                                                &secret->value, fact->size)
-                                                      : fact->bits.value == secret->value);
+        use->confirmed = secret && secret->confirmed && secret->value == use->used.value;
     }
 }
 
@@ -136,11 +134,16 @@ ResSuffix *res_tape_path_suffix(const ResTape *tape, ResCode *code) {
     return suffix;
 }
 
+static void add_to_layers(ResSuffix *suffix, const ResFact *fact) {
+    res_suffix_add_fact(suffix, RES_LIKELY, fact);
+    res_suffix_add_fact(suffix, RES_GUESSED, fact);
+}
+
 void res_tape_add_facts(const ResTape *tape, ResSuffix *suffix, bool with_markers) {
     g_autoptr(GBytes) data = g_bytes_new(tape->data->data, tape->data->len);
     res_suffix_set_data(suffix, data);
     res_suffix_set_stop(suffix, RES_STOP_START);
-    for (guint i = 0, next_secret = 0; i < tape->facts->len; i++) {
+    for (guint i = 0, next_secret = 0, next_doubt = 0; i < tape->facts->len; i++) {
         ResFact fact = g_array_index(tape->facts, ResFact, i);
         fact.position = tape->steps - fact.position;
         if (next_secret < tape->secrets.count && tape->secrets.items[next_secret].fact == i &&
@@ -148,7 +151,13 @@ void res_tape_add_facts(const ResTape *tape, ResSuffix *suffix, bool with_marker
             fact.kind = fact.kind == RES_FACT_DATA ? RES_FACT_FORGET_MEMORY : fact.kind;
             fact.bits = RES_BITS_UNKNOWN;
         }
-        res_suffix_add_fact(suffix, RES_LIKELY, &fact);
-        res_suffix_add_fact(suffix, RES_GUESSED, &fact);
+        add_to_layers(suffix, &fact);
+        for (; !with_markers && next_doubt < tape->doubts.count &&
+               tape->doubts.items[next_doubt].position == i;
+             next_doubt++) {
+            ResFact doubt = tape->doubts.items[next_doubt];
+            doubt.position = fact.position;
+            add_to_layers(suffix, &doubt);
+        }
     }
 }

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     guint fact;
     const ResSecret *secret; /* until the tape is settled */
+    ResSecret used;          /* as it was then */
     bool confirmed;
 } ResSecretUse;
 
@@ -26,6 +27,7 @@ typedef struct {
     GArray *facts;                    /* whose positions count the steps so far */
     GByteArray *data;
     RES_VECTOR(ResSecretUse) secrets; /* in the order of their facts */
+    RES_VECTOR(ResFact) doubts;       /* each undoes part of the fact whose index is its position */
 } ResTape;
 
 void res_tape_init(ResTape *tape, uint64_t pc);

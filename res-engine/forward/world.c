@@ -26,13 +26,26 @@ void res_world_deinit(ResWorld *world) {
     g_ptr_array_unref(world->folders);
 }
 
-const ResSecret *res_world_secret(ResWorld *world, uint64_t key, unsigned size, uint64_t marker) {
+const ResSecret *res_world_invent(ResWorld *world, uint64_t key, unsigned size, uint64_t marker,
+                                  uint64_t other) {
     ResSecret *secret = g_hash_table_lookup(world->secrets, GSIZE_TO_POINTER(key));
     if (!secret)
         g_hash_table_insert(world->secrets, GSIZE_TO_POINTER(key), secret = g_new0(ResSecret, 1));
     if (!secret->found_at || secret->size != size)
-        *secret = (ResSecret){.value = marker & res_width_mask(8 * size), .size = size};
+        *secret = (ResSecret){.key = key,
+                              .value = marker & res_width_mask(8 * size),
+                              .other = other & res_width_mask(8 * size),
+                              .size = size};
     return secret;
+}
+
+const ResSecret *res_world_secret(ResWorld *world, uint64_t key, unsigned size, uint64_t marker) {
+    return res_world_invent(world, key, size, marker, marker);
+}
+
+void res_world_fix_secret(ResWorld *world, const ResSecret *like, uint64_t value) {
+    ResSecret *secret = (ResSecret *)res_world_secret(world, like->key, like->size, value);
+    secret->found_at = RES_FOUND_SOMEWHERE;
 }
 
 uint64_t res_world_marker(uint64_t key) {

@@ -9,11 +9,15 @@
 #include "ir/code.h"
 
 typedef struct {
-    uint64_t value;
+    uint64_t key, value;
+    uint64_t other; /* as good a guess as the marker; or the marker, if that is from this machine */
     unsigned size;
     uint64_t found_at; /* where the core showed it, or 0 while it is a marker */
     bool confirmed;    /* by the latest run, which left it where the core has it */
 } ResSecret;
+
+/* For a secret that shared its marker with others. */
+#define RES_FOUND_SOMEWHERE UINT64_MAX
 
 typedef enum {
     RES_CHOICE_FOLDER,
@@ -49,6 +53,11 @@ void res_world_deinit(ResWorld *world);
 /* The secret of this @key.  At first it has the @size bytes of @marker.  It lasts as long as
  * @world has its secrets. */
 const ResSecret *res_world_secret(ResWorld *world, uint64_t key, unsigned size, uint64_t marker);
+/* The same, where the @marker is no better than the @other. */
+const ResSecret *res_world_invent(ResWorld *world, uint64_t key, unsigned size, uint64_t marker,
+                                  uint64_t other);
+/* Makes the secret that is @like this one have @value from now on. */
+void res_world_fix_secret(ResWorld *world, const ResSecret *like, uint64_t value);
 /* A marker that is unlike any other. */
 uint64_t res_world_marker(uint64_t key);
 

@@ -115,6 +115,7 @@ static ResPage *own_page(ResMemory *memory, uint64_t address) {
         reset_bytes(memory, page, page_range(address), marker);
     }
     memory->pages_copied += origin == RES_PAGE_COPIED;
+    memory->pages_made += origin == RES_PAGE_BLANK;
     memory->reads[res_page_cache_index(address)].tag = 0;
     return page;
 }

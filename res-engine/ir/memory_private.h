@@ -27,6 +27,7 @@ struct ResMemory {
     bool unpinned;
     ResPages *pages;
     uint64_t pages_copied; /* because a fork or a saved state shared them */
+    uint64_t pages_made;   /* blank ones */
     bool guarded;          /* the caches hold only pages whose mapping allows the access */
     ResReadEntry reads[RES_PAGE_CACHE_SIZE];
     ResWriteEntry writes[RES_PAGE_CACHE_SIZE];

@@ -72,8 +72,12 @@ static ResSuffix *try_whole_life(ResSynthesis *synthesis, const ResSearchLimits 
     double left = (seconds - g_timer_elapsed(timer, NULL)) * LIFE_SHARE;
     bool is_answered =
         limits->seconds <= 0 && !limits->insists && res_suffix_stop(suffix) == RES_STOP_CAUSE;
-    const ResLifeOptions options = {limits->inputs, res_core_sysroot(synthesis->cast->core),
-                                    is_answered ? MIN(left, SECONDS_AFTER_CAUSE) : left, may_go_on,
+    const ResLifeOptions options = {limits->inputs,
+                                    res_core_sysroot(synthesis->cast->core),
+                                    is_answered ? MIN(left, SECONDS_AFTER_CAUSE) : left,
+                                    limits->memory_mib ? limits->memory_mib
+                                                       : RES_DEFAULT_MEMORY_MIB,
+                                    may_go_on,
                                     &watch};
     ResLifeNotes notes = {0};
     synthesis->life = watch.interrupted ? NULL : res_life_find(suffix, &options, &notes);

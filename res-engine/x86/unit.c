@@ -172,3 +172,12 @@ bool res_unit_run(ResUnit *unit, ResMachine *machine, const ResCore *core,
     machine->pc = res_instruction_end(instruction);
     return true;
 }
+
+const char *res_unit_name(const ResCore *core, const ResInstruction *instruction) {
+    uint8_t bytes[RES_MAX_INSTRUCTION_LENGTH];
+    Decoded decoded;
+    return res_x86_decode(bytes, res_core_read(core, instruction->address, sizeof bytes, bytes),
+                          &decoded)
+               ? ZydisMnemonicGetString(decoded.instruction.mnemonic)
+               : "an instruction";
+}

@@ -35,3 +35,6 @@ bool res_unit_run(ResUnit *unit, ResMachine *machine, const ResCore *core,
 /* The bytes that xsave needs for the components in @mask: in its compact form, or else the
  * standard. */
 uint64_t res_xsave_size(uint64_t mask, bool compact);
+
+/* Its mnemonic. */
+const char *res_unit_name(const ResCore *core, const ResInstruction *instruction);

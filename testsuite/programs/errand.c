@@ -33,8 +33,10 @@ static void read_order(const char *name) {
     if (!file || !fgets(line, sizeof line, file))
         exit(1);
     order.quantity = atol(line);
+#ifndef LATE
     if (order.quantity > 100)
         order.address = NULL; /* cause */
+#endif
 }
 
 static void nudge(int signal) {
@@ -57,10 +59,20 @@ static void sort_parcels(void) {
 /* Only the clock, which is gone by the end, says where this writes. */
 static void glance_at_clock(void) {
     volatile char slots[8];
+    volatile long through_x87, through_pipe;
+    int ends[2];
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
 #ifdef USES_CLOCK
     slots[now.tv_nsec % 8] = 1;
+    through_x87 = (long)((long double)now.tv_nsec * 2);
+    if (pipe(ends) || write(ends[1], &now.tv_nsec, sizeof(long)) < 0 ||
+        read(ends[0], (long *)&through_pipe, sizeof(long)) < 0)
+        exit(1);
+#endif
+#ifdef FOLLOWS_CLOCK
+    for (volatile long round = 0; round < now.tv_nsec >> 26; round++)
+        continue;
 #endif
     now.tv_sec = now.tv_nsec = slots[0] = 0; /* clock */
 }
@@ -97,5 +109,9 @@ int main(int argc, char **argv) {
     glance_at_clock();
     weight = (long double)order.quantity / 7 + 0.25L;
     write_receipt();
+#ifdef LATE
+    if (order.quantity > 100)
+        order.address = NULL;
+#endif
     return order.address[0]; /* failure */
 }
