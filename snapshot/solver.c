@@ -140,6 +140,23 @@ static void hand_on_worth(ResSolver *solver, ResTerm from, ResTerm to) {
     edit(solver, to)->worth += worth;
 }
 
+/* Neither an address, a small number, text nor a stack canary, whose low byte is 0. */
+static bool looks_random(uint64_t value) {
+    int ones = __builtin_popcountll(value);
+    return value >> 56 && (value >> 56) < UINT8_MAX && (uint8_t)value &&
+           value & UINT64_C(0x8080808080808080) && ones > 16 && ones < 48;
+}
+
+/* That a lost value equalled a random one, as in free's test for a double free, counts against a
+ * path until something confirms it. */
+static void doubt_coincidence(ResSolver *solver, ResTerm term, uint64_t value) {
+    static const float COINCIDENCE_BITS = 16;
+    if (!looks_random(value))
+        return;
+    solver->evidence -= COINCIDENCE_BITS;
+    edit(solver, term)->worth += COINCIDENCE_BITS;
+}
+
 /* Applies one constraint.  True if it has nothing more to say. */
 static bool revise(ResSolver *solver, const ResConstraint *constraint, uint32_t index) {
     const ResTerm *terms = constraint->terms;
@@ -176,10 +193,12 @@ static bool revise(ResSolver *solver, const ResConstraint *constraint, uint32_t 
             return true;
         }
         narrow(solver, terms[i + 1], &domain, guess, index);
-        if (res_domain_is_exact(&args[i]))
-            hand_on_worth(solver, terms[0], terms[i + 1]);
-        else
-            settled = false;
+        settled &= res_domain_is_exact(&args[i]);
+        if (!res_domain_is_exact(&args[i]))
+            continue;
+        hand_on_worth(solver, terms[0], terms[i + 1]);
+        if (constraint->op == RES_OP_EQUAL)
+            doubt_coincidence(solver, terms[i + 1], args[i].low);
     }
     return settled;
 }

@@ -27,7 +27,7 @@ PASSAGES = {
     "tail call from main": ["main_tail.c"],
     "wild jump": ["wild.c"],
 }
-# Beyond these, a likely step is known to be wrong.
+# The history crosses these in one summary.
 UNWINDINGS = {
     "caught exception": ["caught.cc"],
 }
