@@ -26,6 +26,8 @@ PASSAGES = {
     "tail calls": ["tail.c"],
     "tail call from main": ["main_tail.c"],
     "wild jump": ["wild.c"],
+    "a callee that moves its frame": ["moved_frame.c"],
+    "one that has returned": ["moved_frame.c", "-DRETURNS"],
 }
 # The history crosses these in one summary.
 UNWINDINGS = {

@@ -72,9 +72,41 @@ static GArray *unwind(ResFrames *frames) {
     return g_array_append_vals(live, rest->data, rest->len);
 }
 
+static bool sets_frame_pointer(const ResInstruction *instruction) {
+    bool reads = false, writes = false;
+    for (const ResIrOp *op = instruction->ops; op < instruction->ops + instruction->op_count;
+         op++) {
+        if (op->code == RES_IR_LOAD)
+            return false;
+        reads |= op->args[0] == RES_RSP;
+        writes |= op->out == RES_RBP;
+    }
+    return reads && writes;
+}
+
+/* libffi's call stub moves its return address, and returns with another stack pointer than it got.
+ * Such a function gives itself away by a frame pointer that does not come from the stack pointer.
+ */
+static bool moves_its_frame(ResFrames *frames, uint64_t pc) {
+    ResRegister base;
+    int64_t offset;
+    const ResRoutine *routine =
+        res_core_cfa_rule(frames->core, pc, &base, &offset) && base == RES_RBP
+            ? res_flow_routine_around(frames->flow, pc)
+            : NULL;
+    for (uint32_t block = 0; routine && block < routine->block_count; block++)
+        for (uint32_t i = 0; i < routine->blocks[block]->count; i++)
+            if (sets_frame_pointer(routine->blocks[block]->instructions[i]))
+                return false;
+    return routine && !routine->partial;
+}
+
 static void unwind_further(ResFrames *frames) {
     g_clear_pointer(&frames->live, g_array_unref);
     frames->live = unwind(frames);
+    for (guint i = 0; i + 1 < frames->live->len; i++)
+        if (moves_its_frame(frames, res_frame_pc(frame_at(frames, i), i == 0)))
+            g_array_index(frames->live, ResFrame, i + 1).general[RES_RSP] = RES_BITS_UNKNOWN;
     frames->limit = frames->live->len < frames->limit ? 0 : 2 * frames->limit;
 }
 

@@ -117,14 +117,16 @@ static bool summary_writes(ResTrail *trail, const ResDatum *datum, ResPosition p
            before.value != datum->bits.value;
 }
 
-/* How a library turns text into a number says less than which text it was. */
-static bool returns_from_parser(ResTrail *trail, ResPosition position, ResCall *call) {
+/* How a library turns text into a number says less than which text it was.  How malloc came by an
+ * address says nothing, and in a whole life would lead to the sizes of all earlier blocks. */
+static bool returns_from_model(ResTrail *trail, ResPosition position, ResCall *call) {
     ResPosition before = res_trail_after(trail, position);
     return res_trail_lwp(trail, before) == res_trail_lwp(trail, position) &&
            res_trail_is_library(trail, res_trail_pc(trail, position)) &&
            !res_trail_is_library(trail, res_trail_pc(trail, before)) &&
            res_trail_step_over(trail, &before) && res_trail_call_at(trail, before, call) &&
-           call->model->role == RES_CALL_PARSES;
+           (call->model->role == RES_CALL_PARSES ||
+            (res_trail_is_whole(trail) && res_call_allocates(call->model)));
 }
 
 static void find_slot_writer(ResTrail *trail, ResSource *source) {
@@ -164,10 +166,10 @@ static void find_slot_writer(ResTrail *trail, ResSource *source) {
             }
             if (depth++ == 0 && holds_results(datum->slot))
                 source->returned_at = at;
-            ResCall parser;
-            if (datum->slot == RES_RAX && returns_from_parser(trail, at, &parser)) {
+            ResCall modelled;
+            if (datum->slot == RES_RAX && returns_from_model(trail, at, &modelled)) {
                 source->kind = RES_SOURCE_SUMMARY;
-                source->position = parser.position;
+                source->position = modelled.position;
                 source->returned_at = at;
                 return;
             }
