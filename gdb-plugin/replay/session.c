@@ -51,9 +51,10 @@ void session_enter_imagined(Session *session, ResSuffix *imagined) {
 }
 
 void session_leave_imagined(Session *session) {
-    g_autoptr(ResSuffix) imagined = session->suffix;
+    ResSuffix *imagined = session->suffix;
     session->suffix = g_steal_pointer(&session->history);
     jump_from_core(session, session->history_position);
+    res_suffix_free(imagined);
 }
 
 ResPosition session_position(const Session *session) {

@@ -45,4 +45,4 @@ typedef enum {
 } MoveEnd;
 
 /* For MOVE_WATCH, sets @watch to the one that triggered. */
-MoveEnd timeline_move(Timeline *timeline, const Motion *motion, ResWatch *watch);
+MoveEnd timeline_move(Timeline *timeline, const Motion *request, ResWatch *watch);

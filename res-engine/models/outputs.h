@@ -6,7 +6,7 @@
 /* At each argument from @first to @last, @bytes for each that argument @count says. */
 typedef struct {
     const char *names; /* with spaces between them */
-    int8_t first, last;
+    int first, last;
     uint8_t bytes;
     int8_t count; /* or RES_NO_ARGUMENT, for one */
 } ResCallOutputs;

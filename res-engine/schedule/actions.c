@@ -268,7 +268,7 @@ static uint32_t find_action(const ResBoard *board, const ResLane *lane, ResEvent
 }
 
 /* No thread departs before all have arrived.  One that is still waiting may be a round behind. */
-static void order_arrival(Builder *builder, uint32_t arrival) {
+static void order_arrival(Builder *builder, const ResCore *core, uint32_t arrival) {
     ResBoard *board = builder->board;
     const ResAction *action = &board->actions.items[arrival];
     int departures = 0;
@@ -276,8 +276,7 @@ static void order_arrival(Builder *builder, uint32_t arrival) {
                        departures) < arrival)
         departures++;
     uint32_t count = 0, first = board->precedences.count, parties = 0;
-    res_core_read(builder->strand->scene->core, action->event.range.start + BARRIER_COUNT_OFFSET,
-                  sizeof count, &count);
+    res_core_read(core, action->event.range.start + BARRIER_COUNT_OFFSET, sizeof count, &count);
     for (const ResLane *lane = board->lanes.items; lane < board->lanes.items + board->lanes.count;
          lane++) {
         uint32_t newest_arrival = find_action(board, lane, RES_EVENT_ARRIVE, action->object, 0);
@@ -335,7 +334,7 @@ ResActions *res_actions_new(const ResStrands *strands, ResGrade layer) {
     divide_into_cells(&builder, first->scene->core);
     for (uint32_t i = 0; i < actions->board.actions.count; i++) {
         if (actions->board.actions.items[i].event.kind == RES_EVENT_ARRIVE)
-            order_arrival(&builder, i);
+            order_arrival(&builder, first->scene->core, i);
         else if (actions->board.actions.items[i].event.kind == RES_EVENT_CREATE)
             order_creation(&builder, i);
     }

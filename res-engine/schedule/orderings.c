@@ -125,7 +125,7 @@ static bool is_forced(Finder *finder, uint32_t earlier, uint32_t later) {
         if (action->thread == 0)
             ordered = action->event.position;
     }
-    uint32_t counts[RES_MAX_STRANDS];
+    uint32_t counts[RES_MAX_STRANDS] = {0};
     for (uint32_t thread = 0; thread < likely->lanes.count; thread++) {
         ResLane *lane = &likely->lanes.items[thread];
         counts[thread] = lane->count;

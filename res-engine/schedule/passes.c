@@ -201,7 +201,8 @@ static void search_strands(Effort *effort, uint64_t steps, uint64_t total) {
         deepen(effort, wanted, total);
     }
     /* A candidate has a length of its own, which a limit in steps cannot allow. */
-    if (!passes->handed && total > passes->count * MOST_CANDIDATE_STEPS && may_go_on(effort)) {
+    if (!passes->handed && total > (uint64_t)passes->count * MOST_CANDIDATE_STEPS &&
+        may_go_on(effort)) {
         ResSearchLimits limits = share_of(effort, passes->count - 1, 0, g_get_monotonic_time());
         limits.seconds /= CANDIDATE_SHARES;
         res_candidates_try(passes->strands, passes->count, &passes->contested,

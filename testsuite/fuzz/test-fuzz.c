@@ -42,7 +42,7 @@ static void survives_mutations(void **state) {
 
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     unsigned refused = 0;
-    for (unsigned i = 0; i < MUTANTS; i++) {
+    for (unsigned i = 0; seeds->len && i < MUTANTS; i++) {
         size_t size;
         g_autofree uint8_t *bytes =
             g_bytes_unref_to_data(g_bytes_ref(seeds->pdata[i % seeds->len]), &size);
