@@ -52,4 +52,3 @@ endif
 	%D%/training.h
 %C%_res_cc_CPPFLAGS = $(AM_CPPFLAGS) $(LLVM_CPPFLAGS) -DRES_CLANG='"$(CLANG)"'
 %C%_res_cc_LDADD = libengine.la $(LLVM_LIBS)
-EXTRA_DIST += %D%/runtime/.clang-tidy
