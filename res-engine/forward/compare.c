@@ -23,8 +23,8 @@ typedef struct {
 
 /* Small and round numbers, such as limits, turn up by chance too often. */
 static bool is_distinctive(uint64_t marker) {
-    enum { SMALL = 1 << 12 };
-    return (uint32_t)(marker + SMALL) >= 2 * SMALL && (marker + 1) % SMALL > 1;
+    enum { SMALL = 1 << 16, ROUND = 1 << 12 };
+    return (uint32_t)(marker + SMALL) >= 2 * SMALL && (marker + 1) % ROUND > 1;
 }
 
 static unsigned sieve_index(uint64_t value) {
