@@ -2,6 +2,7 @@
 
 #include "search/choices.h"
 
+#include <elf.h>
 #include <math.h>
 
 /* The chance, over a whole history, that is allowed for some likely step being wrong. */
@@ -143,6 +144,16 @@ static uint64_t trust_used_after(const ResGrader *grader, const ResTree *tree, c
     return used + (grader->regions->len ? node->walked - node->parent->walked : 0);
 }
 
+/* The way through the vDSO depends on the clock, of which the habits know only one moment. */
+static bool follows_clock(const ResTree *tree, const ResNode *node) {
+    uint64_t vdso;
+    const ResCore *core = tree->walker.scene->core;
+    const ResMapping *mapping =
+        res_core_auxv(core, AT_SYSINFO_EHDR, &vdso) ? res_core_mapping_at(core, vdso) : NULL;
+    return mapping && res_range_contains(mapping->range, node->move.to.pc) &&
+           res_range_contains(mapping->range, node->parent->move.to.pc);
+}
+
 /* Guessed steps hide writes, and these can make the true path look hopeless.  So evidence from
  * beyond them is trusted for only so long; after that every choice is in doubt. */
 static void distrust(ResGrader *grader, ResBeam *beam, uint32_t depth) {
@@ -151,7 +162,7 @@ static void distrust(ResGrader *grader, ResBeam *beam, uint32_t depth) {
     for (uint32_t fork = grader->depth; fork < depth; fork++) {
         const ResNode *node = res_tree_at(tree, fork + 1);
         trusted = trust_used_after(grader, tree, node, trusted);
-        if (trusted > TRUSTED_STEPS && !is_only_way(tree, node)) {
+        if ((trusted > TRUSTED_STEPS || follows_clock(tree, node)) && !is_only_way(tree, node)) {
             RES_PUSH(beam->doubts) = (ResDoubt){
                 .alternative.newest = node->parent->steps + 1, .fork = fork, .calls = true};
             return;
