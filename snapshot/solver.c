@@ -151,7 +151,7 @@ static bool looks_random(uint64_t value) {
  * path until something confirms it. */
 static void doubt_coincidence(ResSolver *solver, ResTerm term, uint64_t value) {
     static const float COINCIDENCE_BITS = 16;
-    if (!looks_random(value))
+    if (!solver->doubts_coincidences || !looks_random(value))
         return;
     solver->evidence -= COINCIDENCE_BITS;
     edit(solver, term)->worth += COINCIDENCE_BITS;

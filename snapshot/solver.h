@@ -50,6 +50,7 @@ typedef struct {
     RES_VECTOR(uint32_t) alarms; /* that have rung; the caller takes them */
     uint32_t fresh;              /* terms from here on are newer than every mark */
     double evidence;
+    bool doubts_coincidences; /* an unconfirmed match with a random number costs evidence */
     bool failed;
     ResGuess blame; /* what the failure rests on */
 } ResSolver;

@@ -3,6 +3,8 @@
 
 #include "x86/abi.h"
 
+#include <signal.h>
+
 static const ResRegister saved_registers[RES_SAVED_COUNT] = {RES_RBX, RES_RBP, RES_R12,
                                                              RES_R13, RES_R14, RES_R15};
 
@@ -19,6 +21,8 @@ void res_walker_init(ResWalker *walker, ResScene *scene, const ResHabits *habits
                               .recurs = habits ? res_habits_recurs : NULL,
                               .context = habits};
     res_snapshot_init(&walker->snapshot, &setup, registers);
+    /* An abort may be about just such a match, as that of a double free is. */
+    walker->snapshot.solver.doubts_coincidences = res_core_process(scene->core)->signal != SIGABRT;
     walker->at.place = res_frames_live_place(scene->frames, 0);
     RES_PUSH(walker->records) = (ResCallRecord){0};
 }
