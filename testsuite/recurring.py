@@ -8,14 +8,11 @@ from pathlib import Path
 from random import Random
 from typing import Any, Callable, Sequence
 
-import pytest
-
 from crashes import PROGRAMS, Crash
 
 FOLDER = PROGRAMS / "recurring"
 _RES = Path(os.environ.get("RES", PROGRAMS.parent.parent / "build" / "res"))
-needs_llvm = pytest.mark.skipif(not (_RES.parent / "breadcrumbs" / "res-cc").exists(),
-                                reason="RES was built without LLVM")
+HAS_LLVM = (_RES.parent / "breadcrumbs" / "res-cc").exists()
 # The events that come before the cause, and again between the cause and the crash.
 EVENTS = 60
 

@@ -10,7 +10,7 @@ from calibration.claims import read_claims, synthesize
 from calibration.judge import judge
 from calibration.recording import Run, recorder_beside
 from crashes import Crash, make_crash
-from recurring import FOLDER, INPUTS, build, dump, explain, needs_llvm, reaches_cause
+from recurring import FOLDER, HAS_LLVM, INPUTS, build, dump, explain, reaches_cause
 
 STEPS = ["--steps", "100000"]
 
@@ -19,7 +19,7 @@ def overview(res, crash, *options):
     return json.loads(res("synth", crash.program, crash.core, "--json", *options).stdout)
 
 
-@needs_llvm
+@pytest.mark.skipif(not HAS_LLVM, reason="RES was built without LLVM")
 @pytest.mark.parametrize("name, level, text", [
     ("turnstile.c", "-O0", "cprrpc=pm" + "cprpp" * 8 + "="),
     ("turnstile.c", "-O2", "cprrpc=pm" + "cprpp" * 8 + "="),
@@ -42,7 +42,7 @@ def test_the_whole_run_is_proven_and_true(res_path, tmp_path, name, level, text)
     assert reaches_cause(crash, explain(res_path, crash))
 
 
-@needs_llvm
+@pytest.mark.skipif(not HAS_LLVM, reason="RES was built without LLVM")
 def test_a_library_a_fork_and_signals(res, res_path, tmp_path):
     source, library = FOLDER / "library.c", tmp_path / "libgauge.so"
     res("cc", "-g", "-O2", "-fPIC", "-MD", "-c", source, "-o", tmp_path / "library.o")
@@ -58,7 +58,7 @@ def turnstile(res_path, tmp_path_factory):
     return build(res_path, FOLDER / "turnstile.c", tmp_path_factory.mktemp("turnstile"), "-O1")
 
 
-@needs_llvm
+@pytest.mark.skipif(not HAS_LLVM, reason="RES was built without LLVM")
 def test_gdb_steps_back_to_the_cause_and_reloads_it(turnstile, replay, tmp_path):
     gdb = replay(dump(turnstile, INPUTS["turnstile.c"](Random(0))), "-steps 100000")
     gdb(f"break {turnstile.place('cause')}")
@@ -71,14 +71,14 @@ def test_gdb_steps_back_to_the_cause_and_reloads_it(turnstile, replay, tmp_path)
     assert extended["grades"] == loaded["grades"]
 
 
-@needs_llvm
+@pytest.mark.skipif(not HAS_LLVM, reason="RES was built without LLVM")
 def test_a_ring_that_has_wrapped_just_ends(res, turnstile):
     report = overview(res, dump(turnstile, "cp" * 9000 + "m="), "--steps", "3000")
     [ring] = report["breadcrumbs"]
     assert ring["state"] == "wrapped" and report["grades"]["proven"] == 3000
 
 
-@needs_llvm
+@pytest.mark.skipif(not HAS_LLVM, reason="RES was built without LLVM")
 @pytest.mark.parametrize("offset, most", [(0, 0), (16 + 4 * 600, 400)], ids=["guard", "middle"])
 def test_what_has_been_overwritten_is_not_believed(res, turnstile, offset, most):
     scribble = f"set *(long *) ((char *) &res_ring + {offset}) = 0x4141414141414141"
@@ -88,7 +88,7 @@ def test_what_has_been_overwritten_is_not_believed(res, turnstile, offset, most)
     assert "have been overwritten" in res("synth", crash.program, crash.core, "--steps=50").stdout
 
 
-@needs_llvm
+@pytest.mark.skipif(not HAS_LLVM, reason="RES was built without LLVM")
 def test_the_results_of_system_calls(res_path, replay, tmp_path):
     crash = build(res_path, FOLDER / "packets.c", tmp_path, "--syscalls", "-O0")
     gdb = replay(dump(crash, "R\1.D\7.......D\3...A\1."))

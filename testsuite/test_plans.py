@@ -8,9 +8,9 @@ from random import Random
 import pytest
 
 from crashes import Crash
-from recurring import FOLDER, INPUTS, build, dump, explain, needs_llvm, reaches_cause, refine
+from recurring import FOLDER, HAS_LLVM, INPUTS, build, dump, explain, reaches_cause, refine
 
-pytestmark = needs_llvm
+pytestmark = pytest.mark.skipif(not HAS_LLVM, reason="RES was built without LLVM")
 EDGE = 1
 
 

@@ -9,7 +9,7 @@ enum { MAX_RECOVERIES = 10, MAX_RUNS = 48 };
 /* A longer run is repeated with other choices only if it came close. */
 enum { CHEAP_STEPS = 5000000 };
 
-/* A longer run that matches is taken as it is. */
+/* A longer run that matches is repeated only for another folder or length of input. */
 enum { POLISHED_STEPS = 50000000 };
 
 static void clear(ResOutcome *outcome) {
@@ -35,8 +35,12 @@ static bool is_cheap(const ResOutcome *outcome) {
  * goes on while runs are short. */
 static bool is_settled(const ResTrial *trial) {
     const ResOutcome *best = &trial->best;
-    return matches(best) && (!best->difference.bytes || best->guest->tape.steps > POLISHED_STEPS ||
-                             g_get_monotonic_time() > trial->polishing_deadline);
+    return matches(best) &&
+           (!best->difference.bytes || g_get_monotonic_time() > trial->polishing_deadline);
+}
+
+static bool is_long_match(const ResOutcome *outcome) {
+    return matches(outcome) && outcome->guest->tape.steps > POLISHED_STEPS;
 }
 
 /* Lower is better. */
@@ -100,9 +104,10 @@ static bool try_choices(ResTrial *trial) {
     bool better = false;
     if (!arrived(&trial->best))
         forget_secrets(&trial->world);
-    for (unsigned runs = 0;
-         runs < MAX_RECOVERIES && (!runs || trial->world.learnt || trial->world.resized) &&
-         !trial->stopped && !is_settled(trial);
+    for (unsigned runs = 0; runs < MAX_RECOVERIES &&
+                            (!runs || ((trial->world.learnt || trial->world.resized) &&
+                                       !is_long_match(&trial->best))) &&
+                            !trial->stopped && !is_settled(trial);
          runs++) {
         ResOutcome outcome = run_once(trial);
         /* Of two runs with the same choices, the later one knew more. */
@@ -143,6 +148,7 @@ void res_trial_search(ResTrial *trial) {
                 world->choices[choice] = (uint8_t)option;
                 better |=
                     option < world->options[choice] &&
+                    (choice < RES_CHOICE_STDIN || !is_long_match(&trial->best)) &&
                     g_hash_table_add(tried, g_bytes_new(world->choices, sizeof world->choices)) &&
                     try_choices(trial);
             }
