@@ -1,6 +1,7 @@
 /* One thread crashes while another waits. */
 #include <pthread.h>
 #include <stddef.h>
+#include <unistd.h>
 
 static _Thread_local int identity;
 
@@ -9,6 +10,8 @@ static int first_of(const int *values) {
 }
 
 static void *work(void *unused) {
+    /* Or else main may still be inside pthread_create. */
+    usleep(200000);
     identity = 2;
     int *values = NULL; /* cause */
     return (void *)(long)first_of(values);
