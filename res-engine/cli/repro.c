@@ -1,16 +1,13 @@
-#include "analysis/place.h"
 #include "analysis/reproduction.h"
 #include "cli/cli.h"
+#include "cli/progress.h"
 #include "x86/x86.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
-#include <signal.h>
 #include <unistd.h>
 
-static const double DEFAULT_SECONDS = 60, PROGRESS_SECONDS = 0.2;
-
-static volatile sig_atomic_t interrupted;
+static const double DEFAULT_SECONDS = 60;
 
 typedef struct {
     const char *output, *inputs, *sysroot;
@@ -18,39 +15,15 @@ typedef struct {
     bool json;
 } Request;
 
-typedef struct {
-    GTimer *timer;
-    bool on_terminal;
-    double shown_at; /* or 0 */
-} Progress;
-
-static void note_interrupt(int signal G_GNUC_UNUSED) {
-    interrupted = true;
-}
-
-static bool show_progress(void *context, uint64_t runs) {
-    Progress *progress = context;
-    double seconds = g_timer_elapsed(progress->timer, NULL);
-    if (progress->on_terminal && seconds >= progress->shown_at + PROGRESS_SECONDS) {
-        fprintf(stderr, "\r%s emulated runs after %.1f s; Ctrl-C says how close they came\033[K",
-                res_count_text(runs).text, seconds);
-        progress->shown_at = seconds;
-    }
-    return !interrupted;
-}
-
 /* Returns the seconds that it took. */
 static double search(ResReproduction *reproduction, const ResCrash *crash, ResReproOptions options,
                      double seconds, const ResReproduction *earlier) {
-    g_autoptr(GTimer) timer = g_timer_new();
-    Progress progress = {.timer = timer, .on_terminal = isatty(STDERR_FILENO)};
+    CliProgress progress = cli_progress_start("emulated runs", "says how close they came");
     options.deadline = g_get_monotonic_time() + (int64_t)(MIN(seconds, G_MAXINT) * G_USEC_PER_SEC);
-    options.progress = show_progress;
+    options.progress = cli_progress_show;
     options.context = &progress;
     res_reproduction_init(reproduction, crash, &options, earlier);
-    if (progress.shown_at > 0)
-        fputs("\r\033[K", stderr);
-    return g_timer_elapsed(timer, NULL);
+    return cli_progress_end(&progress);
 }
 
 /* Before the search, so that its result is not lost. */
@@ -183,9 +156,6 @@ CliStatus cli_repro(char **argv) {
         return error ? cli_fail(error) : CLI_FAILED;
     request.inputs = inputs ? inputs : empty;
 
-    /* The first Ctrl-C ends the search, and a second one the process. */
-    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
     CliStatus status = reproduce(&request, core, fixed);
     if (empty)
         g_rmdir(empty);

@@ -1,51 +1,18 @@
 #include "analysis/place.h"
 #include "analysis/plan/refine.h"
 #include "cli/cli.h"
+#include "cli/progress.h"
 #include "schedule/synthesis.h"
 #include "suffix/file.h"
 #include "x86/x86.h"
 
-#include <signal.h>
-#include <unistd.h>
-
-/* Often enough to look alive, and a quick run shows no progress at all. */
-static const double PROGRESS_SECONDS = 0.2;
-
-static volatile sig_atomic_t interrupted;
-
-typedef struct {
-    GTimer *timer;
-    bool on_terminal;
-    double shown_at; /* or 0 */
-} Progress;
-
-static void note_interrupt(int signal G_GNUC_UNUSED) {
-    interrupted = true;
-}
-
-static bool show_progress(void *context, uint64_t steps) {
-    Progress *progress = context;
-    double seconds = g_timer_elapsed(progress->timer, NULL);
-    if (progress->on_terminal && seconds >= progress->shown_at + PROGRESS_SECONDS) {
-        fprintf(stderr, "\r%s steps back after %.1f s; Ctrl-C keeps them\033[K",
-                res_count_text(steps).text, seconds);
-        progress->shown_at = seconds;
-    }
-    return !interrupted;
-}
-
-static ResSuffix *search_with_progress(ResCode *code, ResSearchLimits limits, GTimer *timer) {
-    /* The first Ctrl-C ends the search, and a second one the process. */
-    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-
-    Progress progress = {.timer = timer, .on_terminal = isatty(STDERR_FILENO)};
-    limits.progress = show_progress;
+static ResSuffix *search(ResCode *code, ResSearchLimits limits, double *seconds) {
+    CliProgress progress = cli_progress_start("steps back", "keeps them");
+    limits.progress = cli_progress_show;
     limits.context = &progress;
     g_autoptr(ResSynthesis) synthesis = res_synthesis_new(code);
     ResSuffix *suffix = res_synthesis_extend(synthesis, &limits);
-    if (progress.shown_at > 0)
-        fputs("\r\033[K", stderr);
+    *seconds = cli_progress_end(&progress);
     return suffix;
 }
 
@@ -123,10 +90,9 @@ CliStatus cli_synth(char **argv) {
     if (output && !res_suffix_check_destination(core, output, &error))
         return cli_fail(error);
 
-    g_autoptr(GTimer) timer = g_timer_new();
     g_autoptr(ResCode) code = res_code_new(core, res_x86_lift);
-    g_autoptr(ResSuffix) suffix = search_with_progress(code, limits, timer);
-    double seconds = g_timer_elapsed(timer, NULL);
+    double seconds;
+    g_autoptr(ResSuffix) suffix = search(code, limits, &seconds);
     if (output && !res_suffix_save(suffix, output, &error))
         return cli_fail(error);
     g_autoptr(json_t) outcome = plan ? res_refine_plan(suffix, plan, &error) : NULL;
