@@ -9,14 +9,9 @@ static void put_bytes(GString *out, const void *bytes, size_t size) {
         g_string_append_len(out, bytes, (gssize)size);
 }
 
-static void put_number(GString *out, uint64_t value) {
-    uint8_t bytes[RES_VARINT_MAX_SIZE];
-    put_bytes(out, bytes, res_varint_encode(value, bytes));
-}
-
 /* Writes @value as its distance from @previous, which it then replaces. */
 static void put_delta(GString *out, uint64_t value, uint64_t *previous) {
-    put_number(out, res_zigzag(value - *previous));
+    res_varint_append(out, res_zigzag(value - *previous));
     *previous = value;
 }
 
@@ -28,7 +23,7 @@ static void put_string(GString *out, const char *text) {
 static void put_origin(GString *out, const ResCore *core) {
     put_string(out, res_core_path(core));
     put_string(out, res_core_digest(core));
-    put_number(out, res_core_module_count(core));
+    res_varint_append(out, res_core_module_count(core));
     for (size_t i = 0; i < res_core_module_count(core); i++) {
         const ResModule *module = res_core_module(core, i);
         put_string(out, module->name);
@@ -38,46 +33,46 @@ static void put_origin(GString *out, const ResCore *core) {
 }
 
 static void put_range(GString *out, ResRange range) {
-    put_number(out, range.start);
-    put_number(out, range.end - range.start);
+    res_varint_append(out, range.start);
+    res_varint_append(out, range.end - range.start);
 }
 
 static void put_ranges(GString *out, const ResRanges *ranges) {
-    put_number(out, ranges->count);
+    res_varint_append(out, ranges->count);
     for (size_t i = 0; i < ranges->count; i++)
         put_range(out, ranges->items[i]);
 }
 
 static void put_data(GString *out, GBytes *data) {
-    put_number(out, g_bytes_get_size(data));
+    res_varint_append(out, g_bytes_get_size(data));
     put_bytes(out, g_bytes_get_data(data, NULL), g_bytes_get_size(data));
 }
 
 static void put_path(GString *out, const ResPath *path) {
-    put_number(out, path->branch_count);
+    res_varint_append(out, path->branch_count);
     put_bytes(out, path->branches.data, path->branches.size);
-    put_number(out, path->targets.size);
+    res_varint_append(out, path->targets.size);
     put_bytes(out, path->targets.data, path->targets.size);
 }
 
 static void put_segments(GString *out, const ResSuffix *suffix) {
     uint64_t lwp = 0, pc = 0;
-    put_number(out, res_suffix_segment_count(suffix));
+    res_varint_append(out, res_suffix_segment_count(suffix));
     for (size_t i = 0; i < res_suffix_segment_count(suffix); i++) {
         const ResSegment *segment = res_suffix_segment(suffix, i);
         put_delta(out, (uint64_t)segment->lwp, &lwp);
         put_delta(out, segment->pc, &pc);
-        put_number(out, segment->grade);
-        put_number(out, segment->summary);
-        put_number(out, segment->spliced);
-        put_number(out, segment->steps);
+        res_varint_append(out, segment->grade);
+        res_varint_append(out, segment->summary);
+        res_varint_append(out, segment->spliced);
+        res_varint_append(out, segment->steps);
         if (res_suffix_stop(suffix) == RES_STOP_START)
-            put_number(out, res_zigzag((uint64_t)segment->frames));
-        put_number(out, segment->entry_count);
+            res_varint_append(out, res_zigzag((uint64_t)segment->frames));
+        res_varint_append(out, segment->entry_count);
         for (size_t entry = 0; entry < segment->entry_count; entry++) {
-            put_number(out, segment->entries[entry].pc);
-            put_number(out, segment->entries[entry].sp);
-            put_number(out, segment->entries[entry].return_address);
+            res_varint_append(out, segment->entries[entry].pc);
+            res_varint_append(out, segment->entries[entry].sp);
+            res_varint_append(out, segment->entries[entry].return_address);
         }
         put_path(out, res_suffix_segment_path(suffix, i));
     }
@@ -88,23 +83,23 @@ static GString *encode_facts(const ResSuffix *suffix, ResGrade layer) {
     size_t count = 0;
     const ResFact *facts = res_suffix_facts(suffix, layer, &count);
     uint64_t position = 0, address = 0;
-    put_number(out, count);
+    res_varint_append(out, count);
     for (size_t i = 0; i < count; i++) {
         const ResFact *fact = &facts[i];
-        put_number(out, fact->kind);
+        res_varint_append(out, fact->kind);
         /* Replay takes a fact from before the oldest step at that step. */
         put_delta(out, MIN(fact->position, res_suffix_steps(suffix)), &position);
         if (res_fact_is_in_memory(fact->kind))
             put_delta(out, fact->where, &address);
         else
-            put_number(out, fact->where);
+            res_varint_append(out, fact->where);
         if (res_fact_has_size(fact->kind))
-            put_number(out, fact->size);
+            res_varint_append(out, fact->size);
         if (fact->kind == RES_FACT_DATA)
-            put_number(out, fact->bits.value);
+            res_varint_append(out, fact->bits.value);
         if (res_fact_has_bits(fact->kind)) {
-            put_number(out, res_zigzag(fact->bits.value & fact->bits.known));
-            put_number(out, res_zigzag(fact->bits.known));
+            res_varint_append(out, res_zigzag(fact->bits.value & fact->bits.known));
+            res_varint_append(out, res_zigzag(fact->bits.known));
         }
     }
     return out;
@@ -115,7 +110,7 @@ static void put_layers(GString *out, const ResSuffix *suffix) {
     for (ResGrade layer = 0; layer < RES_GRADE_COUNT; layer++) {
         GString *facts = encode_facts(suffix, layer);
         bool repeats = better && g_string_equal(facts, better);
-        put_number(out, repeats);
+        res_varint_append(out, repeats);
         if (!repeats)
             put_bytes(out, facts->str, facts->len);
         if (better)
@@ -127,49 +122,49 @@ static void put_layers(GString *out, const ResSuffix *suffix) {
 static void put_alternatives(GString *out, const ResSuffix *suffix) {
     size_t count = 0;
     const ResAlternative *alternatives = res_suffix_alternatives(suffix, &count);
-    put_number(out, count);
+    res_varint_append(out, count);
     for (size_t i = 0; i < count; i++) {
-        put_number(out, alternatives[i].newest);
-        put_number(out, alternatives[i].oldest);
-        put_number(out, alternatives[i].pc);
-        put_number(out, alternatives[i].steps);
+        res_varint_append(out, alternatives[i].newest);
+        res_varint_append(out, alternatives[i].oldest);
+        res_varint_append(out, alternatives[i].pc);
+        res_varint_append(out, alternatives[i].steps);
         put_bytes(out, &alternatives[i].margin, sizeof alternatives[i].margin);
     }
 }
 
 static void put_schedule(GString *out, const ResSchedule *schedule) {
     put_ranges(out, &schedule->contested);
-    put_number(out, schedule->horizon);
-    put_number(out, schedule->events->len);
+    res_varint_append(out, schedule->horizon);
+    res_varint_append(out, schedule->events->len);
     for (uint32_t i = 0; i < schedule->events->len; i++) {
         const ResEvent *event = res_schedule_event(schedule, i);
-        put_number(out, event->position);
-        put_number(out, event->call);
+        res_varint_append(out, event->position);
+        res_varint_append(out, event->call);
         put_range(out, event->range);
-        put_number(out, event->kind);
-        put_number(out, event->atomic);
+        res_varint_append(out, event->kind);
+        res_varint_append(out, event->atomic);
     }
-    put_number(out, schedule->orderings->len);
+    res_varint_append(out, schedule->orderings->len);
     for (uint32_t i = 0; i < schedule->orderings->len; i++) {
         const ResOrdering *ordering = &g_array_index(schedule->orderings, ResOrdering, i);
-        put_number(out, ordering->earlier);
-        put_number(out, ordering->later);
-        put_number(out, ordering->forced);
+        res_varint_append(out, ordering->earlier);
+        res_varint_append(out, ordering->later);
+        res_varint_append(out, ordering->forced);
     }
-    put_number(out, schedule->unseen->len);
+    res_varint_append(out, schedule->unseen->len);
     for (uint32_t i = 0; i < schedule->unseen->len; i++) {
-        put_number(out, g_array_index(schedule->unseen, ResUnseenWrite, i).position);
+        res_varint_append(out, g_array_index(schedule->unseen, ResUnseenWrite, i).position);
         put_range(out, g_array_index(schedule->unseen, ResUnseenWrite, i).range);
     }
     for (ResTally tally = 0; tally < RES_TALLY_COUNT; tally++)
-        put_number(out, schedule->tallies[tally]);
+        res_varint_append(out, schedule->tallies[tally]);
 }
 
 GString *res_format_encode(const ResSuffix *suffix) {
     GString *out = g_string_new(NULL);
     g_string_printf(out, RES_FORMAT_MAGIC "%d\n", RES_FORMAT_VERSION);
     put_origin(out, res_code_core(res_suffix_code(suffix)));
-    put_number(out, res_suffix_stop(suffix));
+    res_varint_append(out, res_suffix_stop(suffix));
     put_ranges(out, res_suffix_shared(suffix));
     put_segments(out, suffix);
     if (res_suffix_stop(suffix) == RES_STOP_START)

@@ -32,7 +32,7 @@ static uint8_t *reserve(ResPathBytes *bytes, size_t size) {
     return bytes->data + bytes->size;
 }
 
-size_t res_varint_encode(uint64_t value, uint8_t *bytes) {
+static size_t encode_varint(uint64_t value, uint8_t *bytes) {
     size_t size = 0;
     for (; value >= VARINT_MORE; value >>= VARINT_BITS)
         bytes[size++] = (uint8_t)(value | VARINT_MORE);
@@ -40,10 +40,15 @@ size_t res_varint_encode(uint64_t value, uint8_t *bytes) {
     return size;
 }
 
+void res_varint_append(GString *out, uint64_t value) {
+    uint8_t bytes[RES_VARINT_MAX_SIZE];
+    g_string_append_len(out, (char *)bytes, (gssize)encode_varint(value, bytes));
+}
+
 void res_path_add(ResPath *path, const ResInstruction *from, uint64_t to) {
     if (res_instruction_is_computed(from)) {
         uint8_t *end = reserve(&path->targets, RES_VARINT_MAX_SIZE);
-        path->targets.size += res_varint_encode(res_zigzag(to - from->address), end);
+        path->targets.size += encode_varint(res_zigzag(to - from->address), end);
     } else if (from->control == RES_CONTROL_BRANCH) {
         if (path->branch_count % 8 == 0) {
             *reserve(&path->branches, 1) = 0;

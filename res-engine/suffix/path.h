@@ -27,8 +27,8 @@ static inline uint64_t res_unzigzag(uint64_t folded) {
     return folded >> 1 ^ -(folded & 1);
 }
 
-/* Writes @value as unsigned LEB128 and returns its size. */
-size_t res_varint_encode(uint64_t value, uint8_t *bytes);
+/* Appends @value as unsigned LEB128. */
+void res_varint_append(GString *out, uint64_t value);
 
 bool res_path_next_target(ResPathReader *reader, const ResInstruction *from, uint64_t *to);
 

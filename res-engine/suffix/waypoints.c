@@ -4,11 +4,6 @@
 #include "suffix/path.h"
 #include "suffix/replay.h"
 
-static void put_number(GString *out, uint64_t value) {
-    uint8_t bytes[RES_VARINT_MAX_SIZE];
-    g_string_append_len(out, (char *)bytes, (gssize)res_varint_encode(value, bytes));
-}
-
 typedef struct {
     GString *out;
     uint64_t end; /* of the latest run */
@@ -29,8 +24,8 @@ static bool put_page(void *context, uint64_t address, const ResPage *page) {
         while (end < RES_PAGE_WORDS && page->written[end] && is_known(page, end) == known)
             end++;
         size_t offset = first * RES_PAGE_WORD, size = (end - first) * RES_PAGE_WORD;
-        put_number(runs->out, 2 * (end - first) + !known);
-        put_number(runs->out, (address + offset - runs->end) / RES_PAGE_WORD);
+        res_varint_append(runs->out, 2 * (end - first) + !known);
+        res_varint_append(runs->out, (address + offset - runs->end) / RES_PAGE_WORD);
         g_string_append_len(runs->out, (const char *)page->value + offset, (gssize)size);
         if (!known)
             g_string_append_len(runs->out, (const char *)page->known + offset, (gssize)size);
@@ -42,16 +37,16 @@ static bool put_page(void *context, uint64_t address, const ResPage *page) {
 void res_waypoints_encode(GString *out, const ResSuffix *suffix) {
     const GPtrArray *checkpoints = suffix->checkpoints[RES_LIKELY];
     const ResPages *earlier = res_pages_new(RES_PAGES_UNKNOWN);
-    put_number(out, checkpoints->len);
+    res_varint_append(out, checkpoints->len);
     for (guint i = 0; i < checkpoints->len; i++) {
         const ResCheckpoint *checkpoint = checkpoints->pdata[i];
-        put_number(out, checkpoint->track.position);
+        res_varint_append(out, checkpoint->track.position);
         for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++) {
-            put_number(out, res_zigzag(checkpoint->registers.slots[slot].value));
-            put_number(out, res_zigzag(checkpoint->registers.slots[slot].known));
+            res_varint_append(out, res_zigzag(checkpoint->registers.slots[slot].value));
+            res_varint_append(out, res_zigzag(checkpoint->registers.slots[slot].known));
         }
         res_pages_foreach_changed(checkpoint->pages, earlier, put_page, &(Runs){out, 0});
-        put_number(out, 0);
+        res_varint_append(out, 0);
         earlier = checkpoint->pages;
     }
 }
