@@ -271,3 +271,15 @@ def test_a_stripped_program_has_the_same_cause(fault, replay):
     cause = ask(replay(fault("null", "-s")))["cause"]
     assert cause["function"].startswith("faults+0x") and cause["line"] is None
     assert cause["what"].endswith("to NULL")
+
+
+def test_a_local_of_main_can_be_unset(replay, tmp_path):
+    crash = make_crash(PROGRAMS / "locals.c", ["-w", "-DUNSET"], tmp_path)
+    answer = ask(replay(crash))
+    assert (answer["kind"], answer["cause"]["line"]) == ("uninitialised-variable",
+                                                         crash.line("unset: cause"))
+
+
+def test_a_local_of_main_outlives_the_calls_that_are_guessed(replay, tmp_path):
+    crash = make_crash(PROGRAMS / "locals.c", ["-O2"], tmp_path)
+    assert ask(replay(crash))["cause"]["line"] == crash.line("unbalanced: cause")

@@ -18,9 +18,9 @@ static bool takes_local_address(ResTrail *trail, const ResSource *source) {
  * frame of that call. */
 static bool has_returned(ResTrail *trail, ResPosition taken_at, ResPosition used_at,
                          uint64_t address) {
-    while (used_at < taken_at)
-        if (!res_trail_step_over(trail, &used_at))
-            return true;
+    /* Where the history begins inside that call, this ends just after its return. */
+    while (used_at < taken_at && res_trail_step_over(trail, &used_at))
+        ;
     ResBits sp = res_trail_register(trail, RES_GUESSED, used_at, RES_RSP);
     return used_at != taken_at && res_bits_is_exact(sp) && address < sp.value;
 }

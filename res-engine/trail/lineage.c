@@ -353,6 +353,20 @@ static bool follow_end(Follower *follower, const ResSource *source, ResDatum *ne
     return goes_on;
 }
 
+/* Moves @position to where its frame was made, and sets @top to the slot of the return address. */
+static bool find_frame_start(ResTrail *trail, ResPosition *position, uint64_t *top) {
+    bool has_call = res_trail_leave_frame(trail, position);
+    while (!has_call && res_trail_step_over(trail, position))
+        ;
+    uint64_t pc = res_trail_pc(trail, *position);
+    ResBits sp = res_trail_register(trail, RES_GUESSED, *position, RES_RSP);
+    *top = sp.value - (has_call ? RES_ABI_WORD : 0);
+    /* A history often begins with the first instruction of main. */
+    const ResFde *function = res_core_fde_at(trail->core, pc);
+    return res_bits_is_exact(sp) &&
+           (has_call || (*position == trail->steps && function && function->range.start == pc));
+}
+
 /* Whether the last hop read from its own frame what @source left there before the frame existed. */
 static bool is_leftover(Follower *follower, const ResSource *source) {
     ResTrail *trail = follower->trail;
@@ -362,20 +376,19 @@ static bool is_leftover(Follower *follower, const ResSource *source) {
         return false;
     const ResSource *load = &res_lineage_hop(follower->lineage, hops->len - 1)->source;
     ResPosition call = load->position;
-    uint64_t pc = res_trail_pc(trail, call);
+    uint64_t pc = res_trail_pc(trail, call), top;
     if (!res_source_uses_frame(trail, load) || res_trail_is_library(trail, pc) ||
         (source->kind == RES_SOURCE_OPERATION &&
          res_core_fde_at(trail->core, pc) ==
              res_core_fde_at(trail->core, res_trail_pc(trail, source->position))) ||
-        !res_trail_leave_frame(trail, &call) || call > source->position)
+        !find_frame_start(trail, &call, &top) || call > source->position)
         return false;
     for (ResPosition at = load->position + 1; at <= call;
          at = res_suffix_segment_at(trail->suffix, at)->position + 1)
         if (res_trail_lwp(trail, at) == res_trail_lwp(trail, call) &&
             (res_trail_step_grade(trail, at) == RES_GUESSED || res_trail_summary(trail, at)))
             return false;
-    ResBits sp = res_trail_register(trail, RES_GUESSED, call, RES_RSP);
-    return res_bits_is_exact(sp) && source->datum.where < sp.value - RES_ABI_WORD;
+    return source->datum.where < top;
 }
 
 static bool follow_hop(Follower *follower, ResDatum *datum) {
