@@ -90,6 +90,18 @@ static int32_t find_height(const ResRoutine *routine, uint64_t pc, Point *point)
     return point->block ? point->block->heights[point->index] : RES_HEIGHT_UNKNOWN;
 }
 
+/* Only the child of a clone gets another stack, and its result is 0.  So a thread that has just
+ * got any other result from a system call has the frame that it had at that call. */
+static uint64_t pc_for_frame(ResFlow *flow, const ResFrame *frame) {
+    enum { SYSCALL_LENGTH = 2 };
+    const ResInstruction *before = res_code_at(flow->code, frame->pc - SYSCALL_LENGTH);
+    ResBits result = frame->general[RES_RAX];
+    return before && before->control == RES_CONTROL_SYSCALL && res_bits_is_exact(result) &&
+                   result.value
+               ? before->address
+               : frame->pc;
+}
+
 static const ResInstruction *call_returning_to(ResFlow *flow, ResBits word) {
     return res_bits_is_exact(word) ? res_flow_call_before(flow, word.value) : NULL;
 }
@@ -115,6 +127,8 @@ bool res_flow_find_caller(void *context, const ResState *state, const ResFrame *
     if (!is_innermost && !frame->interrupted) {
         const ResInstruction *call = res_flow_call_before(flow, pc);
         pc = call ? call->address : 0;
+    } else {
+        pc = pc_for_frame(flow, frame);
     }
     if (!res_core_module_at(flow->core, pc) || !res_bits_is_exact(frame->general[RES_RSP]))
         return false;
