@@ -16,7 +16,7 @@ def pair(crash):
     return crash("crowd", "-DIDLE=0", "-O2", "-Wl,-z,now")
 
 
-@pytest.mark.parametrize("steps", [1, 50, 201])
+@pytest.mark.parametrize("steps", [1, 50, 121])
 def test_a_limit_in_steps_is_shared_among_the_threads(pair, res, tmp_path, steps):
     report = synth(res, pair, tmp_path / "suffix", "--steps", str(steps))
     assert (report["steps"], report["replayed"]) == (steps, True)
@@ -25,15 +25,15 @@ def test_a_limit_in_steps_is_shared_among_the_threads(pair, res, tmp_path, steps
 
 @pytest.mark.parametrize("reloads", [False, True])
 def test_extending_keeps_every_position(pair, replay, tmp_path, reloads):
-    gdb = replay(pair, "-steps 200")
+    gdb = replay(pair, "-steps 120")
     before = steps_of(ask(gdb, EVERY_STEP))
     if reloads:
         gdb(f"res-save {tmp_path}/suffix")
         gdb("res-close")
         gdb(f"res-load {tmp_path}/suffix")
-    gdb("res-synth -steps 200")
+    gdb("res-synth -steps 120")
     after = steps_of(ask(gdb, EVERY_STEP))
-    assert len(before) == 200 < len(after) and before.items() <= after.items()
+    assert len(before) == 120 < len(after) and before.items() <= after.items()
 
 
 def test_two_idle_threads_stand_for_the_rest(crash, res, tmp_path):

@@ -1,4 +1,5 @@
-libengine_la_SOURCES += %D%/library.c %D%/library.h %D%/sync.c %D%/sync.h \
+libengine_la_SOURCES += %D%/futex.c %D%/futex.h \
+	%D%/library.c %D%/library.h %D%/sync.c %D%/sync.h \
 	%D%/outputs.c %D%/outputs.h %D%/syscalls.c %D%/syscalls.h
 
 unit_tests += testsuite/unit/test-syscalls

@@ -19,8 +19,11 @@ typedef enum {
 typedef struct {
     const char *names; /* with spaces between them */
     ResSyncRole role;
-    bool may_fail; /* it does nothing unless it returns 0 */
+    bool may_fail;  /* it does nothing unless it returns 0 */
+    unsigned bytes; /* that it may write at its first argument */
 } ResSyncModel;
 
 /* NULL for any other function.  @name may be. */
 const ResSyncModel *res_sync_model(const char *name);
+/* Whether it does nothing but let other threads run.  @name may be NULL. */
+bool res_call_only_sleeps(const char *name);

@@ -81,7 +81,10 @@ static void begin_move(ResRecord *record, Progress *progress, const ResSegment *
                             .summary = segment->summary,
                             .first_touch = record->touches.count};
     memcpy(move.registers, registers->slots, sizeof move.registers);
-    if (res_bits_is_exact(registers->slots[RES_RSP]) && segment->summary != RES_SUMMARY_STRETCH)
+    bool may_pass_return = segment->summary == RES_SUMMARY_STRETCH && instruction &&
+                           instruction->control == RES_CONTROL_CALL &&
+                           !res_trail_enters_call(&record->trail, position);
+    if (res_bits_is_exact(registers->slots[RES_RSP]) && !may_pass_return)
         move.sync = res_sync_model(res_record_callee(record, instruction));
     if (move.sync) {
         recall_object(record, &move);

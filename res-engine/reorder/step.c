@@ -88,9 +88,21 @@ static ResRunResult run_system_call(ResRunStep *step) {
     return RES_RUN_TAKEN;
 }
 
+/* The history may not know an import's slot before it was bound, but either value leads there. */
+static void recall_import(ResRunStep *step) {
+    ResTrial *trial = step->trial;
+    uint64_t slot = step->instruction->indirect ? res_transfer_slot(step->instruction) : 0;
+    if (slot && res_record_callee(trial->record, step->instruction) &&
+        !res_bits_is_exact(res_memory_load(res_machine_memory(trial->machine), slot, RES_ABI_WORD)))
+        res_run_tell(trial,
+                     (ResFact){.kind = RES_FACT_CORE_MEMORY, .where = slot, .size = RES_ABI_WORD},
+                     false);
+}
+
 static ResRunResult run_instruction(ResRunStep *step) {
     ResTrial *trial = step->trial;
     ResRunner *runner = step->runner;
+    recall_import(step);
     res_run_prepare_reads(step);
     *res_machine_registers(trial->machine) = runner->registers;
     if (!step->move && step->thread == trial->record->failing &&
@@ -121,10 +133,15 @@ static ResRunResult run_instruction(ResRunStep *step) {
 
 /* Summaries and system calls on the record */
 
+static bool only_sleeps(const ResRunStep *step) {
+    return step->move->summary == RES_SUMMARY_CALL &&
+           res_call_only_sleeps(res_record_callee(step->trial->record, step->instruction));
+}
+
 /* How many a callee takes is not known, and the later registers mostly hold leftovers. */
 static bool has_other_arguments(const ResRunStep *step) {
     enum { COMPARED = 3 };
-    for (unsigned i = 0; i < COMPARED && step->runner->saw_change; i++)
+    for (unsigned i = 0; i < COMPARED && step->runner->saw_change && !only_sleeps(step); i++)
         if (res_bits_conflict(step->runner->registers.slots[res_abi_argument(i)],
                               step->move->registers[res_abi_argument(i)]))
             return true;
@@ -156,7 +173,7 @@ static ResRunResult copy_move(ResRunStep *step) {
                             step->thread == record->failing ? RES_RUNNER_FAILED : RES_RUNNER_DONE);
     if (runner->saw_change && kind != RES_SUMMARY_CALL && kind != RES_SUMMARY_NONE)
         return res_run_stop(step, RES_RUNNER_LOST);
-    step->trial->assumed += runner->saw_change;
+    step->trial->assumed += runner->saw_change && !only_sleeps(step);
     const ResBits *after;
     runner->registers.pc = res_record_after(record, step->move, &after);
     for (unsigned slot = 0; slot < RES_RECORDED_REGISTERS; slot++) {
@@ -248,6 +265,8 @@ static ResRunResult dispatch(ResRunStep *step) {
     }
     if (!step->move && is_fatal(callee))
         return res_run_stop(step, RES_RUNNER_FAILED);
+    if (!step->move && res_call_only_sleeps(callee))
+        return res_run_sync_call(step, NULL);
     const ResSyncModel *sync = step->move ? step->move->sync : res_sync_model(callee);
     return sync ? res_run_sync_call(step, sync) : run_instruction(step);
 }

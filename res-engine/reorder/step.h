@@ -22,7 +22,8 @@ typedef enum {
 
 ResRunResult res_trial_step(ResTrial *trial, uint32_t thread);
 
-/* In sync.c: a call to one of the library's functions for threads. */
+/* In sync.c: a call to one of the library's functions for threads; without @sync, to one that only
+ * sleeps. */
 ResRunResult res_run_sync_call(ResRunStep *step, const ResSyncModel *sync);
 
 /* In reads.c: what a step finds in contested memory. */

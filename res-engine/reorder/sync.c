@@ -1,4 +1,5 @@
 /* Calls to the library's functions for threads.  Each is one step, by the rule of its object. */
+#include "models/futex.h"
 #include "reorder/step.h"
 #include "x86/abi.h"
 
@@ -43,11 +44,22 @@ static ResRunResult acquire(ResRunStep *step, const ResSyncModel *sync, uint64_t
     return RES_RUN_TAKEN;
 }
 
+/* Whether the core shows that the wait was over, though the thread had not got out of it yet. */
+static bool was_released(const ResRunStep *step, uint64_t lock) {
+    const ResRecord *record = step->trial->record;
+    if (step->move->round != RES_NO_MOVE)
+        return res_record_move(record, step->move->round)->effect;
+    ResFutexWait futex;
+    return res_futex_wait_read(record->trail.core, record->threads[step->thread], &futex) &&
+           (futex.has_changed || futex.address == lock);
+}
+
 static ResRunResult await(ResRunStep *step, const ResSyncModel *sync, uint64_t lock) {
     ResHolds *holds = &step->trial->holds;
     uint32_t held = holds->count;
     res_holds_release(holds, step->thread, lock);
-    if (!step->move || !step->move->effect)
+    if (!step->move ||
+        !(step->move->effect || (step->trial->plan.runs_on && was_released(step, lock))))
         return res_run_stop(step, RES_RUNNER_ASLEEP);
     if (holds->count < held)
         return RES_RUN_YIELDS;
@@ -127,10 +139,11 @@ ResRunResult res_run_sync_call(ResRunStep *step, const ResSyncModel *sync) {
     }
     if (!res_bits_is_exact(sp) || !res_bits_is_exact(to))
         return res_run_stop(step, RES_RUNNER_LOST);
-    ResRunResult result = synchronize(step, sync);
+    ResRunResult result = sync ? synchronize(step, sync) : RES_RUN_TAKEN;
     if (result != RES_RUN_TAKEN)
         return result;
-    forget_object(step, sync);
+    if (sync)
+        forget_object(step, sync);
     for (unsigned slot = 0; slot < RES_DF; slot++)
         if (!res_abi_is_preserved(slot) && slot != RES_FS_BASE && slot != RES_GS_BASE)
             res_run_set_register(step, slot, RES_BITS_UNKNOWN);

@@ -1,8 +1,6 @@
 #include "schedule/actions.h"
 
-#include <errno.h>
-#include <linux/futex.h>
-#include <sys/syscall.h>
+#include "models/futex.h"
 
 /* For each thread: the actions that are ordered, and the pieces that are walked to find them. */
 enum { MAX_ACTIONS = 96, MAX_PIECES = 2000 };
@@ -164,19 +162,17 @@ static void add_access(Builder *builder, ResPosition step, Access access, bool h
 
 /* The kernel lets a thread sleep on a futex only if that holds the value given. */
 static void add_futex_wait(Builder *builder) {
-    const ResThread *thread = builder->strand->scene->thread;
-    const ResBits *slots = thread->registers.slots;
-    uint64_t command = slots[RES_RSI].value & (uint32_t)FUTEX_CMD_MASK;
-    ResRange word = res_range(slots[RES_RDI].value, sizeof(uint32_t));
-    if (thread->syscall == SYS_futex && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) &&
-        slots[RES_RAX].value != (uint64_t)-EAGAIN &&
-        res_ranges_overlap(builder->strands->contested, word))
-        add_access(
-            builder, 1,
-            (Access){word,
-                     res_solver_term(builder->board->solver, res_bits_truncate(slots[RES_RDX], 32)),
-                     false},
-            false, true);
+    const ResScene *scene = builder->strand->scene;
+    ResFutexWait wait;
+    if (!res_futex_wait_read(scene->core, scene->thread, &wait) || wait.is_lock)
+        return;
+    ResRange word = res_range(wait.address, sizeof wait.expected);
+    if (res_ranges_overlap(builder->strands->contested, word))
+        add_access(builder, 1,
+                   (Access){word,
+                            res_solver_term(builder->board->solver, res_bits_exact(wait.expected)),
+                            false},
+                   false, true);
 }
 
 /* The strand's steps are those after @after, up to @oldest, of the walk. */

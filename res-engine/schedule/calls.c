@@ -1,6 +1,7 @@
 #include "schedule/calls.h"
 
 #include "trail/library.h"
+#include "x86/abi.h"
 
 /* The steps that are looked through. */
 enum { MAX_STEPS = 200000 };
@@ -8,12 +9,14 @@ enum { MAX_STEPS = 200000 };
 static ResPosition find_return(ResTrail *trail, ResPosition call) {
     if (res_trail_summary(trail, call) == RES_SUMMARY_CALL)
         return call;
-    uint64_t depth = 0;
-    for (ResPosition at = call - 1; at > 0; at--) {
-        const ResInstruction *instruction = res_trail_instruction(trail, at);
-        if (res_trail_enters_call(trail, at))
-            depth++;
-        else if (instruction && instruction->control == RES_CONTROL_RETURN && depth-- == 0)
+    /* A summary may hide calls and returns, so the stack pointer says more than a count of them. */
+    ResBits sp = res_trail_register(trail, RES_GUESSED, call, RES_RSP);
+    uint64_t slot =
+        sp.value -
+        (res_trail_instruction(trail, call)->control == RES_CONTROL_CALL ? RES_ABI_WORD : 0);
+    for (ResPosition at = call; at > 0 && res_bits_is_exact(sp); at--) {
+        ResBits after = res_trail_register(trail, RES_GUESSED, at - 1, RES_RSP);
+        if (res_bits_is_exact(after) && after.value > slot)
             return at;
     }
     return 0;

@@ -33,6 +33,8 @@ libengine_la_SOURCES += \
 	%D%/habits.c \
 	%D%/habits.h \
 	%D%/hiding.c \
+	%D%/locking.c \
+	%D%/locking.h \
 	%D%/loops.c \
 	%D%/loops.h \
 	%D%/move.h \

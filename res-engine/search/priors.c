@@ -1,6 +1,7 @@
 #include "search/priors.h"
 
 #include "search/choices.h"
+#include "search/locking.h"
 #include "search/stale.h"
 #include "x86/abi.h"
 
@@ -61,6 +62,10 @@ static const ResRoutine *look_ahead(ResWalker *walker, const ResMove *call) {
 }
 
 static void add_call(ResPriors *priors, ResWalker *walker, const ResMove *call, double weight) {
+    if (res_locking_summarises(walker->scene, res_move_last(call))) {
+        add(priors, call, weight);
+        return;
+    }
     uint32_t first = priors->moves.count;
     const ResRoutine *routine = res_frames_callee(walker->scene->frames, call->to)->called;
     ResBits sp = res_walker_register(walker, RES_RSP);
@@ -136,11 +141,16 @@ static void normalise(ResPriors *priors) {
 void res_priors_find(ResPriors *priors, ResWalker *walker, ResHabits *habits,
                      const ResContext *context) {
     ResPlace place = walker->at.place;
+    priors->moves.count = priors->probabilities.count = 0;
+    ResMove leap;
+    if (res_locking_leaps(walker->scene, place, &leap)) {
+        add(priors, &leap, 1);
+        return;
+    }
     ResBits r11 = res_walker_register(walker, RES_R11);
     ResMoves edges = {0};
     bool open = !res_choices_before(walker->scene, place, r11, false, &edges);
     res_ring_filter(walker->scene, &walker->at.ring, walker->layer, &edges);
-    priors->moves.count = priors->probabilities.count = 0;
     for (ResMove *move = edges.items; move < edges.items + edges.count; move++) {
         /* A slot that the program goes on using was bound long ago. */
         if (move->summary == RES_SUMMARY_BINDING && !res_bits_is_exact(r11) &&
@@ -161,7 +171,8 @@ void res_priors_find(ResPriors *priors, ResWalker *walker, ResHabits *habits,
         res_choice_of_foothold(walker->scene, place, &foothold, &stop) && foothold.steps)
         add(priors, &foothold, UNLISTED_WEIGHT);
     for (uint32_t i = 0; i < priors->moves.count; i++)
-        open |= priors->moves.items[i].summary == RES_SUMMARY_CALL;
+        open |= priors->moves.items[i].summary == RES_SUMMARY_CALL &&
+                !res_locking_summarises(walker->scene, res_move_last(&priors->moves.items[i]));
     if (priors->moves.count > 1 || (open && place.index == 0)) {
         double left = res_habits_predict(habits, place.pc, context, &priors->arrivals);
         follow_habits(priors, walker, left, open);

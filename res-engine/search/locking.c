@@ -1,0 +1,69 @@
+#include "search/locking.h"
+
+#include "corefile/symbols.h"
+#include "models/sync.h"
+
+static const char *callee_name(ResScene *scene, const ResInstruction *transfer) {
+    if (!scene->cast->threaded ||
+        (transfer->control != RES_CONTROL_CALL && transfer->control != RES_CONTROL_JUMP))
+        return NULL;
+    const char *name = res_flow_import_name(scene->flow, transfer);
+    ResSymbol symbol;
+    /* A static program has neither a loader nor imports. */
+    if (!name && !scene->loader_data.count && !transfer->indirect &&
+        res_core_symbol_at(scene->core, transfer->target, &symbol) &&
+        symbol.range.start == transfer->target)
+        return symbol.name;
+    return name;
+}
+
+static bool has_two_ends(const ResSyncModel *sync) {
+    return sync->role == RES_SYNC_WAIT || sync->role == RES_SYNC_BARRIER;
+}
+
+bool res_locking_summarises(ResScene *scene, const ResInstruction *call) {
+    const char *name = callee_name(scene, call);
+    const ResSyncModel *sync = res_sync_model(name);
+    return sync ? !has_two_ends(sync) : res_call_only_sleeps(name);
+}
+
+bool res_locking_leaps(ResScene *scene, ResPlace place, ResMove *move) {
+    if (!scene->cast->threaded || !place.block || place.index ||
+        place.activation->live != RES_RETURNED)
+        return false;
+    ResPlace call = res_place_at_last(place.activation->caller, place.activation->call);
+    if (res_sync_model(callee_name(scene, res_block_last(call.block)))) {
+        *move = res_move_summary(call, RES_SUMMARY_STRETCH);
+        return true;
+    }
+    const ResModule *module = res_core_module_at(scene->core, place.pc);
+    if (!module || !module->is_runtime || place.block->routine->partial)
+        return false;
+    const ResBlock *block = place.block->dominator;
+    while (block && res_core_module_at(scene->core, res_block_start(block)) == module)
+        block = block->dominator;
+    const ResInstruction *jump = block ? res_block_last(block) : NULL;
+    const char *name = jump && jump->control == RES_CONTROL_JUMP ? callee_name(scene, jump) : NULL;
+    if (!res_sync_model(name) && !res_call_only_sleeps(name))
+        return false;
+    *move = res_move_summary(res_place_at_last(place.activation, block), RES_SUMMARY_STRETCH);
+    return true;
+}
+
+void res_locking_clobber(ResWalker *walker, const ResInstruction *call) {
+    const ResSyncModel *sync = res_sync_model(callee_name(walker->scene, call));
+    if (!sync)
+        return;
+    ResSnapshot *snapshot = &walker->snapshot;
+    /* These also allocate or free the thread's stack and descriptor. */
+    if (walker->layer == RES_LIKELY &&
+        (sync->role == RES_SYNC_CREATE || sync->role == RES_SYNC_JOIN))
+        res_walker_clobber_all_but_stack(walker);
+    /* A join writes the thread's result at its second argument. */
+    bool joins = sync->role == RES_SYNC_JOIN;
+    res_snapshot_access(
+        snapshot, &(ResAccess){.kind = RES_ACCESS_CLOBBER,
+                               .base = res_snapshot_register(snapshot, joins ? RES_RSI : RES_RDI),
+                               .size = joins ? sizeof(void *) : sync->bytes,
+                               .optional = joins});
+}

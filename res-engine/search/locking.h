@@ -1,0 +1,17 @@
+/* How a search crosses the library's functions for threads.
+ *
+ * The way through one depends on other threads, so it could only be guessed, and it would use up
+ * the steps that the program's own code needs.  Once such a call has returned it is summarised. */
+#pragma once
+
+#include "search/walker.h"
+
+/* Whether returned @call is to be one summary, and never entered. */
+bool res_locking_summarises(ResScene *scene, const ResInstruction *call);
+
+/* A wait needs a step at each end, for other threads to run in between, and a tail call has no
+ * return of its own.  If @place is inside either, sets @move to a leap to where it began. */
+bool res_locking_leaps(ResScene *scene, ResPlace place, ResMove *move);
+
+/* Lets a summarised @call have written its object.  The registers are those before it. */
+void res_locking_clobber(ResWalker *walker, const ResInstruction *call);
