@@ -59,6 +59,7 @@ class Diagnosis:
     kind: Literal["data race", "atomicity violation", "order violation", "deadlock"]
     grade: Grade
     data_race: bool | None
+    unseen_writer: bool | None
     accesses: list[Event] | None
     cycle: list[Wait] | None
 

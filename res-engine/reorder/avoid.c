@@ -7,6 +7,8 @@ enum {
     NEIGHBOURS = 2,
     /* The failing thread's newest reads, which are held back for a write that had yet to come. */
     EARLY_READS = 8,
+    /* Of the writes that came between two of its accesses, the newest that are tried first. */
+    INTRUSIONS = 3,
     /* A thread that is lost sooner than this after the failure's place has not shown enough. */
     CONVINCING_STEPS = 8,
 };
@@ -43,6 +45,24 @@ static void add_neighbours(const ResRecord *record, uint32_t index, int directio
         found++;
         if (move != RES_NO_MOVE && remote != RES_NO_MOVE)
             add_pair(pairs, (ResPair){MIN(move, remote), MAX(move, remote)});
+    }
+}
+
+/* Where a read of the failing thread sees another's write, and its last access of that memory came
+ * before the write: the write may go after the one, or before the other. */
+static void list_intrusions(const ResRecord *record, ResPairs *pairs) {
+    for (uint32_t use = record->moves.count; use-- > 0 && pairs->count < 2 * INTRUSIONS;) {
+        const ResTouch *read = res_record_move(record, use)->thread == record->failing
+                                   ? res_record_contested(record, use, false)
+                                   : NULL;
+        if (!read || read->writer == RES_NO_MOVE ||
+            res_record_move(record, read->writer)->thread == record->failing)
+            continue;
+        uint32_t check = res_record_access_before(record, record->failing, read->range, use);
+        if (check < read->writer) {
+            add_pair(pairs, (ResPair){read->writer, use});
+            add_pair(pairs, (ResPair){check, read->writer});
+        }
     }
 }
 
@@ -188,20 +208,33 @@ static void consider(ResAvoidance *avoidance, ResRecord *record, ResPair pair, R
     }
 }
 
+/* Tries the pairs that have not been tried yet. */
+static void try_pairs(ResAvoidance *avoidance, ResRecord *record, const ResPairs *pairs,
+                      bool (*interrupted)(void)) {
+    uint32_t first = avoidance->tried;
+    for (ResDelay delay = RES_DELAY_BRIEF; delay <= RES_DELAY_LONG; delay++) {
+        for (uint32_t i = first;
+             i < pairs->count && flaws(avoidance->trial) > 0 && !(interrupted && interrupted());
+             i++) {
+            consider(avoidance, record, pairs->items[i], delay);
+            avoidance->tried = MAX(avoidance->tried, i + 1);
+        }
+    }
+}
+
+/* Holding a thread back at some earlier point avoids most races, and says little about them.  So
+ * an order that only takes an intruding write away is preferred, even if it needs assumptions. */
 void res_avoidance_init(ResAvoidance *avoidance, ResRecord *record, bool (*interrupted)(void)) {
     *avoidance = (ResAvoidance){0};
     ResPairs pairs = {0};
     if (record->deadlocked != RES_NO_THREAD)
         list_lock_pairs(record, &pairs);
     else if (record->failing != RES_NO_MOVE)
+        list_intrusions(record, &pairs);
+    try_pairs(avoidance, record, &pairs, interrupted);
+    if (record->failing != RES_NO_MOVE && (!avoidance->trial || fails_later(avoidance->trial))) {
         list_access_pairs(record, &pairs);
-    for (ResDelay delay = RES_DELAY_BRIEF; delay <= RES_DELAY_LONG; delay++) {
-        for (uint32_t i = 0;
-             i < pairs.count && flaws(avoidance->trial) > 0 && !(interrupted && interrupted());
-             i++) {
-            consider(avoidance, record, pairs.items[i], delay);
-            avoidance->tried = MAX(avoidance->tried, i + 1);
-        }
+        try_pairs(avoidance, record, &pairs, interrupted);
     }
     g_free(pairs.items);
 }

@@ -23,11 +23,7 @@ static bool is_access_by(const ResRecord *record, uint32_t move, uint32_t thread
 static uint32_t find_check(const ResRecord *record, uint32_t thread, uint32_t remote,
                            uint32_t end) {
     const ResTouch *subject = contested_touch(record, remote);
-    for (uint32_t i = end;
-         i-- > 0 && res_record_move(record, i)->position <= record->schedule->horizon;)
-        if (is_access_by(record, i, thread, subject))
-            return i;
-    return RES_NO_MOVE;
+    return subject ? res_record_access_before(record, thread, subject->range, end) : RES_NO_MOVE;
 }
 
 /* The failing thread's last read of what @remote wrote, or else its first access after that. */
@@ -104,11 +100,26 @@ static bool blame_own(ResBug *bug, const ResRecord *record, ResPair pair) {
     return is_settled;
 }
 
+/* The read came before a write that had yet to happen.  If the writer had made the same check, each
+ * was about to act on what it saw. */
+static void blame_early_read(ResBug *bug, const ResRecord *record, const ResTrial *trial) {
+    uint32_t read = trial->plan.pair.earlier, writer = trial->steps.items[trial->reversal].thread,
+             twin = record->moves.count;
+    do
+        twin = find_check(record, writer, read, twin);
+    while (twin != RES_NO_MOVE && !res_record_contested(record, twin, true) &&
+           res_record_move(record, twin)->pc != res_record_move(record, read)->pc);
+    if (twin == RES_NO_MOVE || res_record_contested(record, twin, true))
+        *bug = (ResBug){RES_BUG_ORDER, RES_GUESSED, false, RES_NO_MOVE, RES_NO_MOVE, read};
+    else
+        *bug = (ResBug){RES_BUG_ATOMICITY, RES_GUESSED,     false,
+                        MIN(read, twin),   MAX(read, twin), RES_NO_MOVE};
+}
+
 static bool blame_pair(ResBug *bug, ResRecord *record, const ResTrial *trial) {
     ResPair pair = trial->plan.pair;
     if (pair.later == RES_NO_MOVE) {
-        bug->kind = RES_BUG_ORDER;
-        bug->use = pair.earlier;
+        blame_early_read(bug, record, trial);
         return false;
     }
     bug->is_race = res_pair_races(record, pair);
@@ -121,6 +132,46 @@ static bool blame_pair(ResBug *bug, ResRecord *record, const ResTrial *trial) {
         return true;
     }
     return blame_own(bug, record, pair);
+}
+
+/* Whether @write overwrites another thread's, which its own thread's last read came before. */
+static bool loses_update(ResBug *bug, const ResRecord *record, uint32_t write) {
+    const ResTouch *touch = res_record_contested(record, write, true);
+    uint32_t thread = res_record_move(record, write)->thread;
+    if (!touch || touch->writer == RES_NO_MOVE || res_record_contested(record, write, false))
+        return false;
+    uint32_t read = res_record_access_before(record, thread, touch->range, write);
+    if (read >= touch->writer || res_record_contested(record, read, true))
+        return false;
+    *bug = (ResBug){RES_BUG_ATOMICITY,
+                    RES_GUESSED,
+                    res_pair_races(record, (ResPair){touch->writer, write}),
+                    read,
+                    touch->writer,
+                    write};
+    return true;
+}
+
+/* The failing thread may only be the one to notice that an update was lost.  That is the bug if
+ * the pair that was reversed is a part of it. */
+static bool blame_lost_update(ResBug *bug, const ResRecord *record, ResPair pair) {
+    for (uint32_t write = pair.later; write < record->moves.count; write++) {
+        ResBug lost;
+        if (!loses_update(&lost, record, write))
+            continue;
+        uint32_t other = res_record_move(record, lost.remote)->thread;
+        const uint32_t parts[] = {lost.check, lost.remote, lost.use,
+                                  find_check(record, other, lost.remote, lost.remote)};
+        unsigned shared = 0;
+        for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+            shared += parts[i] == pair.earlier || parts[i] == pair.later;
+        if (shared == 2 && parts[3] != RES_NO_MOVE &&
+            res_record_contested(record, parts[3], false)) {
+            *bug = lost;
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool order_is_forced(const ResRecord *record, const ResBug *bug) {
@@ -166,6 +217,23 @@ static bool suspect_write(ResBug *bug, ResRecord *record, uint32_t write) {
     return bug->kind != RES_BUG_NONE;
 }
 
+/* The failing thread read the memory twice, and no step explains why it found something else. */
+static bool suspect_unseen_write(ResBug *bug, const ResRecord *record, uint32_t use) {
+    const ResRecordedMove *move = res_record_move(record, use);
+    const GArray *unseen = record->schedule->unseen;
+    for (guint i = 0; i < unseen->len && move->thread == record->failing; i++) {
+        const ResUnseenWrite *write = &g_array_index(unseen, ResUnseenWrite, i);
+        uint32_t check = write->position == move->position
+                             ? res_record_access_before(record, move->thread, write->range, use)
+                             : RES_NO_MOVE;
+        if (check != RES_NO_MOVE && is_stale_check(record, check, use)) {
+            *bug = (ResBug){RES_BUG_ATOMICITY, RES_GUESSED, false, check, RES_NO_MOVE, use};
+            return true;
+        }
+    }
+    return false;
+}
+
 /* A lineage follows one operand of each computation, and a race may lie behind the other. */
 static void add_other_operands(ResLineage *lineage, ResTrail *trail) {
     for (unsigned i = 0, count = lineage->hops->len; i < count; i++) {
@@ -189,7 +257,9 @@ static void suspect_lineage(ResBug *bug, ResRecord *record) {
     add_other_operands(&subject.lineage, &trail);
     for (unsigned i = 0; i < subject.lineage.hops->len; i++) {
         uint32_t move = res_record_move_at(record, res_lineage_hop(&subject.lineage, i)->position);
-        if (move != RES_NO_MOVE && suspect_write(bug, record, move))
+        if (move != RES_NO_MOVE &&
+            (loses_update(bug, record, move) || suspect_write(bug, record, move) ||
+             suspect_unseen_write(bug, record, move)))
             break;
     }
     res_subject_deinit(&subject);
@@ -201,7 +271,9 @@ ResBug res_bug_diagnose(ResRecord *record, const ResAvoidance *avoidance) {
     if (record->deadlocked != RES_NO_THREAD) {
         bug.kind = RES_BUG_DEADLOCK;
     } else if (avoidance->trial) {
-        if (blame_pair(&bug, record, avoidance->trial) && !avoidance->trial->assumed &&
+        if ((blame_lost_update(&bug, record, avoidance->trial->plan.pair) ||
+             blame_pair(&bug, record, avoidance->trial)) &&
+            !avoidance->trial->assumed &&
             res_trial_next_victim(avoidance->trial) != record->failing &&
             order_is_forced(record, &bug))
             bug.grade = RES_LIKELY;

@@ -232,6 +232,18 @@ const ResTouch *res_record_contested(const ResRecord *record, uint32_t move, boo
     return NULL;
 }
 
+uint32_t res_record_access_before(const ResRecord *record, uint32_t thread, ResRange range,
+                                  uint32_t end) {
+    for (uint32_t i = end;
+         i-- > 0 && res_record_move(record, i)->position <= record->schedule->horizon;) {
+        const ResRecordedMove *move = res_record_move(record, i);
+        for (uint32_t j = 0; move->thread == thread && j < move->touch_count; j++)
+            if (res_range_overlaps(res_record_touch(record, move, j)->range, range))
+                return i;
+    }
+    return RES_NO_MOVE;
+}
+
 uint64_t res_record_after(const ResRecord *record, const ResRecordedMove *move,
                           const ResBits **registers) {
     if (move->next == RES_NO_MOVE) {

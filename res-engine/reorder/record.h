@@ -59,6 +59,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ResRecord, res_record_deinit)
 uint32_t res_record_move_at(const ResRecord *record, ResPosition position);
 /* The first of @move's reads, or writes, of contested memory; or NULL. */
 const ResTouch *res_record_contested(const ResRecord *record, uint32_t move, bool writes);
+/* The last access of @thread to contested @range before move @end, within the horizon; or
+ * RES_NO_MOVE. */
+uint32_t res_record_access_before(const ResRecord *record, uint32_t thread, ResRange range,
+                                  uint32_t end);
 /* The pc of @move's thread after it, and its first RES_RECORDED_REGISTERS @registers. */
 uint64_t res_record_after(const ResRecord *record, const ResRecordedMove *move,
                           const ResBits **registers);

@@ -2,6 +2,7 @@
 
 #include "schedule/actions.h"
 #include "schedule/order.h"
+#include "suffix/track.h"
 
 /* Each trial costs two searches and an ordering, so only short strands get any. */
 enum { MAX_TRIALS = 8, LONGEST_STRAND = 3000 };
@@ -9,14 +10,28 @@ enum { MAX_TRIALS = 8, LONGEST_STRAND = 3000 };
 /* How far a candidate is followed at least, beyond where it branches off. */
 enum { FURTHER_STEPS = 300 };
 
-/* Those of the failing thread's actions that no order explains. */
+/* What it weighs that no order explains an action: a likely one of the failing thread, and any
+ * other.  A guess at the runtime's own paths is wrong too often to count. */
+enum { FAILING_WEIGHT = 4, OTHER_WEIGHT = 1 };
+
+static bool is_in_program(const ResStrand *strand, const ResAction *action) {
+    const ResModule *module = res_core_module_at(
+        strand->scene->core, res_track_at(strand->suffix, action->event.position).pc);
+    return !action->hidden && module && !module->is_runtime;
+}
+
 static unsigned count_excuses(const ResStrands *strands, unsigned preemption_bound) {
     g_autoptr(ResActions) actions = res_actions_new(strands, RES_GUESSED);
+    const ResBoard *board = &actions->board;
     res_order_search(&(ResOrder){.bound = preemption_bound}, &actions->board);
     unsigned count = 0;
-    for (uint32_t i = 0; i < actions->board.lanes.items[0].placed; i++)
-        count +=
-            actions->board.actions.items[i].excused && !actions->board.actions.items[i].guessed;
+    for (uint32_t i = 0; i < board->order.count; i++) {
+        const ResAction *action = &board->actions.items[board->order.items[i]];
+        if (action->excused && !action->thread && !action->guessed)
+            count += FAILING_WEIGHT;
+        else if (action->excused && is_in_program(strands->strands[action->thread], action))
+            count += OTHER_WEIGHT;
+    }
     return count;
 }
 

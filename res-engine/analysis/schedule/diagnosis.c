@@ -62,6 +62,7 @@ json_t *res_diagnosis_json(ResEventNamer *namer, const ResRecord *record, const 
     for (size_t i = 0; i < G_N_ELEMENTS(moves); i++)
         if (moves[i] != RES_NO_MOVE)
             json_array_append_new(accesses, res_move_json(namer, record, moves[i]));
-    return json_pack("{s:s, s:s, s:b, s:o}", "kind", names[bug->kind], "grade",
-                     res_grade_name(bug->grade), "data_race", bug->is_race, "accesses", accesses);
+    return json_pack("{s:s, s:s, s:b, s:b, s:o}", "kind", names[bug->kind], "grade",
+                     res_grade_name(bug->grade), "data_race", bug->is_race, "unseen_writer",
+                     bug->check != RES_NO_MOVE && bug->remote == RES_NO_MOVE, "accesses", accesses);
 }

@@ -87,6 +87,14 @@ static void print_missing_writes(const ResReport *report, const json_t *findings
             print_access(report, "not yet", json_array_get(passing, i));
 }
 
+static bool is_lost_update(const json_t *diagnosis) {
+    const json_t *last = json_array_get(json_object_get(diagnosis, "accesses"), 2);
+    return last && g_str_equal(res_json_text(last, "kind"), "write") &&
+           g_str_equal(
+               res_json_text(json_array_get(json_object_get(diagnosis, "accesses"), 0), "kind"),
+               "read");
+}
+
 static void print_diagnosis(const ResReport *report, const json_t *findings, uint64_t rows) {
     const json_t *diagnosis = json_object_get(findings, "diagnosis");
     if (!json_is_object(diagnosis)) {
@@ -98,13 +106,19 @@ static void print_diagnosis(const ResReport *report, const json_t *findings, uin
     const char *kind = res_json_text(diagnosis, "kind");
     g_autoptr(GString) line = g_string_new("Diagnosis: ");
     g_string_append_printf(line, "%s%s", res_json_is_guess(diagnosis) ? "possible " : "", kind);
+    if (is_lost_update(diagnosis))
+        g_string_append(line, " (a lost update)");
     if (res_json_flag(diagnosis, "data_race") && !g_str_equal(kind, "data race"))
         g_string_append(line, ", by a data race");
     append_grade(report, line, diagnosis);
     res_style_print(report, line);
     const json_t *accesses = json_object_get(diagnosis, "accesses");
-    for (size_t i = 0; i < json_array_size(accesses); i++)
+    for (size_t i = 0; i < json_array_size(accesses); i++) {
         print_access(report, i ? "then" : "first", json_array_get(accesses, i));
+        if (!i && res_json_flag(diagnosis, "unseen_writer"))
+            fputs("  then    an unseen writer, such as a thread that has exited, changed it\n",
+                  report->out);
+    }
     print_missing_writes(report, findings);
     print_waits(report, json_object_get(diagnosis, "cycle"), UINT64_MAX);
 }
