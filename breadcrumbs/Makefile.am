@@ -1,26 +1,28 @@
 # The runtimes go into other people's programs, so they take none of this build's flags.
 # The C library's memcpy is faster than the string instruction that gcc would put in its place.
-EXTRA_DIST += %D%/runtime/locks.c %D%/runtime/ring.c %D%/runtime/train.c %D%/runtime/train.h
-EXTRA_DIST += %D%/runtime/.clang-tidy
+EXTRA_DIST += %D%/runtime/locks.c %D%/runtime/ring.c %D%/runtime/signals.c %D%/runtime/train.c
+EXTRA_DIST += %D%/runtime/train.h %D%/runtime/.clang-tidy
 runtime_headers = res-engine/crumbs/format.h %D%/runtime/train.h
+runtime_objects = %D%/runtime-locks.o %D%/runtime-ring.o %D%/runtime-signals.o %D%/runtime-train.o
 runtimedir = $(pkglibexecdir)
 runtime_DATA = %D%/libres-locks.so
-CLEANFILES += $(runtime_DATA) %D%/runtime-*.o
-.SECONDARY: %D%/runtime-locks.o %D%/runtime-ring.o %D%/runtime-train.o
+CLEANFILES += $(runtime_DATA) $(runtime_objects)
+.SECONDARY: $(runtime_objects)
 
-%D%/runtime-locks.o: %D%/runtime/locks.c $(runtime_headers)
-%D%/runtime-ring.o: %D%/runtime/ring.c $(runtime_headers)
-%D%/runtime-train.o: %D%/runtime/train.c $(runtime_headers)
-%D%/runtime-locks.o %D%/runtime-ring.o %D%/runtime-train.o:
+%D%/runtime-locks.o: %D%/runtime/locks.c
+%D%/runtime-ring.o: %D%/runtime/ring.c
+%D%/runtime-signals.o: %D%/runtime/signals.c
+%D%/runtime-train.o: %D%/runtime/train.c
+$(runtime_objects): $(runtime_headers)
 	$(AM_V_CC)$(MKDIR_P) %D% && $(CC) $(AM_CPPFLAGS) -std=c11 -Wall -Wextra -O2 -fPIC \
 		-fno-builtin-memcpy -c -o $@ \
 		$(srcdir)/%D%/runtime/$$(basename $@ .o | sed s/runtime-//).c
 
 %D%/libres-locks.so: %D%/runtime-locks.o
-%D%/libres-ring.so %D%/libres-ring.a: %D%/runtime-ring.o
+%D%/libres-ring.so %D%/libres-ring.a: %D%/runtime-ring.o %D%/runtime-signals.o
 %D%/libres-train.so %D%/libres-train.a: %D%/runtime-train.o
 %D%/libres-locks.so %D%/libres-ring.so %D%/libres-train.so:
-	$(AM_V_CCLD)$(CC) -shared -Wl,-z,now,-soname,$(@F) -o $@ $^
+	$(AM_V_CCLD)$(CC) -shared -Wl,-z,now,-z,nodelete,-soname,$(@F) -o $@ $^
 %D%/libres-ring.a %D%/libres-train.a:
 	$(AM_V_AR)rm -f $@ && $(AR) rcs $@ $^
 
@@ -46,6 +48,8 @@ endif
 	%D%/planned.h \
 	%D%/profile.c \
 	%D%/profile.h \
+	%D%/redirect.c \
+	%D%/redirect.h \
 	%D%/taint.c \
 	%D%/taint.h \
 	%D%/training.c \

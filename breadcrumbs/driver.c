@@ -180,6 +180,9 @@ static void add_runtime(const Recipe *recipe, const GPtrArray *link, GPtrArray *
     g_autofree char *file = g_strconcat(name, shared ? ".so" : ".a", NULL);
     g_autofree char *runtime = find_runtime(file);
     g_autofree char *folder = g_path_get_dirname(runtime);
+    /* A library that is opened later finds no room for a ring of its own. */
+    if (!shared && !recipe->trains && has(link, "-lc"))
+        ADD(command, "-Wl,--undefined=res_ring");
     ADD(command, "-Xlinker", runtime);
     if (shared)
         ADD(command, "-Xlinker", "-rpath", "-Xlinker", folder);

@@ -2,9 +2,9 @@
 #include "breadcrumbs/edges.h"
 #include "breadcrumbs/planned.h"
 #include "breadcrumbs/profile.h"
+#include "breadcrumbs/redirect.h"
 #include "breadcrumbs/taint.h"
 #include "breadcrumbs/training.h"
-#include "crumbs/format.h"
 
 #include <llvm-c/Analysis.h>
 #include <llvm-c/BitReader.h>
@@ -151,21 +151,6 @@ static bool can_instrument(LLVMValueRef function) {
            LLVMGetLinkage(function) != LLVMAvailableExternallyLinkage;
 }
 
-/* The C library takes a thread's ring out of its stack. */
-static void widen_stacks(Marker *marker) {
-    LLVMValueRef setter = LLVMGetNamedFunction(marker->module, "pthread_attr_setstacksize");
-    for (LLVMUseRef use = setter ? LLVMGetFirstUse(setter) : NULL; use; use = LLVMGetNextUse(use)) {
-        LLVMValueRef call = LLVMGetUser(use);
-        if (!cc_is_call(call) || cc_callee(call) != setter || LLVMGetNumArgOperands(call) != 2)
-            continue;
-        LLVMValueRef size = LLVMGetOperand(call, 1);
-        LLVMValueRef ring =
-            LLVMConstInt(LLVMTypeOf(size), RES_RING_WORDS * sizeof(uint32_t), false);
-        LLVMPositionBuilderBefore(marker->builder, call);
-        LLVMSetOperand(call, 1, LLVMBuildAdd(marker->builder, size, ring, ""));
-    }
-}
-
 static bool forces_tail_calls(LLVMModuleRef module) {
     char *text = LLVMPrintModuleToString(module);
     bool forces = strstr(text, " musttail call ");
@@ -191,10 +176,10 @@ static void instrument_module(const Recipe *recipe, LLVMModuleRef module, bool s
     bool analyses = recipe->branches == BRANCHES_STATIC || recipe->branches == BRANCHES_COMBINED;
     g_autoptr(Taint) taint = analyses ? cc_taint_new(module) : NULL;
     const Pass pass = {recipe, &marker, &planned, taint, forces_tail_calls(module)};
-    widen_stacks(&marker);
     for (guint i = 0; i < functions->len; i++)
         instrument_function(&pass, functions->pdata[i]);
     cc_marker_finish_module(&marker);
+    cc_redirect_library_calls(module, marker.builder);
     cc_planned_report(&planned, &marker);
 }
 

@@ -62,7 +62,7 @@ static void append_record(GString *text, LLVMValueRef function, const char *id,
                            ".long .Lres_commit${:uid} - ., %s\n"
                            ".popsection",
                            LLVMGetLinkage(function) == LLVMPrivateLinkage ? ".L" : "", name->str,
-                           RES_CRUMBS_VERSION, follows_target, id);
+                           RES_SITES_VERSION, follows_target, id);
 }
 
 static void add_site(Marker *marker, LLVMValueRef before, ResSiteKind kind, LLVMValueRef value,
@@ -135,7 +135,7 @@ void cc_mark_value(Marker *marker, LLVMValueRef before, LLVMValueRef value) {
 void cc_mark_planned(Marker *marker, uint32_t id) {
     g_autofree char *text = g_strdup_printf(".pushsection " RES_SITES_SECTION ",\"aR\",@progbits\n"
                                             ".byte %d, 0, 0, 0\n.long 0, %u\n.popsection\n",
-                                            RES_CRUMBS_VERSION, id);
+                                            RES_SITES_VERSION, id);
     LLVMAppendModuleInlineAsm(marker->module, text, strlen(text));
 }
 
@@ -164,7 +164,8 @@ static void refresh(Marker *marker, LLVMValueRef before, LLVMValueRef variables[
 
 static bool may_log(const Marker *marker, LLVMValueRef instruction) {
     return (cc_is_call(instruction) && !g_hash_table_contains(marker->marks, instruction) &&
-            (!LLVMIsAIntrinsicInst(instruction) || LLVMIsAMemIntrinsic(instruction))) &&
+            (!LLVMIsAIntrinsicInst(instruction) || LLVMIsAMemIntrinsic(instruction) ||
+             g_str_equal(cc_name(cc_callee(instruction)), "llvm.eh.sjlj.setjmp"))) &&
            !cc_is_tail_call(instruction);
 }
 

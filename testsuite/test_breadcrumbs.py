@@ -13,13 +13,29 @@ from crashes import Crash, make_crash
 from recurring import FOLDER, HAS_LLVM, INPUTS, build, dump, explain, reaches_cause
 
 STEPS = ["--steps", "100000"]
+needs_llvm = pytest.mark.skipif(not HAS_LLVM, reason="RES was built without LLVM")
 
 
 def overview(res, crash, *options):
     return json.loads(res("synth", crash.program, crash.core, "--json", *options).stdout)
 
 
-@pytest.mark.skipif(not HAS_LLVM, reason="RES was built without LLVM")
+def check_against_the_cpu(res_path, crash, text):
+    """Returns the report, its claims and the real steps, if nothing that it claims is wrong."""
+    folder = crash.program.parent
+    (folder / "input").write_text(text)
+    recording = Run(recorder_beside(res_path), folder, crash.program,
+                    stdin=folder / "input").record_crash()
+    threads = recording.threads()
+    [real] = threads.values()
+    report = synthesize(res_path, recording, folder / "suffix", *STEPS)
+    claims = read_claims(res_path, folder / "suffix")
+    verdict = judge(claims, threads)
+    assert verdict.wrong == [] and verdict.wrong_values == []
+    return report, claims, real
+
+
+@needs_llvm
 @pytest.mark.parametrize("name, level, text", [
     ("turnstile.c", "-O0", "cprrpc=pm" + "cprpp" * 8 + "="),
     ("turnstile.c", "-O2", "cprrpc=pm" + "cprpp" * 8 + "="),
@@ -28,21 +44,13 @@ def overview(res, crash, *options):
 ], ids=lambda word: word[:11])
 def test_the_whole_run_is_proven_and_true(res_path, tmp_path, name, level, text):
     crash = build(res_path, FOLDER / name, tmp_path, level)
-    (tmp_path / "input").write_text(text)
-    recording = Run(recorder_beside(res_path), tmp_path, crash.program,
-                    stdin=tmp_path / "input").record_crash()
-    threads = recording.threads()
-    [real] = threads.values()
-    report = synthesize(res_path, recording, tmp_path / "suffix", *STEPS)
-    claims = read_claims(res_path, tmp_path / "suffix")
-    verdict = judge(claims, threads)
-    assert verdict.wrong == [] and verdict.wrong_values == []
+    report, claims, real = check_against_the_cpu(res_path, crash, text)
     assert report["grades"]["proven"] == report["steps"]
     assert claims[-1].pc == real[-1].pc
     assert reaches_cause(crash, explain(res_path, crash))
 
 
-@pytest.mark.skipif(not HAS_LLVM, reason="RES was built without LLVM")
+@needs_llvm
 def test_a_library_a_fork_and_signals(res, res_path, tmp_path):
     source, library = FOLDER / "library.c", tmp_path / "libgauge.so"
     res("cc", "-g", "-O2", "-fPIC", "-MD", "-c", source, "-o", tmp_path / "library.o")
@@ -53,12 +61,45 @@ def test_a_library_a_fork_and_signals(res, res_path, tmp_path):
     assert reaches_cause(Crash(source, host.program, host.core), explain(res_path, host))
 
 
+@needs_llvm
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_a_handler_is_not_taken_for_the_code_that_it_interrupted(res, res_path, tmp_path, level):
+    crash = build(res_path, FOLDER / "interrupted.c", tmp_path, level)
+    check_against_the_cpu(res_path, crash, "absdcsgs")
+    handlers = [line for line in res("trace", tmp_path / "suffix", "--last=1000").stdout.splitlines()
+                if "a signal's handling" in line]
+    assert [line.split()[1] for line in handlers] == ["proven"] * 3
+
+
+@needs_llvm
+@pytest.mark.parametrize("rounds, before, least, most", [
+    (300, 0, 20, 60), (1000, 5000, 8000, 12000), (20000, 0, 10, 30)], ids=["short", "full", "all"])
+def test_a_long_handler_only_shortens_the_ring(res, res_path, tmp_path, rounds, before, least, most):
+    crash = build(res_path, FOLDER / "interrupted.c", tmp_path, "-O2", f"-DROUNDS={rounds}")
+    dump(crash, "c" * before + "abcsabc", "handle SIGUSR1 nostop")
+    [ring] = overview(res, crash, "--steps", "20")["breadcrumbs"]
+    assert ring["state"] == ("whole" if rounds == 300 else "wrapped")
+    assert least < ring["entries"] < most
+
+
+@needs_llvm
+def test_a_library_that_is_opened_or_has_a_ring_of_its_own(res, res_path, tmp_path):
+    source, library = FOLDER / "library.c", tmp_path / "libgauge.so"
+    res("cc", "-g", "-O1", "-fPIC", "-shared", source, "-o", library)
+    opener = dump(build(res_path, FOLDER / "opener.c", tmp_path, "--branches", "none"), "uudz")
+    assert overview(res, opener, "--steps", "20")["breadcrumbs"][0]["entries"] > 0
+    host = build(res_path, FOLDER / "host.c", tmp_path, "-Wl,--exclude-libs,ALL", library)
+    dump(host, "udz=", "set follow-fork-mode child")
+    said = res("synth", host.program, host.core, "--steps", "20").stdout
+    assert "host are followed, since it hides its ring" in said
+
+
 @pytest.fixture(scope="module")
 def turnstile(res_path, tmp_path_factory):
     return build(res_path, FOLDER / "turnstile.c", tmp_path_factory.mktemp("turnstile"), "-O1")
 
 
-@pytest.mark.skipif(not HAS_LLVM, reason="RES was built without LLVM")
+@needs_llvm
 def test_gdb_steps_back_to_the_cause_and_reloads_it(turnstile, replay, tmp_path):
     gdb = replay(dump(turnstile, INPUTS["turnstile.c"](Random(0))), "-steps 100000")
     gdb(f"break {turnstile.place('cause')}")
@@ -71,14 +112,14 @@ def test_gdb_steps_back_to_the_cause_and_reloads_it(turnstile, replay, tmp_path)
     assert extended["grades"] == loaded["grades"]
 
 
-@pytest.mark.skipif(not HAS_LLVM, reason="RES was built without LLVM")
+@needs_llvm
 def test_a_ring_that_has_wrapped_just_ends(res, turnstile):
     report = overview(res, dump(turnstile, "cp" * 9000 + "m="), "--steps", "3000")
     [ring] = report["breadcrumbs"]
     assert ring["state"] == "wrapped" and report["grades"]["proven"] == 3000
 
 
-@pytest.mark.skipif(not HAS_LLVM, reason="RES was built without LLVM")
+@needs_llvm
 @pytest.mark.parametrize("offset, most", [(0, 0), (16 + 4 * 600, 400)], ids=["guard", "middle"])
 def test_what_has_been_overwritten_is_not_believed(res, turnstile, offset, most):
     scribble = f"set *(long *) ((char *) &res_ring + {offset}) = 0x4141414141414141"
@@ -88,7 +129,7 @@ def test_what_has_been_overwritten_is_not_believed(res, turnstile, offset, most)
     assert "have been overwritten" in res("synth", crash.program, crash.core, "--steps=50").stdout
 
 
-@pytest.mark.skipif(not HAS_LLVM, reason="RES was built without LLVM")
+@needs_llvm
 def test_the_results_of_system_calls(res_path, replay, tmp_path):
     crash = build(res_path, FOLDER / "packets.c", tmp_path, "--syscalls", "-O0")
     gdb = replay(dump(crash, "R\1.D\7.......D\3...A\1."))
@@ -106,10 +147,19 @@ def test_the_table_of_version_1(res, tmp_path, arguments, way):
     assert ("$0x40000001" in said, "$0x40000002" in said) == (way == "left", way == "right")
 
 
+def test_the_ring_of_version_2(res, tmp_path):
+    crash = make_crash(FOLDER / "version-2.s", [], tmp_path)
+    report = overview(res, crash, "--steps", "8", "-o", tmp_path / "suffix")
+    [ring] = report["breadcrumbs"]
+    assert (ring["state"], ring["entries"], report["grades"]["proven"]) == ("wrapped", 2, 8)
+    said = res("trace", tmp_path / "suffix").stdout
+    assert "$0x40000001" in said and said.count("a signal's handling") == 1
+
+
 def test_a_table_of_another_version_is_ignored(res, tmp_path):
     crash = make_crash(FOLDER / "version-1.s", ["-Wa,--defsym,VERSION=99"], tmp_path)
     said = res("synth", crash.program, crash.core, "--steps", "8").stdout
-    assert "of version 99, and this RES reads version 1" in said
+    assert "of version 99, and this RES reads up to version 2" in said
 
 
 def test_fingerprints_say_where_held_locks_were_taken(res_path, tmp_path):

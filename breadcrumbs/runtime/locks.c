@@ -19,7 +19,7 @@ PER_THREAD ResLocksImage locks;
 PER_THREAD uint64_t stack_top, stack_size;
 
 static volatile ResImageLocator locator
-    __attribute__((section(RES_LOCKS_SECTION))) = {.version = RES_CRUMBS_VERSION};
+    __attribute__((section(RES_LOCKS_SECTION))) = {.version = RES_LOCKS_VERSION};
 
 /* The function that this library stands in for.  It may be needed before any constructor runs. */
 #define NEXT(name)                                                                                 \

@@ -1,5 +1,5 @@
-/* The whole runtime of `res cc`: a ring for each thread, and a note of where it lies.  The code
- * that writes to it is in the program. */
+/* A ring for each thread, and a note of where it lies.  The code that writes to it is in the
+ * program. */
 #include "crumbs/format.h"
 
 _Thread_local ResRingImage res_ring
@@ -8,7 +8,7 @@ _Thread_local ResRingImage res_ring
                                                   .end_guard = RES_RING_GUARD};
 
 static volatile ResImageLocator locator
-    __attribute__((section(RES_RING_SECTION))) = {.version = RES_CRUMBS_VERSION};
+    __attribute__((section(RES_RING_SECTION))) = {.version = RES_RING_VERSION};
 
 /* Before the program's own constructors, which may crash. */
 __attribute__((constructor(101))) static void locate_ring(void) {

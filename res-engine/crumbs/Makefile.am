@@ -1,4 +1,6 @@
 libengine_la_SOURCES += \
+	%D%/decode.c \
+	%D%/decode.h \
 	%D%/format.h \
 	%D%/locator.c \
 	%D%/locator.h \

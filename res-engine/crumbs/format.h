@@ -4,7 +4,8 @@
 
 #include <stdint.h>
 
-enum { RES_CRUMBS_VERSION = 1 };
+/* Version 2 of the ring added the marks and the interruptions. */
+enum { RES_SITES_VERSION = 1, RES_RING_VERSION = 2, RES_LOCKS_VERSION = 1 };
 
 /* A site is a few instructions that append one entry to the thread's ring.  An entry is 32-bit
  * words, the last of which is the site's id.  The kind is the id's top two bits. */
@@ -33,12 +34,26 @@ enum { RES_RING_WORDS = 1 << 14 };
 #define RES_RING_SYMBOL "res_ring"
 #define RES_RING_GUARD UINT64_C(0x9d3c61e7b52af481)
 
+/* A signal's handler begins past the words that an interrupted site may have written: it adds
+ * RES_HANDLER_WORDS, the last of which is RES_HANDLER_MARK.  If it returns, the head is put back,
+ * and RES_END_MARK follows the words that it used.  Neither mark is a site's id. */
+enum { RES_HANDLER_WORDS = 4, RES_HANDLER_MARK = 0x1d5c0a71, RES_END_MARK = 0x2e94b6c3 };
+
+/* A handler that has returned. */
+enum { RES_INTERRUPTIONS = 64 };
+typedef struct {
+    uint64_t pc;   /* of the instruction that was to run next */
+    uint64_t head; /* its lower 16 bits */
+} ResInterruptionImage;
+
 /* One for each thread, in static thread-local storage.  The head wraps as 16 bits do. */
 typedef struct {
     uint64_t guard;
     uint64_t head; /* the byte offset of the next word, under the guard's upper 48 bits */
     uint32_t words[RES_RING_WORDS];
     uint64_t end_guard;
+    uint64_t interruption_count; /* of all that there were; the newest are kept, in a ring */
+    ResInterruptionImage interruptions[RES_INTERRUPTIONS];
 } ResRingImage;
 
 /* What a thread knew when it took a lock that it still holds. */

@@ -6,7 +6,11 @@
 
 bool res_fingerprint_find(const ResCore *core, const ResThread *thread, uint64_t lock,
                           ResFingerprint *fingerprint) {
-    int64_t offset = res_locate_image(core, RES_LOCKS_SECTION, NULL);
+    int64_t offset = 0;
+    for (size_t i = 0; !offset && i < res_core_module_count(core); i++)
+        offset = res_read_locator(core, res_core_module(core, i), RES_LOCKS_SECTION,
+                                  RES_LOCKS_VERSION, NULL)
+                     .offset;
     ResBits pointer = thread->registers.slots[RES_FS_BASE];
     ResLocksImage locks;
     if (!offset || !res_bits_is_exact(pointer) ||

@@ -26,6 +26,12 @@ typedef struct {
     uint16_t head;  /* what the commit stored */
 } ResCrumb;
 
+/* A signal's handler ran and returned, and left no entries. */
+typedef struct {
+    uint64_t pc;    /* of the instruction that ran after it */
+    uint32_t newer; /* the entries that were made after it */
+} ResInterruption;
+
 typedef enum {
     RES_RING_WHOLE,       /* it holds every entry since the thread began */
     RES_RING_WRAPPED,     /* older entries have made way */
@@ -37,6 +43,8 @@ typedef struct {
     ResRingState state;
     const ResCrumb *crumbs; /* newest first */
     uint32_t count;
+    ResInterruption interruptions[RES_INTERRUPTIONS];
+    uint32_t interruption_count;
 } ResRing;
 
 /* Owns everything that it hands out. */

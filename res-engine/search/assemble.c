@@ -168,6 +168,8 @@ static ResSuffix *assemble(const ResHistory *history, uint64_t *steps) {
         *steps = pieces.items[walked].after;
     } else {
         assembly.suffix = res_suffix_new(searched->scene->code);
+        res_pieces_interrupt(&pieces, &prover);
+        res_pieces_interrupt(&pieces, &guessed);
         add_segments(&assembly, &pieces);
         res_assemble_bindings(assembly.suffix, &pieces);
         res_facts_add(assembly.suffix, &prover);

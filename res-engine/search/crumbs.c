@@ -57,6 +57,18 @@ bool res_ring_take(const ResScene *scene, ResRingCursor *cursor, ResGrade layer,
     return (*crumb)->id == site->id;
 }
 
+bool res_ring_is_interrupted(const ResScene *scene, const ResRingCursor *cursor, ResGrade layer,
+                             uint64_t pc) {
+    for (uint32_t i = 0; scene->ring && i < scene->ring->interruption_count; i++) {
+        const ResInterruption *interruption = &scene->ring->interruptions[i];
+        if ((!pc || interruption->pc == pc) &&
+            (res_ring_is_placed(cursor, layer) ? interruption->newer == cursor->next
+                                               : interruption->newer >= cursor->next))
+            return true;
+    }
+    return false;
+}
+
 static const ResSite *site_committed_by(const ResScene *scene, const ResInstruction *instruction) {
     const ResSite *site = res_scene_site_at(scene, instruction->address);
     return site && site->commit == instruction->address ? site : NULL;

@@ -48,6 +48,11 @@ bool res_ring_take(const ResScene *scene, ResRingCursor *cursor, ResGrade layer,
 /* Goes back over code that ran with the stack pointer @below that. */
 void res_ring_hide(ResRingCursor *cursor, ResHiding hiding, ResBits below);
 
+/* Whether a signal's handler that has returned may have run just before the instruction at @pc;
+ * or, if that is 0, anywhere in a stretch that ends here. */
+bool res_ring_is_interrupted(const ResScene *scene, const ResRingCursor *cursor, ResGrade layer,
+                             uint64_t pc);
+
 /* What the call that ends @block may hide, and what the code of @effects may. */
 ResHiding res_call_hiding(ResScene *scene, const ResBlock *block);
 ResHiding res_effects_hiding(ResScene *scene, const ResEffects *effects, ResPlace place);

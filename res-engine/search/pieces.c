@@ -29,6 +29,31 @@ void res_pieces_cut(ResPieces *pieces, const ResHistory *history, const ResSpans
     }
 }
 
+void res_pieces_interrupt(ResPieces *pieces, const ResWalker *walker) {
+    const ResPosition *step = walker->interruptions.items;
+    uint32_t left = walker->interruptions.count;
+    if (!left)
+        return;
+    ResPieces cut = {0};
+    for (uint32_t i = 0; i < pieces->count; i++) {
+        ResPiece rest = pieces->items[i];
+        for (; left && *step <= rest.after + rest.move.steps; step++, left--) {
+            uint64_t newer = *step - 1 - rest.after;
+            if (newer) {
+                RES_PUSH(cut) = rest;
+                RES_LAST(cut).move = res_move_part(&rest.move, 0, newer);
+                rest.move.steps -= newer;
+                rest.after += newer;
+            }
+            RES_PUSH(cut) = rest;
+            RES_LAST(cut).move = (ResMove){.to = rest.move.to, .kind = RES_MOVE_SIGNAL};
+        }
+        RES_PUSH(cut) = rest;
+    }
+    g_free(pieces->items);
+    *pieces = cut;
+}
+
 typedef struct {
     ResWalkerMark before;
     uint32_t piece;

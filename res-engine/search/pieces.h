@@ -25,6 +25,9 @@ typedef RES_VECTOR(ResPiece) ResPieces;
 
 void res_pieces_cut(ResPieces *pieces, const ResHistory *history, const ResSpans *proven);
 
+/* Adds a piece for each handler that @walker has found to have run and returned. */
+void res_pieces_interrupt(ResPieces *pieces, const ResWalker *walker);
+
 /* Takes @walker from the core back over @pieces, and returns how many it got past.  The likely
  * layer skips those that are guessed. */
 uint32_t res_pieces_walk(const ResPieces *pieces, ResWalker *walker);

@@ -99,10 +99,14 @@ static bool refutes(ResRefuter *refuter, const ResMove *move) {
     if (!refuter->locates && res_ring_rules_out(walker->scene, &walker->at.ring, RES_PROVEN, move))
         return true;
     ResWalkerMark mark = res_walker_mark(refuter->walker);
+    uint64_t work_limit = refuter->work_limit;
     bool refuted = !res_refuter_take(refuter, move) || refutes_past(refuter);
     res_walker_undo(refuter->walker, &mark);
     if (refuted || move->summary != RES_SUMMARY_CALL)
         return refuted;
+    /* The follower, which does without Z3, has gone into the call; the prover must get as far. */
+    if (walker->scene->ring)
+        refuter->work_limit = work_limit;
     ResMoves exits = {0};
     return refutes_all(refuter, res_walker_exits(walker, move, &exits), &exits);
 }

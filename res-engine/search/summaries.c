@@ -48,6 +48,17 @@ static void clobber_below(ResWalker *walker, ResBits sp) {
                              (ResRange){sp.value - FOREIGN_STACK_BYTES, sp.value});
 }
 
+static void clobber_for_handler(ResWalker *walker) {
+    ResBits sp = res_walker_register(walker, RES_RSP);
+    clobber_below(walker, res_bits_is_exact(sp) ? res_bits_exact(sp.value - RES_ABI_RED_ZONE) : sp);
+    res_snapshot_clobber_unknown(&walker->snapshot);
+}
+
+static void allow_for_hidden_handlers(ResWalker *walker) {
+    if (res_ring_is_interrupted(walker->scene, &walker->at.ring, walker->layer, 0))
+        clobber_for_handler(walker);
+}
+
 void res_walker_clobber_all_but_stack(ResWalker *walker) {
     g_auto(ResRanges) rest = {0};
     res_ranges_add(&rest, RES_RANGE_ALL);
@@ -192,6 +203,7 @@ static void undo_death(ResWalker *walker, ResPlace call) {
 }
 
 static void undo_binding(ResWalker *walker, const ResInstruction *jump) {
+    allow_for_hidden_handlers(walker);
     for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++)
         if (!res_abi_survives_binding(slot))
             res_walker_take(walker, slot);
@@ -234,6 +246,7 @@ void res_walker_leap(ResWalker *walker, ResPlace to, uint64_t steps) {
     res_effects_init(&effects, walker->scene, from, leaves ? NULL : to.block);
     res_walker_hide_stretch(walker, &effects);
     begin_unrun(walker, steps);
+    allow_for_hidden_handlers(walker);
     ResBits later_sp = res_walker_register(walker, RES_RSP);
     res_walker_forget(walker, &effects.registers);
     if (effects.writes_elsewhere && (effects.calls || effects.loops))
@@ -294,6 +307,16 @@ void res_walker_undo_signal(ResWalker *walker, const ResMove *move) {
     clobber_below(walker, res_bits_exact(frame->general[RES_RSP].value - RES_ABI_RED_ZONE));
     clobber_ranges(walker, &walker->scene->runtime_data);
     res_snapshot_clobber_unknown(&walker->snapshot);
+}
+
+void res_walker_undo_interruption(ResWalker *walker) {
+    ResPlace place = walker->at.place;
+    res_walker_begin(walker, 0, true);
+    RES_PUSH(walker->interruptions) = walker->at.steps + 1;
+    clobber_for_handler(walker);
+    const ResInstruction *next = place.block ? place.block->instructions[place.index] : NULL;
+    if (next && (next->repeats || next->control == RES_CONTROL_SYSCALL))
+        res_walker_undo_partial(walker);
 }
 
 /* A repeated instruction that is stopped has run as if with a smaller count. */

@@ -32,6 +32,7 @@ void res_walker_deinit(ResWalker *walker) {
     g_free(walker->records.items);
     g_free(walker->definitions.items);
     g_free(walker->parked.items);
+    g_free(walker->interruptions.items);
 }
 
 ResWalkerMark res_walker_mark(ResWalker *walker) {
@@ -40,7 +41,8 @@ ResWalkerMark res_walker_mark(ResWalker *walker) {
                            walker->scene,
                            walker->records.count,
                            walker->definitions.count,
-                           walker->parked.count};
+                           walker->parked.count,
+                           walker->interruptions.count};
 }
 
 void res_walker_undo(ResWalker *walker, const ResWalkerMark *mark) {
@@ -48,6 +50,7 @@ void res_walker_undo(ResWalker *walker, const ResWalkerMark *mark) {
     walker->at = mark->at;
     walker->scene = mark->scene;
     walker->parked.count = mark->parked;
+    walker->interruptions.count = mark->interruptions;
     walker->records.count = mark->records;
     walker->definitions.count = mark->definitions;
 }
@@ -202,6 +205,9 @@ static void recall_constants(ResWalker *walker, const ResBlock *block) {
 static void undo_run(ResWalker *walker, const ResMove *move) {
     res_walker_shift(walker, move->to.activation);
     for (uint32_t index = move->to.index + (uint32_t)move->steps; index-- > move->to.index;) {
+        if (res_ring_is_interrupted(walker->scene, &walker->at.ring, walker->layer,
+                                    walker->at.place.pc))
+            res_walker_undo_interruption(walker);
         res_walker_begin(walker, 1, false);
         res_walker_unstep(walker, move->to.block, index, walker->at.place.pc);
         walker->at.place = res_place_in(move->to.activation, move->to.block, index);

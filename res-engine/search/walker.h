@@ -57,6 +57,7 @@ typedef struct {
     RES_VECTOR(ResCallRecord) records;
     RES_VECTOR(ResDefinition) definitions; /* latest first */
     RES_VECTOR(ResParked) parked;          /* one for each switch, latest first */
+    RES_VECTOR(ResPosition) interruptions; /* the steps after which a handler ran and returned */
     ResTerm temporaries[RES_SLOT_COUNT];
     ResTerm call_target; /* of the last indirect call that was summarised */
     bool unrun;          /* what is being undone is not for a replay to run */
@@ -66,7 +67,7 @@ typedef struct {
     ResSnapshotMark snapshot;
     ResWalkerState at;
     ResScene *scene;
-    uint32_t records, definitions, parked;
+    uint32_t records, definitions, parked, interruptions;
 } ResWalkerMark;
 
 /* Starts at the core.  In the proven layer it assumes nothing beyond what the manual lists. */

@@ -16,6 +16,8 @@ void res_walker_unstep(ResWalker *walker, const ResBlock *block, uint32_t index,
 void res_walker_undo_system_call(ResWalker *walker, const ResBlock *block, uint32_t index);
 void res_walker_undo_summary(ResWalker *walker, const ResMove *move);
 void res_walker_undo_signal(ResWalker *walker, const ResMove *move);
+/* Undoes a handler that ran just before the place, and returned. */
+void res_walker_undo_interruption(ResWalker *walker);
 void res_walker_undo_partial(ResWalker *walker);
 void res_walker_undo_splice(ResWalker *walker, const ResMove *move);
 
