@@ -107,6 +107,27 @@ static void warn_if_thinned(ResCore *core) {
                   core->image->path, amount);
 }
 
+/* The kernel dumps shared anonymous memory unless it is told not to, and names it as it does a
+ * deleted file. */
+static void warn_if_unshared(ResCore *core) {
+    uint64_t omitted = 0;
+    for (size_t i = 0; i < core->mapping_count; i++) {
+        const ResMapping *mapping = &core->mappings[i];
+        if (mapping->file && !core->backings[i].dumped &&
+            (g_str_equal(mapping->file, "/dev/zero (deleted)") ||
+             g_str_has_prefix(mapping->file, "/SYSV") ||
+             g_str_has_prefix(mapping->file, "/memfd:")) &&
+            (mapping->writable || !core->backings[i].has_segment))
+            omitted += mapping->range.end - mapping->range.start;
+    }
+    if (omitted)
+        res_core_warn(core,
+                      "%s was dumped without %" PRIu64
+                      " bytes of shared memory; unless the program "
+                      "keeps that out, dump it again with 0x33 in /proc/PID/coredump_filter",
+                      core->image->path, omitted);
+}
+
 void res_core_list_mappings(ResCore *core) {
     g_autoptr(GArray) areas = g_array_new(FALSE, FALSE, sizeof(Area));
     const ResElfHeaders *headers = &core->image->headers;
@@ -135,6 +156,7 @@ void res_core_list_mappings(ResCore *core) {
                       "copy it again, or dump it after ulimit -c unlimited",
                       core->image->path, lost);
     warn_if_thinned(core);
+    warn_if_unshared(core);
 }
 
 ResReader res_core_dumped(const ResCore *core, const ResMapping *mapping) {
@@ -178,7 +200,30 @@ static void back_with_file(const ResMapping *mapping, ResBacking *backing, ResRe
     backing->size = size;
 }
 
-static void classify_module_mapping(ResMapping *mapping, ResBacking *backing) {
+/* Whether the loader is what made @range of a writable segment read-only.  Otherwise the program
+ * did, at any time, and may have written there just before. */
+static bool is_relro(const ResLoadedModule *module, ResRange range) {
+    const Elf64_Phdr *segment = res_elf_segment(&module->headers, PT_GNU_RELRO);
+    if (!segment)
+        return false;
+    ResRange relro = res_range(module->public.bias + segment->p_vaddr, segment->p_memsz);
+    return relro.start < range.start + RES_PAGE_SIZE && range.end <= relro.end;
+}
+
+static bool is_patched(const ResCore *core, const ResMapping *mapping) {
+    ResFileCopy copy = res_core_file_copy(core, mapping);
+    return copy.size && memcmp(copy.dumped, copy.original, copy.size) != 0;
+}
+
+static bool is_constant(const ResCore *core, const ResMapping *mapping, const Elf64_Phdr *segment) {
+    if (mapping->writable)
+        return false;
+    if (segment && segment->p_flags & PF_W)
+        return is_relro(res_loaded_module(mapping->module), mapping->range);
+    return mapping->executable || !is_patched(core, mapping);
+}
+
+static void classify_module_mapping(const ResCore *core, ResMapping *mapping, ResBacking *backing) {
     const ResLoadedModule *module = res_loaded_module(mapping->module);
     const Elf64_Phdr *segment =
         res_module_segment(module, mapping->range.start, mapping->file_offset);
@@ -187,7 +232,7 @@ static void classify_module_mapping(ResMapping *mapping, ResBacking *backing) {
         mapping->writable = segment->p_flags & PF_W;
         mapping->executable = segment->p_flags & PF_X;
     }
-    mapping->kind = mapping->writable ? RES_MEMORY_PRIVATE : RES_MEMORY_CONSTANT;
+    mapping->kind = is_constant(core, mapping, segment) ? RES_MEMORY_CONSTANT : RES_MEMORY_PRIVATE;
     /* What was ever writable, RELRO included, may differ from the file. */
     if (segment && module->image && !mapping->writable && !(segment->p_flags & PF_W))
         back_with_file(mapping, backing, module->image->bytes);
@@ -219,7 +264,7 @@ void res_core_classify_mappings(ResCore *core) {
     for (size_t i = 0; i < core->mapping_count; i++) {
         ResMapping *mapping = &core->mappings[i];
         if (mapping->file && mapping->module) {
-            classify_module_mapping(mapping, &core->backings[i]);
+            classify_module_mapping(core, mapping, &core->backings[i]);
         } else if (mapping->file) {
             /* A core does not say which mappings are shared.  Shared anonymous, System V and memfd
              * memory all have a file name. */

@@ -66,6 +66,11 @@ def test_a_filtered_core(res, tmp_path, kept, warning):
     assert warning in done.stderr and f"price ({crash.place('crash')})" in done.stdout
 
 
+def test_shared_memory_that_was_filtered_out(res, tmp_path):
+    crash = make_crash(PROGRAMS / "shared_page.c", (), tmp_path, ("run", SET_FILTER % 0x31))
+    assert "without 8192 bytes of shared memory" in res("synth", crash.core).stderr
+
+
 def test_a_full_disk_leaves_the_old_file(recorded, res_path, tmp_path):
     suffix = tmp_path / "suffix"
     suffix.write_text("old")

@@ -22,6 +22,8 @@ PASSAGES = {
     "malloc and free": ["heap.c"],
     "lazy binding": ["binding.c", "-Wl,-z,lazy"],
     "read": ["read.c"],
+    "data that was made read-only": ["sealed.c", "-DQUALIFIER="],
+    "a constant that was patched": ["sealed.c", "-DQUALIFIER=const"],
     "jump table": ["table.c"],
     "tail calls": ["tail.c"],
     "tail call from main": ["main_tail.c"],
