@@ -25,9 +25,15 @@ struct ResStream {
 };
 
 bool res_stream_is_packed(ResReader file) {
-    /* Then zstd, lz4, xz and bzip2. */
-    static const char *const magics[] = {GZIP_MAGIC, "\x28\xb5\x2f\xfd", "\x04\x22\x4d\x18",
-                                         "\xfd\x37\x7a\x58", "BZh"};
+    static const char *const magics[] = {
+        GZIP_MAGIC,
+        "\x28\xb5\x2f\xfd", /* zstd */
+        "\x50\x2a\x4d\x18", /* the frame that pzstd puts first */
+        "\x04\x22\x4d\x18", /* lz4 */
+        "\x02\x21\x4c\x18", /* its legacy format */
+        "\xfd\x37\x7a\x58", /* xz */
+        "BZh",              /* bzip2 */
+    };
     for (size_t i = 0; i < G_N_ELEMENTS(magics); i++)
         if (res_reader_starts_with(file, magics[i]))
             return true;
@@ -55,6 +61,9 @@ static la_ssize_t inflate_block(ResStream *stream) {
     gzip->next_out = stream->inflated;
     gzip->avail_out = BLOCK_SIZE;
     while (gzip->avail_out) {
+        /* As gzip does, pass over the zeros with which a file was padded to a block. */
+        for (; !gzip->total_in && gzip->avail_in && !*gzip->next_in; gzip->avail_in--)
+            gzip->next_in++;
         int status = inflate(gzip, Z_NO_FLUSH);
         if (status == Z_STREAM_END) {
             /* Another member may follow. */
@@ -91,6 +100,12 @@ static la_ssize_t supply(struct archive *archive G_GNUC_UNUSED, void *context, c
 
 static bool fail(const ResStream *stream, GError **error) {
     const char *reason = archive_error_string(stream->archive);
+    /* libarchive has no code for this, and no option to allow it. */
+    if (reason && strstr(reason, "requires too much memory"))
+        return res_fail(
+            error, RES_ERROR_FORMAT,
+            "%s was packed with a window above 128 MiB; unpack it with zstd -d --long=31",
+            stream->name);
     return res_fail(error, RES_ERROR_FORMAT, "%s is truncated or damaged (%s); copy it again",
                     stream->name, reason ? reason : "it does not unpack");
 }

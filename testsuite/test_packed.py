@@ -27,6 +27,8 @@ def apport_report(data):
 
 PACKERS = {"zst": through("zstd"), "lz4": through("lz4"), "xz": lzma.compress, "gz": gzip.compress,
            "bz2": bz2.compress, "crash": apport_report}
+VARIANTS = {"pzstd": through("pzstd", "-q"), "legacy lz4": through("lz4", "-lq"),
+            "padded gzip": lambda data: gzip.compress(data) + bytes(512)}
 
 
 @pytest.mark.parametrize("form", PACKERS)
@@ -49,6 +51,18 @@ def test_a_flipped_bit_is_never_read_as_memory(courier, res_path, tmp_path, form
         (tmp_path / "core").write_bytes(packed[:at] + bytes([packed[at] ^ 1]) + packed[at + 1:])
         done = subprocess.run([res_path, "unpack", tmp_path / "core"], capture_output=True)
         assert done.returncode == 1 or plain.startswith(done.stdout), at
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_rarer_packing(courier, res, tmp_path, variant):
+    (tmp_path / "core").write_bytes(VARIANTS[variant](courier.core.read_bytes()))
+    done = res("synth", tmp_path / "core", "--steps", "12")
+    assert courier.cause in done.stdout and not done.stderr
+
+
+def test_a_wide_window_is_not_taken_for_damage(courier, res, tmp_path):
+    (tmp_path / "core").write_bytes(through("zstd", "--long=28")(courier.core.read_bytes()))
+    assert "unpack it with zstd -d --long" in res("synth", tmp_path / "core", status=1).stderr
 
 
 def test_gdb_opens_a_packed_core_and_its_suffix(courier, batch, tmp_path):
