@@ -1,4 +1,6 @@
 libengine_la_SOURCES += \
+	%D%/abort_message.c \
+	%D%/abort_message.h \
 	%D%/apport.c \
 	%D%/apport.h \
 	%D%/bits.h \
@@ -22,6 +24,7 @@ libengine_la_SOURCES += \
 	%D%/image.h \
 	%D%/imports.c \
 	%D%/lines.c \
+	%D%/link_map.c \
 	%D%/locations.c \
 	%D%/mappings.c \
 	%D%/members.c \

@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 G_GNUC_PRINTF(1, 0) static char *format_escaped(const char *format, va_list arguments) {
     g_autofree char *message = g_strdup_vprintf(format, arguments);
@@ -140,6 +141,8 @@ ResCore *res_core_open(const char *program, const char *path, const ResCoreOptio
     if (!core->image || !check_core(core, executable, error) ||
         (executable && !check_program(executable, error)) || !res_core_read_notes(core, error))
         return NULL;
+    if (core->sysroot && !g_file_test(core->sysroot, G_FILE_TEST_IS_DIR))
+        res_core_warn(core, "the sysroot %s is not a folder; check the path", core->sysroot);
     res_core_list_mappings(core);
     if (!res_core_find_modules(core, g_steal_pointer(&executable), error))
         return NULL;
@@ -148,6 +151,35 @@ ResCore *res_core_open(const char *program, const char *path, const ResCoreOptio
     res_core_prefetch_debug_files(core);
     core->digest = digest_of(core->image);
     return g_steal_pointer(&core);
+}
+
+static bool check_named_file(const ResCore *core, const char *name, bool is_library,
+                             GError **error) {
+    struct stat status;
+    if (stat(name, &status) != 0 ||
+        !(S_ISFIFO(status.st_mode) || (is_library && S_ISCHR(status.st_mode))))
+        return true;
+    return res_fail(error, RES_ERROR_FILE,
+                    "%s names %s, which is not a regular file, and would hang gdb; "
+                    "move that away, or use res synth",
+                    core->image->path, name);
+}
+
+bool res_core_check_for_gdb(const char *path, GError **error) {
+    g_autoptr(ResCore) core = core_new(&(ResCoreOptions){0});
+    core->image = res_image_open_core(path, NULL);
+    if (!core->image || !check_core(core, NULL, NULL) || !res_core_read_notes(core, NULL))
+        return true;
+    res_core_list_mappings(core);
+    g_autoptr(GArray) links = res_core_links_without_files(core);
+    for (size_t i = 0; i < core->files->len; i++)
+        if (!check_named_file(core, g_array_index(core->files, ResMappedFile, i).name, false,
+                              error))
+            return false;
+    for (size_t i = 0; i < links->len; i++)
+        if (!check_named_file(core, g_array_index(links, ResLink, i).name, true, error))
+            return false;
+    return true;
 }
 
 void res_core_free(ResCore *core) {

@@ -25,9 +25,13 @@ ResCore *res_core_open(const char *program, const char *path, const ResCoreOptio
 void res_core_free(ResCore *core);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResCore, res_core_free)
 
+/* Fails if the core names a FIFO, or has a device for a library: gdb opens those, and would wait
+ * for ever.  A core that cannot be read passes. */
+bool res_core_check_for_gdb(const char *path, GError **error);
+
 /* Absolute. */
 const char *res_core_path(const ResCore *core);
-/* As it was given, or NULL. */
+/* As it was given, or as the program's path shows it; or NULL. */
 const char *res_core_sysroot(const ResCore *core);
 /* SHA-256, in hex, of the headers and notes. */
 const char *res_core_digest(const ResCore *core);

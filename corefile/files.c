@@ -104,14 +104,46 @@ static ResImage *try_offers(const ResCore *core, const ResLoadedModule *module, 
     return image;
 }
 
+/* NULL while its file is still being looked for. */
+static const ResLoadedModule *adopted_program(const ResCore *core) {
+    const ResLoadedModule *first = core->modules->pdata[0];
+    return first->public.is_program ? first : NULL;
+}
+
+/* Where the file @name is, if it was moved in one tree with @program; or NULL. */
+static char *moved_with(const ResLoadedModule *program, const char *name) {
+    g_autofree char *old_path = res_without_deleted_mark(program->public.name);
+    g_autofree char *old_folder = g_path_get_dirname(old_path);
+    g_autofree char *new_folder = g_path_get_dirname(program->image->path);
+    for (char *old_end, *new_end; (old_end = strrchr(old_folder, '/')) &&
+                                  (new_end = strrchr(new_folder, '/')) &&
+                                  g_str_equal(old_end, new_end);)
+        *old_end = *new_end = 0;
+    size_t length = strlen(old_folder);
+    return g_str_has_prefix(name, old_folder) && name[length] == '/'
+               ? g_strconcat(new_folder, name + length, NULL)
+               : NULL;
+}
+
+static ResImage *try_beside(const ResCore *core, const ResLoadedModule *module,
+                            const ResImage *neighbour, const char *base) {
+    g_autofree char *folder = g_path_get_dirname(neighbour->path);
+    g_autofree char *path = g_build_filename(folder, base, NULL);
+    return try_file(core, module, path, NULL);
+}
+
 /* Only a build ID can show that a file from any of these places is the same. */
 static ResImage *try_elsewhere(ResCore *core, const ResLoadedModule *module, const char *name,
                                const char *base, char **problem) {
     ResImage *image = core->sysroot ? try_file(core, module, name, problem) : NULL;
-    g_autofree char *folder = g_path_get_dirname(core->image->path);
-    g_autofree char *beside_core = g_build_filename(folder, base, NULL);
+    const ResLoadedModule *program = adopted_program(core);
+    g_autofree char *moved = program ? moved_with(program, name) : NULL;
+    if (!image && moved)
+        image = try_file(core, module, moved, problem);
+    if (!image && program)
+        image = try_beside(core, module, program->image, base);
     if (!image)
-        image = try_file(core, module, beside_core, NULL);
+        image = try_beside(core, module, core->image, base);
     if (image)
         return image;
     g_autoptr(ResImage) downloaded =
@@ -136,4 +168,18 @@ ResImage *res_module_find_file(ResCore *core, const ResLoadedModule *module, cha
         *problem = g_strdup_printf("%s is missing%s", rooted,
                                    core->servers_failed ? " and debuginfod did not answer" : "");
     return image;
+}
+
+char *res_core_infer_sysroot(const ResCore *core, const ResLoadedModule *loader) {
+    const ResLoadedModule *program = adopted_program(core);
+    g_autofree char *name = res_without_deleted_mark(program->public.name);
+    const char *path = program->image->path;
+    if (!g_str_has_suffix(path, name) || g_str_equal(path, name))
+        return NULL;
+    g_autofree char *root = g_strndup(path, strlen(path) - strlen(name));
+    g_autofree char *loader_name = res_without_deleted_mark(loader->public.name);
+    g_autofree char *loader_path = g_build_filename(root, loader_name, NULL);
+    g_autoptr(ResImage) image = try_file(core, loader, loader_path, NULL);
+    /* Where /bin and /lib are links into /usr, that looks like a root too. */
+    return image && !g_str_equal(root, "/usr") ? g_steal_pointer(&root) : NULL;
 }

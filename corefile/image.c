@@ -121,11 +121,25 @@ ResImage *res_image_map(int fd, const char *name, GError **error) {
                 : cannot_read(name, failure->message, error);
 }
 
+char *res_full_path(const char *path) {
+    g_autofree char *resolved = realpath(path, NULL);
+    /* A container's /proc/PID/root reads as a link to /, but leads to other files. */
+    struct stat given, found;
+    bool is_same = resolved && stat(path, &given) == 0 && stat(resolved, &found) == 0 &&
+                   given.st_dev == found.st_dev && given.st_ino == found.st_ino;
+    return is_same ? g_steal_pointer(&resolved) : g_canonicalize_filename(path, NULL);
+}
+
 ResImage *res_image_open(const char *path, GError **error) {
     /* A core may name a device or a pipe, which merely opening would disturb. */
     struct stat status;
     if (stat(path, &status) != 0)
         return cannot_read(path, g_strerror(errno), error);
+    if (S_ISFIFO(status.st_mode)) {
+        res_fail(error, RES_ERROR_FILE,
+                 "cannot read %s: Not a regular file, but a pipe; save it in a file first", path);
+        return NULL;
+    }
     if (!S_ISREG(status.st_mode))
         return cannot_read(path, "Not a regular file", error);
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -135,8 +149,7 @@ ResImage *res_image_open(const char *path, GError **error) {
     close(fd);
     if (!image)
         return NULL;
-    char *resolved = realpath(path, NULL);
-    image->path = resolved ? resolved : g_canonicalize_filename(path, NULL);
+    image->path = res_full_path(path);
     return image;
 }
 

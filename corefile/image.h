@@ -40,6 +40,9 @@ typedef struct {
     Elf *elf;
 } ResImage;
 
+/* Absolute, and without links where that is the same file.  The caller frees it. */
+char *res_full_path(const char *path);
+
 /* Fails only if @path is not a regular file that can be read; see the verdict for the rest. */
 ResImage *res_image_open(const char *path, GError **error);
 /* Leaves @fd open, and the path NULL.  @name is for the error. */

@@ -2,7 +2,6 @@
 #include "corefile/private.h"
 
 #include <inttypes.h>
-#include <link.h>
 #include <string.h>
 
 #define SYSROOT_ADVICE "pass --sysroot (in gdb, set sysroot)"
@@ -264,6 +263,8 @@ bool res_core_find_modules(ResCore *core, ResImage *program, GError **error) {
     if (!adopt_program(core, program, error))
         return false;
     const ResLoadedModule *interpreter = module_at_auxv(core, AT_BASE);
+    if (interpreter && !core->sysroot)
+        core->sysroot = res_core_infer_sysroot(core, interpreter);
     for (size_t i = 0; i < core->modules->len; i++) {
         ResLoadedModule *module = core->modules->pdata[i];
         ResModule *facts = &module->public;
@@ -276,37 +277,24 @@ bool res_core_find_modules(ResCore *core, ResImage *program, GError **error) {
     return true;
 }
 
-/* The address of the loader's first struct link_map, or 0. */
-static uint64_t first_link(const ResCore *core) {
-    const ResLoadedModule *program = core->modules->pdata[0];
-    const Elf64_Phdr *segment = res_elf_segment(&program->headers, PT_DYNAMIC);
-    if (!segment)
-        return 0;
-    ResReader dynamic = res_reader_at(core, program->public.bias + segment->p_vaddr);
-    uint64_t link;
-    for (Elf64_Dyn entry; res_read_record(&dynamic, &entry, sizeof entry) && entry.d_tag;)
-        if (entry.d_tag == DT_DEBUG &&
-            res_core_read_word(core, entry.d_un.d_ptr + offsetof(struct r_debug, r_map), &link))
-            return link;
-    return 0;
-}
-
 void res_core_order_modules(ResCore *core) {
+    g_autoptr(GArray) links = res_core_links(core, core->modules->pdata[0]);
     unsigned placed = 1, index;
-    uint64_t address = first_link(core);
-    struct link_map link;
-    /* The count only guards against a list that was damaged into a cycle. */
-    for (size_t count = 0; count < core->mapping_count &&
-                           res_core_read(core, address, sizeof link, &link) == sizeof link;
-         count++, address = (uintptr_t)link.l_next) {
-        const ResMapping *mapping = res_core_mapping_at(core, (uintptr_t)link.l_ld);
+    for (size_t i = 0; i < links->len; i++) {
+        const ResLink *link = &g_array_index(links, ResLink, i);
+        const ResMapping *mapping = res_core_mapping_at(core, link->dynamic);
         if (mapping && mapping->file && g_ptr_array_find(core->modules, mapping->module, &index) &&
             index >= placed) {
-            ResReader name = res_reader_at(core, (uintptr_t)link.l_name);
-            res_loaded_module(mapping->module)->public.alias = res_read_string(&name);
+            res_loaded_module(mapping->module)->public.alias = link->name;
             move_module(core, index, placed++);
         }
     }
+}
+
+GArray *res_core_links_without_files(ResCore *core) {
+    discover(core, NULL);
+    const ResLoadedModule *program = find_program(core, NULL);
+    return program ? res_core_links(core, program) : g_array_new(FALSE, FALSE, sizeof(ResLink));
 }
 
 size_t res_core_module_count(const ResCore *core) {

@@ -119,6 +119,17 @@ void res_core_order_modules(ResCore *core);
 /* Downloads now what a search is sure to want, so that the wait is not taken from its time. */
 void res_core_prefetch_debug_files(ResCore *core);
 
+/* An entry of the loader's list. */
+typedef struct {
+    const char *name;
+    uint64_t dynamic; /* the address of its dynamic section */
+} ResLink;
+
+/* Of ResLink, in load order.  The caller frees it. */
+GArray *res_core_links(const ResCore *core, const ResLoadedModule *program);
+/* The same, in place of res_core_find_modules. */
+GArray *res_core_links_without_files(ResCore *core);
+
 /* What the core itself holds of @mapping. */
 ResReader res_core_dumped(const ResCore *core, const ResMapping *mapping);
 /* The loadable segment that put the file's page at @offset at @address, or NULL. */
@@ -131,6 +142,9 @@ char *res_module_mismatch(const ResCore *core, const ResLoadedModule *module,
                           const ResImage *image);
 /* The file of a module.  If there is none, @problem says why, and the caller frees it. */
 ResImage *res_module_find_file(ResCore *core, const ResLoadedModule *module, char **problem);
+/* The folder under which both the program and its @loader have the paths that the core gives them,
+ * or NULL.  The caller frees it. */
+char *res_core_infer_sysroot(const ResCore *core, const ResLoadedModule *loader);
 /* A path from the core, without the kernel's mark on a deleted file.  The caller frees it. */
 char *res_without_deleted_mark(const char *name);
 /* The separate debug file and the debug information of @module, or NULL. */

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -155,8 +154,7 @@ char *res_full_core_name(const char *name) {
         return g_strdup(unpacked + strlen(name) + 1);
     if (pid_in(name))
         return g_strconcat(PID_FOLDER, pid_in(name), NULL);
-    char *resolved = realpath(name, NULL);
-    return resolved ? resolved : g_canonicalize_filename(name, NULL);
+    return res_full_path(name);
 }
 
 static ResImage *open_unpacked(const char *name, GError **error) {

@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -29,6 +31,48 @@ def test_a_sysroot(courier, res, batch, tmp_path):
     for files in ([moved / "courier", courier.core], [courier.core]):
         said = batch(["-iex", f"set sysroot {root}", *files], *TO_THE_CAUSE)
         assert AT_THE_CAUSE in said and "is missing" not in said
+
+
+def test_a_mistyped_sysroot_is_named(courier, res, tmp_path):
+    said = res("synth", courier.core, "--sysroot", tmp_path / "absent", "--steps", "9").stderr
+    assert f"the sysroot {tmp_path}/absent is not a folder" in said
+
+
+def test_the_program_shows_where_its_root_is(courier, res, tmp_path):
+    """Emulation takes its files from there, such as this one, which the loader looks for."""
+    moved = courier.move_under(tmp_path)
+    loader = Path("/lib64/ld-linux-x86-64.so.2").resolve()
+    for path in (loader, Path("/etc/ld.so.cache")):
+        (copy := tmp_path / path.relative_to("/")).parent.mkdir(parents=True)
+        shutil.copy(path, copy)
+    done = res("synth", moved / "courier", courier.core, "--from-start", "auto")
+    assert courier.cause in done.stdout and f"read {copy}" in done.stdout
+
+
+def test_the_root_of_a_running_container(courier, res, tmp_path):
+    """Its library has the same path as another build on this machine."""
+    script = 'mount --bind "$0" "$1" && echo mounted && read line'
+    kept = shutil.copy(courier.library, tmp_path)
+    build_library(courier.library, last_rate=215)
+    with subprocess.Popen(["unshare", "--mount", "sh", "-c", script, kept, courier.library],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as container:
+        if not container.stdout.readline():
+            pytest.skip("only root can make a mount namespace")
+        res("synth", courier.core, "--sysroot", f"/proc/{container.pid}/root", "-o", tmp_path / "s")
+        assert courier.cause in res("why", tmp_path / "s").stdout
+
+
+@pytest.mark.parametrize("folder", ["lib", "bin"])
+def test_libraries_that_moved_with_the_program(res, tmp_path, folder):
+    old, new = tmp_path / "old", tmp_path / "new"
+    for name in ("bin", "lib"):
+        (old / name).mkdir(parents=True)
+    build_library(old / "lib/librates.so")
+    crash = make_crash(PROGRAMS / "courier.c", ("-Wl,-z,now,-rpath,$ORIGIN/../lib",), old / "bin")
+    core = crash.core.rename(tmp_path / "core")
+    (old.rename(new) / "lib/librates.so").rename(new / folder / "librates.so")
+    done = res("synth", new / "bin/courier", core)
+    assert f"find_rate ({crash.place('cause')})" in done.stdout and not done.stderr
 
 
 def test_gdbs_search_path(courier, res, batch, tmp_path):

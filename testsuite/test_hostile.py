@@ -76,5 +76,8 @@ def test_a_special_file_is_not_opened(res_path, tmp_path, ask, make):
     said = ask("synth", crash.program, crash.core, "--steps", "20")
     assert f"warning: {library} " in said
     assert str(library) in ask("why", "suffix")
+    if make is not os.mkdir:
+        for words in ((crash.program, crash.core), ("-ex", "res-load suffix")):
+            assert "would hang gdb" in ask("gdb", "-nx", "-batch", *words)
     for words in (("synth", library, crash.core), ("synth", crash.program, data), ("why", data)):
         assert "not a regular file" in ask(*words).lower()

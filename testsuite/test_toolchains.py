@@ -30,8 +30,13 @@ def test_a_null_pointer(batch, tmp_path, name, command):
 def test_an_abort_is_unwound_without_call_frame_information(res, tmp_path, command):
     crash = crash_from(tmp_path, "stock.c", command)
     failure, cause, _ = res("synth", crash.core).stdout.splitlines()
-    assert f"main ({crash.place('check')}) called __assert_fail" in failure
+    assert f"main ({crash.place('check')}) failed the assertion `stock >= 0`" in failure
     assert crash.place("cause") in cause
+
+
+def test_a_stripped_static_program_still_has_its_message(res, tmp_path):
+    crash = crash_from(tmp_path, "stock.c", "gcc -static -s")
+    assert "failed the assertion `stock >= 0`" in res("synth", crash.core, "--steps", "9").stdout
 
 
 def test_a_panic_is_placed_in_the_users_code(res, tmp_path):

@@ -73,7 +73,7 @@ bool call_open(Call *call, GError **error) {
 bool call_locate(Call *call, GError **error) {
     g_autofree char *path = path_argument(call, "file");
     g_autoptr(ResCore) core = res_suffix_open_core(path, error);
-    if (!core)
+    if (!core || !res_core_check_for_gdb(res_core_path(core), error))
         return false;
     list_files(core, call->result);
     return true;

@@ -136,7 +136,7 @@ static bool add_arguments(char **argv, GStrvBuilder *builder, GError **error) {
         return true;
     }
     g_autofree char *path = plain_core(files.core_name, error);
-    if (!path)
+    if (!path || !res_core_check_for_gdb(path, error))
         return false;
     if (!files.program)
         add_program_of(path, builder);

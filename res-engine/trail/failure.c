@@ -1,5 +1,6 @@
 #include "trail/failure.h"
 
+#include "corefile/abort_message.h"
 #include "corefile/symbols.h"
 #include "ir/control.h"
 #include "ir/machine_private.h"
@@ -212,13 +213,7 @@ static void read_abort_message(ResCore *core, ResFailure *failure) {
         {"alloc", RES_ABORT_HEAP},
         {"free()", RES_ABORT_HEAP},
     };
-    ResSymbol symbol;
-    uint64_t record;
-    if (!res_core_find_symbol(core, "__abort_msg", &symbol) ||
-        !res_core_read_word(core, symbol.range.start, &record) || !record)
-        return;
-    /* The text follows its size. */
-    res_core_read(core, record + sizeof(uint32_t), sizeof failure->message - 1, failure->message);
+    g_strlcpy(failure->message, res_core_abort_message(core), sizeof failure->message);
     failure->abort = *g_strchomp(failure->message) ? RES_ABORT_OTHER : RES_ABORT_SILENT;
     for (size_t i = G_N_ELEMENTS(meanings); i-- > 0;)
         if (strstr(failure->message, meanings[i].words))

@@ -2,6 +2,7 @@
  * core and the proven layer show. */
 
 #include "analysis/why/explanation.h"
+#include "corefile/reader.h"
 #include "corefile/text.h"
 
 #include <inttypes.h>
@@ -110,12 +111,29 @@ static void describe_division(GString *text, Explanation *why, const Site *site)
         g_string_append_printf(text, ", the value of %s", name);
 }
 
+#define ASSERT_FAIL "__assert_fail"
+
 static void describe_assertion(GString *text, Explanation *why, const char *message) {
     const char *start = strstr(message, "Assertion `") + strlen("Assertion `");
     const char *end = g_strrstr(start, "' failed");
     g_string_append_printf(text, "failed the assertion `%.*s`",
                            (int)(end ? (size_t)(end - start) : strlen(start)), start);
     why->kind = KIND_ASSERTION;
+}
+
+/* musl keeps no message, but the history shows what its __assert_fail was given. */
+static void describe_silent_assertion(GString *text, Explanation *why) {
+    const ResCall *call = &why->subject.call;
+    ResBits address = why->subject.in_call ? res_call_argument(&why->trail, RES_PROVEN, call, 0)
+                                           : RES_BITS_UNKNOWN;
+    ResReader bytes = res_reader_at(why->trail.core, address.value);
+    g_autofree char *check = res_escape(res_read_string(&bytes));
+    why->kind = KIND_ASSERTION;
+    if (!res_bits_is_exact(address) || !*check || g_strcmp0(call->name, ASSERT_FAIL) != 0) {
+        g_string_append(text, "failed an assertion");
+        return;
+    }
+    g_string_append_printf(text, "failed the assertion `%.*s`", RES_ABORT_MESSAGE_SIZE, check);
 }
 
 static bool is_throwing(const Site *site) {
@@ -145,6 +163,8 @@ static void describe_abort(GString *text, Explanation *why, const Site *site) {
                                exception);
     } else if (failure->abort == RES_ABORT_ASSERTION) {
         describe_assertion(text, why, message);
+    } else if (!*message && g_strcmp0(site->callee, ASSERT_FAIL) == 0) {
+        describe_silent_assertion(text, why);
     } else if (failure->abort == RES_ABORT_CANARY) {
         g_string_append(text, "found its stack canary smashed");
     } else {
