@@ -17,6 +17,8 @@ libengine_la_SOURCES += \
 	%D%/expression.h \
 	%D%/fdes.c \
 	%D%/files.c \
+	%D%/frame_info.h \
+	%D%/frame_rules.c \
 	%D%/functions.c \
 	%D%/functions.h \
 	%D%/globals.c \

@@ -3,7 +3,6 @@
 #include "corefile/text.h"
 #include "corefile/unpack.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -124,7 +123,7 @@ static ResCore *core_new(const ResCoreOptions *options) {
     core->threads = g_array_new(FALSE, TRUE, sizeof(ResThread));
     core->files = g_array_new(FALSE, TRUE, sizeof(ResMappedFile));
     core->modules = g_ptr_array_new_with_free_func((GDestroyNotify)res_module_free);
-    core->frame_rules = g_hash_table_new_full(NULL, NULL, NULL, free);
+    core->frame_rules = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     core->offers = g_array_new(FALSE, FALSE, sizeof(ResOffer));
     for (size_t i = 0; options->libraries && options->libraries[i]; i++)
         add_offer(core, options, i);

@@ -92,6 +92,35 @@ static ResBits apply(const ResOperands *operands, const Dwarf_Op *op, Stack *sta
     }
 }
 
+/* The operands of any other operation do not matter, since evaluation stops there. */
+static Dwarf_Op read_op(ResReader *bytes) {
+    Dwarf_Op op = {.atom = res_read_unsigned(bytes, 1)};
+    unsigned atom = op.atom;
+    if (atom >= DW_OP_const1u && atom <= DW_OP_const8s) {
+        /* Each size comes unsigned, then signed. */
+        unsigned form = atom - DW_OP_const1u, size = 1U << form / 2;
+        op.number =
+            form % 2 ? (uint64_t)res_read_signed(bytes, size) : res_read_unsigned(bytes, size);
+    } else if (atom == DW_OP_consts || (atom >= DW_OP_breg0 && atom <= DW_OP_breg31)) {
+        op.number = (uint64_t)res_read_sleb128(bytes);
+    } else if (atom == DW_OP_constu || atom == DW_OP_plus_uconst || atom == DW_OP_bregx) {
+        op.number = res_read_uleb128(bytes);
+        op.number2 = atom == DW_OP_bregx ? (uint64_t)res_read_sleb128(bytes) : 0;
+    } else if (atom == DW_OP_deref_size) {
+        op.number = res_read_unsigned(bytes, 1);
+    } else if (atom == DW_OP_addr) {
+        op.number = res_read_unsigned(bytes, sizeof(uint64_t));
+    }
+    return op;
+}
+
+size_t res_expression_decode(ResReader bytes, Dwarf_Op *ops, size_t capacity) {
+    size_t count = 0;
+    while (bytes.left && count < capacity)
+        ops[count++] = read_op(&bytes);
+    return bytes.left || bytes.failed ? 0 : count;
+}
+
 ResBits res_expression_value(const ResOperands *operands, const Dwarf_Op *ops, size_t count) {
     Stack stack = {0};
     for (size_t i = 0; i < count && !stack.failed; i++) {

@@ -1,6 +1,7 @@
 /* The DWARF expressions of call frame information, and of variables' locations. */
 #pragma once
 
+#include "corefile/reader.h"
 #include "corefile/unwind.h"
 
 #include <elfutils/libdw.h>
@@ -18,6 +19,8 @@ typedef struct {
     uint64_t bias;
 } ResOperands;
 
+/* Fills @ops, and returns their count; 0 if @bytes are cut short or hold more than @capacity. */
+size_t res_expression_decode(ResReader bytes, Dwarf_Op *ops, size_t capacity);
 /* What @ops compute: exact, or else wholly unknown. */
 ResBits res_expression_value(const ResOperands *operands, const Dwarf_Op *ops, size_t count);
 /* The word at the location that @ops describe. */

@@ -176,7 +176,7 @@ Elf *res_image_elf(ResImage *image) {
     return image->elf;
 }
 
-const Elf64_Shdr *res_image_section(ResImage *image, const char *name) {
+static Elf_Scn *find_section(ResImage *image, const char *name) {
     Elf *elf = res_image_elf(image);
     size_t names;
     if (elf_getshdrstrndx(elf, &names) != 0)
@@ -185,7 +185,20 @@ const Elf64_Shdr *res_image_section(ResImage *image, const char *name) {
         const Elf64_Shdr *header = elf64_getshdr(section);
         if (header && header->sh_type != SHT_NOBITS &&
             g_strcmp0(elf_strptr(elf, names, header->sh_name), name) == 0)
-            return header;
+            return section;
     }
     return NULL;
+}
+
+const Elf64_Shdr *res_image_section(ResImage *image, const char *name) {
+    return elf64_getshdr(find_section(image, name));
+}
+
+ResReader res_image_section_bytes(ResImage *image, const char *name) {
+    Elf_Scn *section = find_section(image, name);
+    if (section && elf64_getshdr(section)->sh_flags & SHF_COMPRESSED &&
+        elf_compress(section, 0, 0) < 0)
+        section = NULL;
+    const Elf_Data *data = elf_getdata(section, NULL);
+    return data ? res_reader(data->d_buf, data->d_size, 0) : res_reader(NULL, 0, 0);
 }

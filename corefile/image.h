@@ -55,3 +55,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResImage, res_image_free)
 Elf *res_image_elf(ResImage *image);
 /* NULL unless the section is there with its contents. */
 const Elf64_Shdr *res_image_section(ResImage *image, const char *name);
+/* Its contents, decompressed; empty if there are none. */
+ResReader res_image_section_bytes(ResImage *image, const char *name);

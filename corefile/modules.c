@@ -14,10 +14,10 @@ static uint64_t page_start(uint64_t address) {
 
 void res_module_free(ResLoadedModule *module) {
     g_clear_pointer(&module->fdes, g_array_unref);
+    g_clear_pointer(&module->debug_fdes, g_array_unref);
     g_clear_pointer(&module->units, g_array_unref);
     g_clear_pointer(&module->debug_info, res_debug_info_free);
     g_clear_pointer(&module->symbols, res_symbol_table_free);
-    g_clear_pointer(&module->cfi, dwarf_cfi_end);
     g_clear_pointer(&module->dwarf, dwarf_end);
     g_clear_pointer(&module->shared_dwarf, dwarf_end);
     res_image_free(module->shared_debug_image);

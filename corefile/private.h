@@ -30,14 +30,14 @@ typedef struct {
     ResImage *image; /* or NULL */
 
     /* Each of these is made on first use. */
-    GArray *fdes;
+    GArray *fdes, *debug_fdes;
+    ResReader debug_frame;
     struct ResSymbolTable *symbols;
     GArray *units;
     struct ResDebugInfo *debug_info;
-    bool sought_debug_image, sought_dwarf, sought_cfi;
+    bool sought_debug_image, sought_dwarf;
     ResImage *debug_image, *shared_debug_image; /* dwz moves what modules share to the second */
     Dwarf *dwarf, *shared_dwarf;
-    Dwarf_CFI *cfi;
 } ResLoadedModule;
 
 /* A file that the caller offered. */

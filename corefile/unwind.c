@@ -1,48 +1,41 @@
-/* Unwinding.  libdw finds the rules; they are applied here, since libdwfl takes time quadratic in
- * the number of frames and loses rbx. */
+/* Unwinding: applies the rules of call frame information, one frame after another. */
 #include "corefile/unwind.h"
 
-#include "corefile/expression.h"
+#include "corefile/frame_info.h"
 #include "corefile/private.h"
 
 #include <dwarf.h>
 #include <string.h>
 
-static Dwarf_Frame *find_rules(ResCore *core, uint64_t pc) {
-    ResLoadedModule *module = res_loaded_module(res_core_module_at(core, pc));
-    if (!module || !module->image)
-        return NULL;
-    if (!module->sought_cfi)
-        module->cfi = dwarf_getcfi_elf(res_image_elf(module->image));
-    module->sought_cfi = true;
-    Dwarf_Frame *rules;
-    uint64_t linked = pc - module->public.bias;
-    /* Code built without unwind tables may still have .debug_frame. */
-    return dwarf_cfi_addrframe(module->cfi, linked, &rules) == 0 ||
-                   dwarf_cfi_addrframe(dwarf_getcfi(res_module_dwarf(core, module)), linked,
-                                       &rules) == 0
-               ? rules
-               : NULL;
+/* Each entry takes some 300 bytes; more of them save little, as lookups cluster. */
+enum { MAX_CACHED_RULES = 1 << 15 };
+/* The longest in common use, a PLT's, has nine. */
+enum { MOST_OPERATIONS = 32 };
+
+/* Valid until the next call.  NULL if there are none. */
+static const ResFrameRules *rules_at(ResCore *core, uint64_t pc) {
+    void *cached;
+    if (g_hash_table_lookup_extended(core->frame_rules, GSIZE_TO_POINTER(pc), NULL, &cached))
+        return cached;
+    if (g_hash_table_size(core->frame_rules) == MAX_CACHED_RULES)
+        g_hash_table_remove_all(core->frame_rules);
+    ResFrameEntry entry;
+    ResFrameRules rules;
+    bool found = res_core_frame_entry(core, pc, &entry) && res_frame_rules(&entry, pc, &rules);
+    cached = found ? g_memdup2(&rules, sizeof rules) : NULL;
+    g_hash_table_insert(core->frame_rules, GSIZE_TO_POINTER(pc), cached);
+    return cached;
 }
 
-/* Each entry takes some 400 bytes; more of them save little, as lookups cluster. */
-enum { MAX_CACHED_RULES = 1 << 15 };
-
-/* Valid until the next call. */
-static Dwarf_Frame *rules_at(ResCore *core, uint64_t pc) {
-    void *rules;
-    if (!g_hash_table_lookup_extended(core->frame_rules, GSIZE_TO_POINTER(pc), NULL, &rules)) {
-        if (g_hash_table_size(core->frame_rules) == MAX_CACHED_RULES)
-            g_hash_table_remove_all(core->frame_rules);
-        rules = find_rules(core, pc);
-        g_hash_table_insert(core->frame_rules, GSIZE_TO_POINTER(pc), rules);
-    }
-    return rules;
+static size_t decode(const ResRule *rule, Dwarf_Op ops[MOST_OPERATIONS]) {
+    return res_expression_decode(res_reader(rule->expression, rule->number, 0), ops,
+                                 MOST_OPERATIONS);
 }
 
 /* Evaluates a rule that depends on nothing but rsp and the pc, as that of a PLT does. */
-static bool is_rsp_rule(ResCore *core, uint64_t pc, const Dwarf_Op *ops, size_t count,
-                        int64_t *offset) {
+static bool is_rsp_rule(ResCore *core, uint64_t pc, const ResRule *rule, int64_t *offset) {
+    Dwarf_Op ops[MOST_OPERATIONS];
+    size_t count = rule->kind == RES_RULE_EXPRESSION ? decode(rule, ops) : 0;
     if (count < 2 || ops[0].atom != DW_OP_breg7 || ops[count - 1].atom != DW_OP_plus)
         return false;
     const ResFrame only_pc = {.pc = pc};
@@ -53,60 +46,74 @@ static bool is_rsp_rule(ResCore *core, uint64_t pc, const Dwarf_Op *ops, size_t 
 }
 
 bool res_core_cfa_rule(ResCore *core, uint64_t pc, ResRegister *base, int64_t *offset) {
-    Dwarf_Frame *rules = rules_at(core, pc);
-    Dwarf_Op *ops;
-    size_t count;
-    if (!rules || dwarf_frame_cfa(rules, &ops, &count) != 0)
+    const ResFrameRules *rules = rules_at(core, pc);
+    if (!rules)
         return false;
-    if (count == 1 && ops[0].atom == DW_OP_bregx && ops[0].number < RES_GENERAL_COUNT) {
-        *base = res_dwarf_registers[ops[0].number];
-        *offset = (int64_t)ops[0].number2;
+    if (rules->cfa.kind == RES_RULE_REGISTER && rules->cfa.number < RES_GENERAL_COUNT) {
+        *base = res_dwarf_registers[rules->cfa.number];
+        *offset = rules->cfa.offset;
         return true;
     }
     *base = RES_RSP;
-    return is_rsp_rule(core, pc, ops, count, offset);
+    return is_rsp_rule(core, pc, &rules->cfa, offset);
 }
 
 bool res_core_save_rule(ResCore *core, uint64_t pc, ResRegister slot, int64_t *offset) {
     int number = 0;
     while (number < RES_GENERAL_COUNT && res_dwarf_registers[number] != slot)
         number++;
-    Dwarf_Frame *rules = rules_at(core, pc);
-    Dwarf_Op storage[3], *ops;
-    size_t count;
-    if (!rules || dwarf_frame_register(rules, number, storage, &ops, &count) != 0 || count != 2 ||
-        ops[0].atom != DW_OP_call_frame_cfa || ops[1].atom != DW_OP_plus_uconst)
+    const ResFrameRules *rules = rules_at(core, pc);
+    if (!rules || rules->registers[number].kind != RES_RULE_AT_CFA)
         return false;
-    *offset = (int64_t)ops[1].number;
+    *offset = rules->registers[number].offset;
     return true;
+}
+
+/* Every rule but the CFA's own starts with the CFA on the stack. */
+static ResBits evaluate(const ResOperands *operands, const ResRule *rule, bool is_cfa) {
+    Dwarf_Op ops[1 + MOST_OPERATIONS];
+    size_t count = 0;
+    if (!is_cfa && rule->kind != RES_RULE_REGISTER)
+        ops[count++] = (Dwarf_Op){.atom = DW_OP_call_frame_cfa};
+    switch (rule->kind) {
+    case RES_RULE_REGISTER:
+        ops[count++] = (Dwarf_Op){DW_OP_bregx, rule->number, (uint64_t)rule->offset, 0};
+        break;
+    case RES_RULE_AT_CFA:
+    case RES_RULE_CFA:
+        ops[count++] = (Dwarf_Op){.atom = DW_OP_plus_uconst, .number = (uint64_t)rule->offset};
+        break;
+    case RES_RULE_AT_EXPRESSION:
+    case RES_RULE_EXPRESSION: {
+        size_t decoded = decode(rule, ops + count);
+        count = decoded ? count + decoded : 0;
+        break;
+    }
+    default: return RES_BITS_UNKNOWN;
+    }
+    return rule->kind == RES_RULE_AT_CFA || rule->kind == RES_RULE_AT_EXPRESSION
+               ? res_expression_contents(operands, ops, count)
+               : res_expression_value(operands, ops, count);
 }
 
 static bool is_callee_saved(ResRegister slot) {
     return slot == RES_RBX || slot == RES_RBP || (slot >= RES_R12 && slot <= RES_R15);
 }
 
-static ResBits caller_register(const ResOperands *operands, Dwarf_Frame *rules, int number) {
+static ResBits caller_register(const ResOperands *operands, const ResFrameRules *rules,
+                               int number) {
     ResRegister slot = res_dwarf_registers[number];
-    Dwarf_Op storage[3], *ops;
-    size_t count;
-    if (dwarf_frame_register(rules, number, storage, &ops, &count) != 0)
-        return RES_BITS_UNKNOWN;
-    if (count)
-        return res_expression_contents(operands, ops, count);
+    const ResRule *rule = &rules->registers[number];
+    if (rule->kind != RES_RULE_UNCHANGED)
+        return evaluate(operands, rule, false);
     if (slot == RES_RSP)
         return operands->cfa;
-    /* libdw's defaults have rax where rbx belongs, so an untouched rbx reads as undefined. */
-    bool is_unchanged = !ops || slot == RES_RBX;
-    return is_unchanged && is_callee_saved(slot) ? operands->frame->general[slot]
-                                                 : RES_BITS_UNKNOWN;
+    return is_callee_saved(slot) ? operands->frame->general[slot] : RES_BITS_UNKNOWN;
 }
 
-static ResBits cfa_of(const ResState *state, const ResFrame *frame, Dwarf_Frame *rules) {
-    Dwarf_Op *ops;
-    size_t count;
-    if (!rules || dwarf_frame_cfa(rules, &ops, &count) != 0)
-        return RES_BITS_UNKNOWN;
-    return res_expression_value(&(ResOperands){.state = state, .frame = frame}, ops, count);
+static ResBits cfa_of(const ResState *state, const ResFrame *frame, const ResFrameRules *rules) {
+    return rules ? evaluate(&(ResOperands){.state = state, .frame = frame}, &rules->cfa, true)
+                 : RES_BITS_UNKNOWN;
 }
 
 ResBits res_frame_cfa(const ResState *state, const ResFrame *frame, bool is_innermost) {
@@ -136,25 +143,21 @@ typedef enum { CALLER_FOUND, CALLER_NONE, CALLER_UNKNOWN } Outcome;
 static Outcome find_caller(const ResState *state, const ResFrame *frame, bool is_innermost,
                            ResFrame *caller) {
     /* A call may be the last instruction of its function. */
-    Dwarf_Frame *rules = rules_at(state->core, res_frame_pc(frame, is_innermost));
+    const ResFrameRules *rules = rules_at(state->core, res_frame_pc(frame, is_innermost));
     if (!rules) {
         const Finder *finder = g_slist_nth_data(state->core->caller_finders, 0);
         return finder && finder->find(finder->context, state, frame, is_innermost, caller)
                    ? CALLER_FOUND
                    : CALLER_UNKNOWN;
     }
-    *caller = (ResFrame){0};
-    int column = dwarf_frame_info(rules, NULL, NULL, &caller->interrupted);
-    Dwarf_Op storage[3], *pc_ops;
-    size_t pc_count;
-    if (dwarf_frame_register(rules, column, storage, &pc_ops, &pc_count) != 0)
-        return CALLER_UNKNOWN;
-    if (!pc_count)
-        return pc_ops ? CALLER_NONE : CALLER_UNKNOWN;
+    const ResRule *return_address = &rules->registers[RES_DWARF_RETURN_ADDRESS];
+    if (return_address->kind == RES_RULE_UNDEFINED)
+        return CALLER_NONE;
 
+    *caller = (ResFrame){.interrupted = rules->is_signal_return};
     const ResOperands operands = {
         .state = state, .frame = frame, .cfa = cfa_of(state, frame, rules)};
-    ResBits pc = res_expression_contents(&operands, pc_ops, pc_count);
+    ResBits pc = evaluate(&operands, return_address, false);
     caller->pc = pc.value;
     if (caller->interrupted)
         caller->context = frame->general[RES_RSP].value;

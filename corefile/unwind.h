@@ -6,7 +6,8 @@
 /* The code that one FDE covers: a function, a cold part, or a whole PLT. */
 typedef struct {
     ResRange range;
-    uint64_t lsda; /* the address of its exception table, or 0 */
+    uint64_t lsda;  /* the address of its exception table, or 0 */
+    uint64_t place; /* of the FDE itself */
     bool is_signal_return;
 } ResFde;
 

@@ -34,6 +34,12 @@ def test_an_abort_is_unwound_without_call_frame_information(res, tmp_path, comma
     assert crash.place("cause") in cause
 
 
+@pytest.mark.parametrize("compiler", ["gcc -gz", "clang -fno-unwind-tables"])
+def test_frames_are_described_only_in_the_debug_information(res, tmp_path, compiler):
+    crash = crash_from(tmp_path, "scratchpad.c", f"{compiler} -fno-asynchronous-unwind-tables")
+    assert f"Cause:   main ({crash.place('cause')})" in res("synth", crash.core).stdout
+
+
 def test_a_stripped_static_program_still_has_its_message(res, tmp_path):
     crash = crash_from(tmp_path, "stock.c", "gcc -static -s")
     assert "failed the assertion `stock >= 0`" in res("synth", crash.core, "--steps", "9").stdout

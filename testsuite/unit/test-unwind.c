@@ -6,6 +6,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
+#include <string.h>
 
 #include <cmocka.h>
 
@@ -143,11 +144,30 @@ static void stops_at_damage(void **state G_GNUC_UNUSED) {
                        2);
 }
 
+static bool has_rule(const uint8_t *rules, size_t size) {
+    const FakeFunction function = {"hostile", 0, 1, rules, size, 0};
+    g_autoptr(ResCore) core = fake_core_open(
+        &(FakeCore){.code = "\xc3", .code_size = 1, .functions = &function, .function_count = 1});
+    return res_core_cfa_rule(core, FAKE_CODE, &(ResRegister){0}, &(int64_t){0});
+}
+
+static void bounds_what_rules_cost(void **state G_GNUC_UNUSED) {
+    const uint8_t huge_register[] = {DW_CFA_undefined, 0xff, 0xff, 0xff, 0xff, 0x0f};
+    const uint8_t cut[] = {DW_CFA_def_cfa_expression, 100}, unbalanced[] = {DW_CFA_restore_state};
+    uint8_t nested[17];
+    memset(nested, DW_CFA_remember_state, sizeof nested);
+    assert_true(has_rule(huge_register, sizeof huge_register));
+    assert_true(has_rule(nested, sizeof nested - 1));
+    assert_false(has_rule(nested, sizeof nested));
+    assert_false(has_rule(cut, sizeof cut));
+    assert_false(has_rule(unbalanced, sizeof unbalanced));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(indexes_fdes),    cmocka_unit_test(names_addresses),
         cmocka_unit_test(gives_cfa_rules), cmocka_unit_test(carries_only_callee_saved_registers),
-        cmocka_unit_test(stops_at_damage),
+        cmocka_unit_test(stops_at_damage), cmocka_unit_test(bounds_what_rules_cost),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
