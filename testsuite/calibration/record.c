@@ -48,10 +48,13 @@ static siginfo_t record(Tracee *tracee, uint64_t limit, const char *path) {
     return signal;
 }
 
-/* Flips @bit at the first chance, and runs on: through @limit steps, or through the handler of a
- * signal that comes within them.  False if no such signal comes. */
+/* Flips @bit at the first chance within @limit steps, and runs on: through as many more, or through
+ * the handler of a signal that comes within them.  False if no such chance or signal comes. */
 static bool crash_by_glitch(Tracee *tracee, bool in_memory, unsigned bit, uint64_t limit) {
-    for (bool done = false; !done && !tracee->ended && !tracee->signal;) {
+    bool done = false;
+    for (uint64_t steps = 0; !done && !tracee->ended && !tracee->signal; steps++) {
+        if (steps == limit)
+            return false;
         struct user_regs_struct before = tracee->regs;
         done = in_memory && glitch_memory(tracee, bit);
         if (tracee_step(tracee) && !in_memory)
