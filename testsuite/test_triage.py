@@ -73,6 +73,24 @@ def test_a_toss_up_joins_neither_side(triage, fleet, tmp_path):
     assert (bucket["basis"], bucket["guessed"]) == ("rivals", bucket["cores"])
 
 
+def test_a_run_from_the_start_settles_a_toss_up(triage, fleet, tmp_path, monkeypatch):
+    monkeypatch.delenv("RES_FROM_START")
+    inlined = make_fleet(tmp_path, ["p0", "b0"], "-O2", "-DKEPT_APART=")
+    report = triage(*copies(fleet, tmp_path / "plain", "p1", "b1"), inlined.cores)
+    assert groups(report) == [["b0", "b1"], ["p0", "p1"]]
+
+
+def test_methods_of_one_name_stay_apart(triage, tmp_path):
+    source = tmp_path / "namesakes.cc"
+    method = "    __attribute__((noipa)) static void clear() {\n        at = nullptr;\n"
+    source.write_text("static int one, *volatile at = &one;\n"
+                      f"struct Van {{\n{method}    }}\n}};\nstruct Box {{\n{method}    }}\n}};\n"
+                      "int main(int, char **words) {\n"
+                      "    *words[1] == 'v' ? Van::clear() : Box::clear();\n    return *at;\n}\n")
+    fleet = make_fleet(tmp_path, ["v0", "b0"], source=source)
+    assert groups(triage(fleet.cores)) == [["b0"], ["v0"]]
+
+
 def test_programs_are_found_by_build_id_or_under_a_sysroot(res, res_path, triage, tmp_path):
     gone = make_fleet(tmp_path / "gone", ["p0", "p1", "b0"], "-DGONE", "-O1")
     store, root = tmp_path / "store", tmp_path / "root"
@@ -127,7 +145,8 @@ def test_rules_claim_cores(res, triage, fleet, tmp_path):
 
     # As Notepad saves it.  A rule may also add to a bucket that RES made.
     delivered, rules = bucket_of(report, "d2")["id"], tmp_path / "rules"
-    rules.write_text(f'\ufeffVersion="1"\n[ {delivered} ]\n\tCause=depot.c:{line("sent back")}\n'
+    rules.write_text(f'\ufeffVersion="1"\n[ {delivered} ]\n'
+                     f'\tCause=\xa0depot.c:{line("sent back")}\n'
                      "[unused]\nkind = division", newline="\r\n")
     done = res("triage", "--cache", fleet.cache, "--json", fleet.cores, "--rules", rules)
     assert ["d2", "d3", "s2", "s3"] in groups(json.loads(done.stdout))

@@ -33,8 +33,8 @@ class Settings:
 
     @property
     def environment(self) -> dict[str, str]:
-        """A run from the start depends on which input files are at hand, and buckets must not."""
-        return {"RES_FROM_START": os.environ.get("RES_FROM_START", "never")}
+        """What a cluster's workers must see as the driver does."""
+        return {"RES_FROM_START": os.environ.get("RES_FROM_START", "auto")}
 
 
 def offers(settings: Settings) -> bytes:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from ..records import Exploitability, Grade, Input
 
 DELETED_MARK = " (deleted)"
-# How the link of a store ends that fits the core as well as the guessed cause does.
-RIVAL_MARK = "it stores that very value"
+# What the link of a store or a free says that fits the core as well as the guessed cause does.
+RIVAL_MARKS = ("it stores that very value", "may have freed the block")
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Finding:
         if not self.cause or self.cause.grade != "guessed":
             return []
         return [link for link in self.chain
-                if link != self.cause and link.what.endswith(RIVAL_MARK)]
+                if link != self.cause and any(mark in link.what for mark in RIVAL_MARKS)]
 
     @property
     def program_name(self) -> str:

@@ -12,11 +12,11 @@ STACK_DEPTH = 3
 
 
 def _bare_name(function: str) -> str:
-    """Without template arguments, and without the scope, which an inlined copy may not show."""
+    """Without template arguments, and without unnamed namespaces, which an inlined copy lacks."""
     replaced = 1
     while replaced:
         function, replaced = re.subn(r"<[^<>]*>", "", function)
-    return function.rpartition("::")[2]
+    return function.rpartition("(anonymous namespace)::")[2]
 
 
 def _site(place: Place, finding: Finding) -> str:

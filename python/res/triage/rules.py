@@ -84,7 +84,7 @@ def _read_lines(path: str) -> list[tuple[str, str]]:
         raise Error(f"cannot read {path}: {error.strerror}") from None
     except UnicodeError:
         raise Error(f"{path} is not UTF-8 text; save it as that") from None
-    lines = enumerate(map(str.strip, text.split("\n")), 1)
+    lines = enumerate(map(str.strip, text.replace("\N{NO-BREAK SPACE}", " ").split("\n")), 1)
     return [(f"{path}:{number}", line) for number, line in lines if line and line[0] != "#"]
 
 

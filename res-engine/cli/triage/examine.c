@@ -4,6 +4,7 @@
  * JSON as it ends, so a process that is killed at a limit has still told what it knew. */
 #include "cli/triage/triage.h"
 #include "corefile/symbols.h"
+#include "forward/life.h"
 #include "schedule/synthesis.h"
 #include "screen/screen.h"
 #include "trail/failure.h"
@@ -16,12 +17,15 @@
 #include <unistd.h>
 
 /* Shares of the time.  The rest is for checking the history, and explaining it. */
-static const double SCREEN_SHARE = 0.2, SEARCH_ENDS_AT = 0.7;
+static const double SCREEN_SHARE = 0.2, FIRST_SEARCH_SHARE = 0.1, LIFE_SHARE = 0.4,
+                    SEARCH_ENDS_AT = 0.7;
 
 typedef struct {
     GTimer *timer;
     double seconds;
     gint64 mebibytes;
+    bool from_start;
+    double stage_ends; /* on the timer */
 } Limits;
 
 static void tell(json_t *object) {
@@ -95,24 +99,39 @@ static bool tell_screening(ResCode *code, const Limits *limits) {
     return screening.grade == RES_PROVEN;
 }
 
-static bool has_time(void *context, uint64_t steps G_GNUC_UNUSED) {
-    const Limits *limits = context;
-    return g_timer_elapsed(limits->timer, NULL) < limits->seconds * SEARCH_ENDS_AT;
+static double time_left(const Limits *limits) {
+    return limits->stage_ends - g_timer_elapsed(limits->timer, NULL);
 }
 
-static void tell_explanation(ResCode *code, Limits *limits) {
+static bool has_time(void *limits, uint64_t steps G_GNUC_UNUSED) {
+    return time_left(limits) > 0;
+}
+
+static void begin_stage(Limits *limits, double share) {
+    limits->stage_ends = MIN(g_timer_elapsed(limits->timer, NULL) + limits->seconds * share,
+                             limits->seconds * SEARCH_ENDS_AT);
+}
+
+static uint64_t mebibytes_for_search(const Limits *limits) {
+    return (uint64_t)MAX(limits->mebibytes / 2, 1);
+}
+
+static ResSuffix *search(ResSynthesis *synthesis, Limits *limits, double share) {
+    begin_stage(limits, share);
     /* Given seconds, a search would go on past the cause.  Without, it has a limit of its own. */
-    const ResSearchLimits bare = {.memory_mib = (uint64_t)MAX(limits->mebibytes / 2, 1),
-                                  .progress = has_time,
-                                  .context = limits};
-    g_autoptr(ResSynthesis) synthesis = res_synthesis_new(code);
-    g_autoptr(ResSuffix) suffix = res_synthesis_extend(synthesis, &bare);
-    for (uint64_t before = 0; res_suffix_stop(suffix) == RES_STOP_TIMEOUT && has_time(limits, 0) &&
-                              res_suffix_steps(suffix) > before;) {
+    const ResSearchLimits bare = {
+        .memory_mib = mebibytes_for_search(limits), .progress = has_time, .context = limits};
+    ResSuffix *suffix = res_synthesis_extend(synthesis, &bare);
+    for (uint64_t before = 0; res_suffix_stop(suffix) == RES_STOP_TIMEOUT &&
+                              time_left(limits) > 0 && res_suffix_steps(suffix) > before;) {
         before = res_suffix_steps(suffix);
         res_suffix_free(suffix);
         suffix = res_synthesis_extend(synthesis, &bare);
     }
+    return suffix;
+}
+
+static json_t *explain(ResSuffix *suffix) {
     g_auto(ResTrail) trail;
     res_trail_init(&trail, suffix);
     json_t *explanation = triage_explanation(&trail);
@@ -120,7 +139,36 @@ static void tell_explanation(ResCode *code, Limits *limits) {
     if (stop == RES_STOP_TIMEOUT || stop == RES_STOP_INTERRUPT || stop == RES_STOP_MEMORY)
         json_object_set_new(explanation, "limit",
                             json_string(stop == RES_STOP_MEMORY ? "memory" : "time"));
-    tell(explanation);
+    return explanation;
+}
+
+static bool is_settled(const json_t *explanation) {
+    const json_t *grade = json_object_get(json_object_get(explanation, "cause"), "grade");
+    return grade && !g_str_equal(json_string_value(grade), res_grade_name(RES_GUESSED));
+}
+
+static ResSuffix *find_life(ResSuffix *backward, Limits *limits) {
+    begin_stage(limits, LIFE_SHARE);
+    const ResLifeOptions options = {.sysroot =
+                                        res_core_sysroot(res_code_core(res_suffix_code(backward))),
+                                    .seconds = time_left(limits),
+                                    .memory_mib = mebibytes_for_search(limits)};
+    return res_life_find(backward, &options, res_suffix_life_notes(backward));
+}
+
+/* Going back is the cheaper way, so only a core that it leaves open is run from its start. */
+static json_t *find_explanation(ResCode *code, Limits *limits) {
+    g_autoptr(ResSynthesis) synthesis = res_synthesis_new(code);
+    bool tries_life = limits->from_start && !res_synthesis_passes(synthesis);
+    g_autoptr(ResSuffix) first = search(synthesis, limits, tries_life ? FIRST_SEARCH_SHARE : 1);
+    json_auto_t *explanation = explain(first);
+    bool is_cut_short = res_suffix_stop(first) == RES_STOP_INTERRUPT;
+    if (!tries_life || (is_settled(explanation) && !is_cut_short))
+        return json_incref(explanation);
+    g_autoptr(ResSuffix) better = find_life(first, limits);
+    if (!better && is_cut_short)
+        better = search(synthesis, limits, 1);
+    return better ? explain(better) : json_incref(explanation);
 }
 
 CliStatus cli_triage_core(char **argv) {
@@ -132,7 +180,8 @@ CliStatus cli_triage_core(char **argv) {
     setpgid(0, 0);
 
     g_autoptr(GTimer) timer = g_timer_new();
-    Limits limits = {timer, RES_DEFAULT_SECONDS, RES_DEFAULT_MEMORY_MIB};
+    Limits limits = {
+        .timer = timer, .seconds = RES_DEFAULT_SECONDS, .mebibytes = RES_DEFAULT_MEMORY_MIB};
     g_autofree char *sysroot = NULL;
     g_autofree char *earlier = NULL;
     const GOptionEntry options[] = {
@@ -148,11 +197,15 @@ CliStatus cli_triage_core(char **argv) {
         return CLI_USAGE;
 
     g_autoptr(GError) error = NULL;
+    ResSearchLimits chosen = {0};
+    if (!res_synthesis_choose_start(&chosen, NULL, NULL, &error))
+        return cli_fail(error);
+    limits.from_start = chosen.from_start;
     g_autoptr(ResCore) core = open_core(operands[0], sysroot, &error);
     if (!core)
         return cli_fail(error);
     g_autoptr(ResCode) code = res_code_new(core, res_x86_lift);
     if (tell_survey(code, earlier) && !tell_screening(code, &limits))
-        tell_explanation(code, &limits);
+        tell(find_explanation(code, &limits));
     return CLI_DONE;
 }
