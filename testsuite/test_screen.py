@@ -119,7 +119,9 @@ IMPOSTORS = ["top_flag", "middle_flag", "low_flag", "flagged_null", "shifted_tag
              "stale_count", "size_overrun", "off_by_one", "use_after_free", "unmapped_twin",
              "guard_page", "huge_offset", "number_for_pointer", "stack_overflow", "handler",
              "shared_mapping", "crash_handler", "unmodelled", "untagged_since", "saved_register",
-             "far_constant", "far_variable"]
+             "far_constant", "far_variable", "parsed_flag", "passed_mask", "bytes_by_table",
+             "bytes_from_the_top", "histogram_overrun", "handler_wiped", "shared_address_space",
+             "shared_pointer"]
 
 
 @pytest.mark.parametrize("bug", IMPOSTORS)
@@ -132,7 +134,28 @@ def test_a_bug_is_not_blamed_on_the_hardware(res_path, screen, tmp_path, bug):
     assert report["verdict"] != "hardware", report
 
 
-@pytest.mark.parametrize("bug", ["race", "breakpoint"])
+def test_a_run_from_the_start_clears_a_bug_but_no_glitch(crash, glitch, screen, monkeypatch):
+    monkeypatch.delenv("RES_FROM_START")
+    report = screen(crash("impostors", "-O2", "-DBUG=library_write", "-DOLD"))
+    assert report["verdict"] == "consistent", report
+    assert "from the program's start" in report["evidence"][0]["what"]
+    assert screen(glitch("long ago"))["verdict"] == "hardware"
+
+
+def test_code_without_a_build_id_proves_nothing(screen, tmp_path):
+    flags = ["-O1", "-Wl,--build-id=none"]
+    report = screen(make_crash(PROGRAMS / "sound.c", flags, tmp_path, WRONG_RESULT))
+    assert report["grade"] != "proven" and report["verdict"] != "consistent", report
+
+
+def test_a_pointer_to_a_low_address_has_a_witness_too(screen, tmp_path):
+    commands = ["tbreak *wait_a_while", "run",
+                "set var *(long *)head = (long)tail + 8 + (1L << 52)", "continue"]
+    report = screen(make_crash(PROGRAMS / "sound.c", ["-O1", "-no-pie"], tmp_path, commands))
+    assert (report["verdict"], report["evidence"][0]["bits"]) == ("hardware", [52]), report
+
+
+@pytest.mark.parametrize("bug", ["race", "breakpoint", "patched_by_file"])
 def test_nor_is_one_that_needs_gdb_to_dump_it(crash, screen, bug):
     report = screen(crash("impostors", "-O2", f"-DBUG={bug}"))
     assert report["verdict"] != "hardware", report

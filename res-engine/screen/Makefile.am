@@ -4,6 +4,7 @@ libengine_la_SOURCES += \
 	%D%/files.c \
 	%D%/flip.h \
 	%D%/makers.c \
+	%D%/outsiders.c \
 	%D%/paths.c \
 	%D%/precedent.c \
 	%D%/private.h \

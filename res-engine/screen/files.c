@@ -1,6 +1,5 @@
 /* Compares the code and read-only data that the core holds with the modules' files. */
 #include "analysis/place.h"
-#include "corefile/symbols.h"
 #include "screen/private.h"
 #include "x86/abi.h"
 
@@ -32,32 +31,16 @@ static void compare(const ResMapping *mapping, ResFileCopy copy, Differences *di
     }
 }
 
-static bool imports_mprotect(ResCore *core, const ResModule *module) {
-    size_t count;
-    const ResMapping *mappings = res_core_mappings(core, &count);
-    for (const ResMapping *mapping = mappings; mapping < mappings + count; mapping++) {
-        if (mapping->module != module || module->is_runtime || !mapping->file ||
-            mapping->executable)
-            continue;
-        for (uint64_t slot = mapping->range.start; slot < mapping->range.end; slot += RES_ABI_WORD)
-            if (g_strcmp0(res_core_import_name(core, slot), "mprotect") == 0)
-                return true;
-    }
-    return false;
-}
-
 /* How software could have made the differences, or NULL. */
 static const char *find_excuse(ResCore *core, const ResModule *module,
                                const Differences *differences) {
     if (differences->breakpoint)
-        return "by a breakpoint";
+        return "a breakpoint is set there";
     if (differences->bits > RES_FEW_BITS)
         return "in too many bits for a glitch";
     if (!module->build_id)
-        return "but no build ID shows that it is the same file";
-    if (imports_mprotect(core, module) || imports_mprotect(core, res_core_module(core, 0)))
-        return "but the program uses mprotect, and so may have patched it";
-    return NULL;
+        return "no build ID shows that it is the same file";
+    return res_screen_find_patcher(core);
 }
 
 static void check_module(ResScreener *screener, const ResModule *module) {
@@ -72,7 +55,7 @@ static void check_module(ResScreener *screener, const ResModule *module) {
     g_autofree char *place = res_place_address(screener->core, differences.first.address);
     const char *excuse = find_excuse(screener->core, module, &differences);
     if (excuse) {
-        res_screen_doubt(screener, "Read-only memory at %s differs from its file, %s", place,
+        res_screen_doubt(screener, "Read-only memory at %s differs from its file, but %s", place,
                          excuse);
         screener->is_patched = true;
         return;

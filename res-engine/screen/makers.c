@@ -22,20 +22,31 @@ enum { FIRST_UNSCALED_BIT = 36, LARGEST_SCALE = 8 };
 enum { TABLE_WORDS = 8 };
 
 /* What a slot holds, going by the instructions just before it in memory. */
+typedef enum {
+    HOLDS_ANYTHING,
+    HOLDS_LOADED, /* the word at the operand .value */
+    HOLDS_CONSTANT,
+    HOLDS_TABLE,     /* an address in a table that has the bit in question */
+    HOLDS_BIT_TABLE, /* an address in a table of the bits of a byte */
+    HOLDS_ONE_BIT,   /* a bit that a variable picks; or its complement, if .value is set */
+    HOLDS_BIT_SET,   /* several of those, gathered */
+    HOLDS_FIELD,     /* a variable, shifted by .value */
+    HOLDS_CHANGED,   /* a variable, with the bits of .value changed */
+    HOLDS_ANY_FLIP,  /* a variable, with any one bit changed */
+    HOLDS_MERGED,    /* that word, with the bits of a variable set or toggled */
+} HoldingKind;
+
 typedef struct {
-    enum {
-        HOLDS_ANYTHING,
-        HOLDS_CONSTANT,
-        HOLDS_TABLE,    /* an address in a table that has the bit in question */
-        HOLDS_ONE_BIT,  /* 1, shifted by a variable; or its complement, if .value is set */
-        HOLDS_BIT_SET,  /* several of those, gathered */
-        HOLDS_FIELD,    /* a variable, shifted by .value */
-        HOLDS_CHANGED,  /* a variable, with the bits of .value changed */
-        HOLDS_ANY_FLIP, /* a variable, with any one bit changed */
-    } kind;
+    HoldingKind kind;
     uint64_t value;
-    bool is_indexed; /* the sum of two variables, which may point to any byte of a word */
+    int sign; /* of the constant that was added, which can only set a lone bit or only clear one */
+    bool is_indexed;   /* the sum of two variables, which may point to any byte of a word */
+    bool is_wide_mask; /* one bit, shifted in a whole word */
 } Holding;
+
+static Holding holding(HoldingKind kind, uint64_t value) {
+    return (Holding){.kind = kind, .value = value};
+}
 
 typedef struct {
     ResScreener *screener;
@@ -58,7 +69,7 @@ static void enqueue(Sweep *sweep, uint64_t pc) {
 }
 
 static Holding argument(const Sweep *sweep, const ResIrOp *op, unsigned index) {
-    return op->args[index] == RES_SLOT_IMMEDIATE ? (Holding){HOLDS_CONSTANT, op->immediate, false}
+    return op->args[index] == RES_SLOT_IMMEDIATE ? holding(HOLDS_CONSTANT, op->immediate)
                                                  : sweep->slots[op->args[index]];
 }
 
@@ -71,20 +82,40 @@ static bool is_table(const Sweep *sweep, Holding address) {
     return address.kind == HOLDS_TABLE;
 }
 
+static bool is_bit_table(const Sweep *sweep, Holding address) {
+    static const uint64_t RISING = 0x8040201008040201;
+    uint64_t word;
+    return address.kind == HOLDS_BIT_TABLE ||
+           (address.kind == HOLDS_CONSTANT &&
+            res_core_read_word(sweep->screener->core, address.value, &word) &&
+            (word == RISING || word == GUINT64_SWAP_LE_BE(RISING)));
+}
+
+/* A number that two accesses share if they have the same base and offset. */
+static uint64_t operand_of(const ResIrOp *access) {
+    return access->immediate * RES_SLOT_COUNT + access->args[0];
+}
+
 static Holding load(const Sweep *sweep, const ResIrOp *op) {
     const ResCore *core = sweep->screener->core;
+    Holding base =
+        op->args[0] == RES_SLOT_NONE ? holding(HOLDS_CONSTANT, 0) : sweep->slots[op->args[0]];
+    if (base.kind == HOLDS_BIT_TABLE || is_bit_table(sweep, holding(HOLDS_CONSTANT, op->immediate)))
+        return holding(HOLDS_ONE_BIT, 0);
     if (op->args[0] != RES_SLOT_NONE && op->width == 64 && sweep->is_near &&
         (sweep->slots[op->args[0]].kind == HOLDS_TABLE ||
-         is_table(sweep, (Holding){HOLDS_CONSTANT, op->immediate, false})))
-        return (Holding){HOLDS_CONSTANT, res_flip_mask(sweep->flip), false};
-    const ResMapping *mapping = res_core_mapping_at(core, op->immediate);
-    uint64_t value = 0;
+         is_table(sweep, holding(HOLDS_CONSTANT, op->immediate))))
+        return holding(HOLDS_CONSTANT, res_flip_mask(sweep->flip));
+    uint64_t address = base.value + op->immediate, value = 0;
+    const ResMapping *mapping = res_core_mapping_at(core, address);
     /* A variable is taken for what it holds in the core only if that is the bit itself. */
-    if (op->args[0] == RES_SLOT_NONE && mapping &&
-        res_core_read(core, op->immediate, op->width / 8, &value) &&
+    if (base.kind == HOLDS_CONSTANT && mapping &&
+        res_core_read(core, address, op->width / 8, &value) &&
         (mapping->kind == RES_MEMORY_CONSTANT || value == res_flip_mask(sweep->flip)))
-        return (Holding){HOLDS_CONSTANT, value, false};
-    return (Holding){0};
+        return holding(HOLDS_CONSTANT, value);
+    bool is_pointed_to = op->width == 64 && op->args[0] != RES_SLOT_NONE &&
+                         (op->args[0] != RES_RSP || sweep->may_be_on_stack);
+    return is_pointed_to ? holding(HOLDS_LOADED, operand_of(op)) : (Holding){0};
 }
 
 /* What a variable becomes when @op combines it with @by. */
@@ -92,38 +123,54 @@ static Holding change(const ResIrOp *op, Holding by) {
     uint64_t all = res_width_mask(op->width), bits = by.value & all;
     bool clears = op->code == RES_OP_AND, adds = op->code == RES_OP_ADD || op->code == RES_OP_SUB;
     if (by.kind == HOLDS_ONE_BIT && clears == (by.value != 0))
-        return (Holding){HOLDS_ANY_FLIP, 0, false};
+        return holding(HOLDS_ANY_FLIP, 0);
     if (by.kind == HOLDS_FIELD && by.value >= FIRST_TAG_BIT && !clears)
-        return (Holding){HOLDS_CHANGED, UINT64_MAX << by.value, false};
+        return holding(HOLDS_CHANGED, UINT64_MAX << by.value);
     if (by.kind != HOLDS_CONSTANT)
         return (Holding){0};
-    if (clears)
+    int sign = !adds ? 0 : op->code == RES_OP_ADD ? 1 : -1;
+    if (clears) {
         bits = ~bits & all;
-    else if (adds && res_count_bits(bits) > 1)
+    } else if (adds && res_count_bits(bits) > 1) {
         bits = -bits & all;
-    return (Holding){HOLDS_CHANGED, res_count_bits(bits) == 1 ? bits : 0, false};
+        sign = -sign;
+    }
+    /* The top bit has no carry, and so goes either way. */
+    return (Holding){.kind = HOLDS_CHANGED,
+                     .value = res_count_bits(bits) == 1 ? bits : 0,
+                     .sign = bits > all / 2 ? 0 : sign};
 }
 
 static bool steps_by_words(Holding index) {
     return index.kind == HOLDS_FIELD && UINT64_C(1) << index.value >= RES_ABI_WORD;
 }
 
-static bool is_made_of_bits(Holding holding) {
-    return holding.kind == HOLDS_CONSTANT || holding.kind == HOLDS_ONE_BIT ||
-           holding.kind == HOLDS_BIT_SET;
+static bool is_number(Holding held) {
+    return held.kind == HOLDS_CONSTANT || held.kind == HOLDS_ONE_BIT ||
+           held.kind == HOLDS_BIT_SET || held.kind == HOLDS_FIELD;
+}
+
+static bool is_variable(Holding held) {
+    return held.kind == HOLDS_ANYTHING || held.kind == HOLDS_LOADED;
 }
 
 static Holding combine(const ResIrOp *op, Holding a, Holding b) {
     if (op->code == RES_OP_XOR && a.kind == HOLDS_ONE_BIT && b.kind == HOLDS_CONSTANT)
-        return (Holding){HOLDS_ONE_BIT, !a.value, false};
+        return holding(HOLDS_ONE_BIT, !a.value);
+    bool merges = op->width == 64 && (op->code == RES_OP_OR || op->code == RES_OP_XOR);
+    if (merges && is_variable(a) && is_variable(b) &&
+        (a.kind == HOLDS_LOADED || b.kind == HOLDS_LOADED))
+        return holding(HOLDS_MERGED, a.kind == HOLDS_LOADED ? a.value : b.value);
     Holding result = change(op, b);
     if (result.kind != HOLDS_ANY_FLIP && !result.value)
         result = change(op, a);
-    /* This gathers a set of bits, and changes no pointer. */
-    if (result.kind == HOLDS_ANY_FLIP && is_made_of_bits(a) && is_made_of_bits(b))
-        return (Holding){.kind = HOLDS_BIT_SET};
-    result.is_indexed = op->code == RES_OP_ADD && op->args[1] != RES_SLOT_IMMEDIATE &&
-                        !steps_by_words(a) && !steps_by_words(b);
+    /* This gathers a set of bits, or adds up a size, and changes no pointer. */
+    if (result.kind == HOLDS_ANY_FLIP && is_number(a) && is_number(b))
+        return holding(HOLDS_BIT_SET, 0);
+    result.is_indexed =
+        op->code == RES_OP_ADD &&
+        (op->args[1] == RES_SLOT_IMMEDIATE ? a.is_indexed && op->args[0] >= RES_SLOT_TEMPORARY0
+                                           : !steps_by_words(a) && !steps_by_words(b));
     return result;
 }
 
@@ -135,11 +182,19 @@ static Holding evaluate(const Sweep *sweep, const ResIrOp *op) {
         op->args[2] == RES_SLOT_NONE) {
         ResBits result = res_operator_apply(op->code, op->width, res_bits_exact(a.value),
                                             res_bits_exact(b.value), res_bits_exact(0));
-        return (Holding){HOLDS_CONSTANT, result.value, false};
+        return holding(HOLDS_CONSTANT, result.value);
     }
     if (op->code == RES_OP_ADD && sweep->is_near && (is_table(sweep, a) || is_table(sweep, b)))
-        return (Holding){.kind = HOLDS_TABLE};
+        return holding(HOLDS_TABLE, 0);
+    if (op->code == RES_OP_ADD && sweep->is_near &&
+        (is_bit_table(sweep, a) || is_bit_table(sweep, b)))
+        return holding(HOLDS_BIT_TABLE, 0);
     switch (op->code) {
+    case RES_OP_SHR:
+    case RES_OP_SAR:
+        if (a.kind == HOLDS_CONSTANT && res_count_bits(a.value) == 1)
+            return (Holding){.kind = HOLDS_ONE_BIT, .is_wide_mask = op->width == 64};
+        return (Holding){0};
     case RES_OP_COPY:
     case RES_OP_SIGN_EXTEND:
     case RES_OP_EXTRACT: return a;
@@ -147,9 +202,10 @@ static Holding evaluate(const Sweep *sweep, const ResIrOp *op) {
     case RES_OP_ROTATE_LEFT:
     case RES_OP_SHL:
         if (b.kind == HOLDS_CONSTANT)
-            return (Holding){HOLDS_FIELD, op->code == RES_OP_SHL ? b.value % 64 : 0, false};
+            return holding(HOLDS_FIELD, op->code == RES_OP_SHL ? b.value % 64 : 0);
         if (a.kind == HOLDS_CONSTANT && (a.value == 1 || a.value == res_width_mask(op->width) - 1))
-            return (Holding){HOLDS_ONE_BIT, a.value != 1, false};
+            return (Holding){
+                .kind = HOLDS_ONE_BIT, .value = a.value != 1, .is_wide_mask = op->width == 64};
         return (Holding){0};
     case RES_OP_ADD:
     case RES_OP_SUB:
@@ -158,6 +214,10 @@ static Holding evaluate(const Sweep *sweep, const ResIrOp *op) {
     case RES_OP_XOR: return combine(op, a, b);
     default: return (Holding){0};
     }
+}
+
+static bool goes_other_way(const ResFlip *flip, Holding changed) {
+    return changed.sign == (flip->found & res_flip_mask(flip) ? -1 : 1);
 }
 
 /* Whether @op, which gave @result, may have made the flip in a whole pointer. */
@@ -195,6 +255,8 @@ static bool changes_part(const Sweep *sweep, const ResIrOp *store) {
     bool is_indexed =
         base.is_indexed && (!store->immediate || store->args[0] >= RES_SLOT_TEMPORARY0);
     bool is_field = !is_indexed && store->immediate % RES_ABI_WORD == offset;
+    if (goes_other_way(flip, value))
+        return false;
     /* Most of these set a local that has nothing to do with the value. */
     if (store->args[0] == RES_RSP)
         return sweep->may_be_on_stack && is_field && value.kind == HOLDS_CHANGED &&
@@ -206,11 +268,19 @@ static bool changes_part(const Sweep *sweep, const ResIrOp *store) {
         return (value.value & all) == (flip->found >> shift & all);
     if (value.kind == HOLDS_ANY_FLIP || (value.kind == HOLDS_CHANGED && value.value == mask))
         return true;
-    /* A field may hold any tag.  What is stored behind a pointer is mostly text, or true. */
     uint64_t stored = flip->found >> shift & all;
+    /* A counter that began at 0, in the empty top of a pointer, passes every power of two. */
+    if (value.kind == HOLDS_CHANGED && value.value == 1 && stored == mask && is_indexed)
+        return true;
+    /* A field may hold any tag.  What is stored behind a pointer is mostly text, or true. */
     return is_field && shift >= FIRST_TAG_BIT &&
            ((int64_t)store->immediate >= 0 || stored == 1 ||
             (stored <= UINT8_MAX && g_ascii_isprint(stored)));
+}
+
+static bool merges_in_place(const Sweep *sweep, const ResIrOp *store) {
+    Holding value = argument(sweep, store, 1);
+    return store->width == 64 && value.kind == HOLDS_MERGED && value.value == operand_of(store);
 }
 
 static bool only_addresses(const ResInstruction *instruction, const ResIrOp *op) {
@@ -233,6 +303,8 @@ static bool may_make(Sweep *sweep, const ResInstruction *instruction) {
          op++) {
         if (op->code == RES_IR_STORE && op->width < 64 && sweep->is_near && changes_part(sweep, op))
             return true;
+        if (op->code == RES_IR_STORE && sweep->is_near && merges_in_place(sweep, op))
+            return true;
         if (op->out == RES_SLOT_NONE || res_register_is_flag(op->out))
             continue;
         Holding result = sweep->slots[op->out] = evaluate(sweep, op);
@@ -243,6 +315,21 @@ static bool may_make(Sweep *sweep, const ResInstruction *instruction) {
             enqueue(sweep, result.value);
     }
     return false;
+}
+
+/* Whether @instruction hands a callee a mask of one bit, which may be any in a word.  A mask that
+ * was made before an earlier branch has had its use. */
+static bool passes_mask(Sweep *sweep, const ResInstruction *instruction) {
+    static const ResSlot arguments[] = {RES_RDI, RES_RSI, RES_RDX, RES_RCX};
+    if (!sweep->is_near || !res_instruction_transfers(instruction))
+        return false;
+    bool holds_mask = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(arguments); i++) {
+        holds_mask |= sweep->slots[arguments[i]].is_wide_mask;
+        sweep->slots[arguments[i]].is_wide_mask = false;
+    }
+    const ResFde *callee = res_core_fde_at(sweep->screener->core, instruction->target);
+    return holds_mask && callee && callee->range.start == instruction->target;
 }
 
 /* The address of a maker in @function, or 0. */
@@ -256,7 +343,7 @@ static uint64_t sweep_function(Sweep *sweep, const ResFde *function) {
          pc < function->range.end && (instruction = res_code_at(sweep->screener->code, pc));
          pc = res_instruction_end(instruction)) {
         sweep->is_near = sweep->instructions++ < NEAR_INSTRUCTIONS;
-        if (may_make(sweep, instruction))
+        if (may_make(sweep, instruction) || passes_mask(sweep, instruction))
             return pc;
         if (sweep->is_near && res_instruction_transfers(instruction))
             enqueue(sweep, instruction->target);

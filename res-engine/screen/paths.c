@@ -78,6 +78,8 @@ static const char *find_excuse(const ResExplorer *explorer) {
             const ResMapping *mapping = res_core_mapping_at(scene->core, place.pc);
             if (!place.block || mapping->kind != RES_MEMORY_CONSTANT)
                 return "the code may have changed since it ran";
+            if (!mapping->module->build_id)
+                return "no build ID shows that the file has the code that ran";
             if (may_be_target(scene, place))
                 return "a wild jump may have led here";
         }
@@ -163,9 +165,22 @@ static const char *find_rival(ResScreener *screener, ResScene *scene, Ending end
         return "memory may have changed between the failure and the core";
     if (scene->cast->threaded && repair->fits_in_memory)
         return "another thread may have written to the stack";
+    const char *sharer = repair->fits_in_memory ? res_screen_find_sharer(scene->core) : NULL;
+    if (sharer)
+        return sharer;
     return is_impossible_anyhow(screener, scene)
                ? NULL
                : "a function may have overwritten a register that it had saved";
+}
+
+/* An everyday reason for the change of memory that @repair stands for, or NULL. */
+static const char *find_writer(ResScreener *screener, const ResRepair *repair) {
+    if (repair->fits_in_rseq)
+        return "the kernel may have moved the thread to another CPU";
+    if (repair->fits_in_memory && !is_telling(screener, repair) &&
+        res_screen_may_hide_handler(screener->core, repair->stack_depth))
+        return "a signal handler may have run, whose frame is gone";
+    return NULL;
 }
 
 static void forget_dead_stack(ResWalker *walker, Ending ending) {
@@ -192,6 +207,8 @@ static void check_scene(ResScreener *screener, ResScene *scene, Ending ending) {
     bool guessed = false;
     if (!excuse && !find_repair(screener, &explorer, ending, &repair, &guessed))
         excuse = "no change of a few bits was found that would let one";
+    if (!excuse && ending == AT_CORE)
+        excuse = find_writer(screener, &repair);
     const char *rival = excuse ? NULL : find_rival(screener, scene, ending, &repair);
     if (rival && ending != AT_CHECK &&
         (!is_telling(screener, &repair) || has_maker(screener, &repair)))

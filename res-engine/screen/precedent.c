@@ -96,6 +96,9 @@ char *res_flip_find_precedent(ResScreener *screener, const ResFlip *flip) {
     ResHeapBlock block;
     if (flip->bit == INT_SIGN_BIT || flip->bit == INT_CARRY_BIT)
         return g_strdup("a 32-bit number that wraps or counts makes just that difference");
+    const ResMapping *home = res_core_mapping_at(core, flip->origin);
+    if (home && home->kind == RES_MEMORY_EXTERNAL)
+        return g_strdup("it was read from memory that another process can write");
     if (flip->kind == RES_FLIP_POINTER && is_just_outside(core, flip->found))
         return g_strdup("it lies at the edge of a mapping, as after an overrun");
     if (flip->kind == RES_FLIP_POINTER && may_dangle(screener, flip, census.stack))
@@ -103,7 +106,7 @@ char *res_flip_find_precedent(ResScreener *screener, const ResFlip *flip) {
     if (flip->kind != RES_FLIP_NUMBER && res_heap_block_at(core, flip->origin, &block) &&
         block.is_free)
         return g_strdup("it was read from a block that has been freed");
-    res_screen_scan(core, count_word, &census);
+    res_screen_scan(core, RES_SCAN_WRITABLE, count_word, &census);
     if (census.lookalikes > MOST_LOOKALIKES)
         return g_strdup_printf("other words are off in the same way, such as that at 0x%" PRIx64,
                                census.lookalike);

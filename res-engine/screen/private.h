@@ -24,6 +24,10 @@ typedef struct {
     ResScreening result;
 } ResScreener;
 
+static inline double res_screen_seconds_left(const ResScreener *screener) {
+    return (double)(screener->budget.deadline - g_get_monotonic_time()) / G_USEC_PER_SEC;
+}
+
 static inline unsigned res_count_bits(uint64_t value) {
     return (unsigned)__builtin_popcountll(value);
 }
@@ -65,9 +69,26 @@ void res_screen_check_files(ResScreener *screener);
 void res_screen_check_paths(ResScreener *screener);
 void res_screen_check_value(ResScreener *screener);
 
+/* Tries a run from the program's start.  If that ends in the core, it clears the hardware. */
+bool res_screen_reenact(ResScreener *screener, ResSuffix *backward);
+
 /* Whether memory holds the frame of a signal handler that has returned; if so, notes the doubt. */
 bool res_screen_doubts_handlers(ResScreener *screener);
 
-/* Calls @visit with each aligned word of writable memory, until it returns false. */
+/* Whether that frame may be gone, after steps that wrote @stack_depth bytes down the stack. */
+bool res_screen_may_hide_handler(ResCore *core, uint64_t stack_depth);
+/* How software may have changed read-only memory, or NULL. */
+const char *res_screen_find_patcher(ResCore *core);
+/* Who besides its threads may have written to the process's private memory, or NULL. */
+const char *res_screen_find_sharer(ResCore *core);
+/* Where the kernel keeps the number of the CPU that @thread is on; may be empty. */
+ResRange res_screen_rseq_area(ResCore *core, const ResThread *thread);
+
+typedef enum {
+    RES_SCAN_WRITABLE,
+    RES_SCAN_RELOCATED, /* also what the loader wrote and then made read-only */
+} ResScanScope;
+
+/* Calls @visit with each aligned word in @scope, until it returns false. */
 typedef bool ResWordVisitor(void *context, uint64_t address, uint64_t word);
-void res_screen_scan(const ResCore *core, ResWordVisitor *visit, void *context);
+void res_screen_scan(const ResCore *core, ResScanScope scope, ResWordVisitor *visit, void *context);

@@ -29,7 +29,8 @@ typedef struct {
     const ResDeadEnd *path;
     ResRepair *best;
     bool found, guesses_bits;
-    uint64_t failed, work_limit;
+    uint64_t failed, work_limit, stack_depth;
+    ResRange rseq;
 } Repairer;
 
 static void add_register(Glitches *glitches, Glitch glitch, ResSlot slot) {
@@ -63,6 +64,20 @@ static bool is_loaded_later(const ResSnapshot *snapshot, uint32_t index) {
     return false;
 }
 
+static uint64_t depth_of_stack_written(const ResWalker *walker) {
+    const ResSnapshot *snapshot = &walker->snapshot;
+    uint64_t lowest = UINT64_MAX, highest = walker->scene->thread->registers.slots[RES_RSP].value;
+    for (uint32_t i = 1; i < snapshot->accesses.count; i++) {
+        const ResAccess *access = &snapshot->accesses.items[i];
+        if (access->kind == RES_ACCESS_LOAD || !access->resolved ||
+            !res_range_contains(walker->scene->stack, access->range.end - 1))
+            continue;
+        lowest = MIN(lowest, access->range.start);
+        highest = MAX(highest, access->range.end);
+    }
+    return highest - MIN(lowest, highest);
+}
+
 /* Walks the path, since only its end knows the addresses. */
 static void list_glitches(Repairer *repairer, Glitches *glitches) {
     ResWalker *walker = &repairer->explorer->walker;
@@ -90,6 +105,7 @@ static void list_glitches(Repairer *repairer, Glitches *glitches) {
                              .is_unread = !is_loaded_later(&walker->snapshot, index)};
         }
     }
+    repairer->stack_depth = MAX(repairer->stack_depth, depth_of_stack_written(walker));
     res_walker_undo(walker, &mark);
 }
 
@@ -169,7 +185,9 @@ static void keep(Repairer *repairer, ResRepair repair) {
     else if (res_count_bits(difference_of(&repair)) == res_count_bits(difference_of(best)))
         repair.rivals = ++best->rivals;
     best->fits_in_memory |= repair.finding.kind == RES_FINDING_MEMORY;
+    best->fits_in_rseq |= res_range_contains(repairer->rseq, repair.finding.address);
     repair.fits_in_memory = best->fits_in_memory;
+    repair.fits_in_rseq = best->fits_in_rseq;
     /* Of equals, the oldest is where the value was last seen to be right. */
     if (!repairer->found || rank(&repair) <= rank(best))
         *best = repair;
@@ -241,7 +259,9 @@ static void try_path(Repairer *repairer) {
 }
 
 bool res_repair_find(ResExplorer *explorer, uint64_t failed, bool guesses_bits, ResRepair *repair) {
+    const ResScene *scene = explorer->walker.scene;
     Repairer repairer = {.explorer = explorer,
+                         .rseq = res_screen_rseq_area(scene->core, scene->thread),
                          .best = repair,
                          .failed = failed,
                          .work_limit = explorer->work + REPAIR_WORK,
@@ -251,5 +271,6 @@ bool res_repair_find(ResExplorer *explorer, uint64_t failed, bool guesses_bits, 
         repairer.path = &explorer->dead_ends.items[i];
         try_path(&repairer);
     }
+    repair->stack_depth = repairer.stack_depth;
     return repairer.found;
 }

@@ -1,4 +1,4 @@
-/* Searches of the whole of writable memory. */
+/* Searches of all the memory that the process has written. */
 #include "screen/private.h"
 #include "x86/abi.h"
 
@@ -11,12 +11,20 @@ static const uint64_t USER_CS = 0x33, USER_SS = UINT64_C(0x2b) << 48;
 
 enum { MOST_LIVE_FRAMES = 256 };
 
-void res_screen_scan(const ResCore *core, ResWordVisitor *visit, void *context) {
+static bool is_relocated(const ResMapping *mapping) {
+    return mapping->module && !mapping->executable &&
+           res_range_overlaps(mapping->range, res_module_section(mapping->module, ".dynamic"));
+}
+
+void res_screen_scan(const ResCore *core, ResScanScope scope, ResWordVisitor *visit,
+                     void *context) {
     size_t count, size;
     const ResMapping *mappings = res_core_mappings(core, &count);
     for (const ResMapping *mapping = mappings; mapping < mappings + count; mapping++) {
         const uint8_t *bytes = res_core_bytes(core, mapping->range.start, &size);
-        for (size_t at = 0; mapping->writable && at + RES_ABI_WORD <= size; at += RES_ABI_WORD) {
+        bool is_wanted =
+            mapping->writable || (scope == RES_SCAN_RELOCATED && is_relocated(mapping));
+        for (size_t at = 0; is_wanted && at + RES_ABI_WORD <= size; at += RES_ABI_WORD) {
             uint64_t word;
             memcpy(&word, bytes + at, sizeof word);
             if (word && !visit(context, mapping->range.start + at, word))
@@ -57,7 +65,7 @@ bool res_screen_doubts_handlers(ResScreener *screener) {
     g_autoptr(GArray) live = res_core_unwind(
         screener->core, &res_core_thread(screener->core, 0)->registers, MOST_LIVE_FRAMES, NULL);
     FrameSearch search = {.core = screener->core, .live = live};
-    res_screen_scan(screener->core, lacks_signal_frame, &search);
+    res_screen_scan(screener->core, RES_SCAN_WRITABLE, lacks_signal_frame, &search);
     if (search.found)
         res_screen_doubt(screener,
                          "A signal handler has run, and may have done that: its frame is at "

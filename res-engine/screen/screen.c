@@ -1,6 +1,11 @@
 /* Runs the checks, from the cheapest and surest on, until one blames the hardware. */
 #include "analysis/place.h"
+#include "forward/life.h"
+#include "schedule/synthesis.h"
 #include "screen/private.h"
+
+/* Of the time that is left, the share for a run from the start; and the most seconds. */
+static const double LIFE_SHARE = 0.6, MOST_LIFE_SECONDS = 6;
 
 void res_screen_note(ResScreener *screener, ResFinding finding, const char *format, ...) {
     va_list arguments;
@@ -17,6 +22,30 @@ void res_screen_blame(ResScreener *screener, ResGrade grade) {
 
 void res_screen_drop_doubts(ResScreener *screener) {
     g_array_set_size(screener->result.evidence, 0);
+}
+
+bool res_screen_reenact(ResScreener *screener, ResSuffix *backward) {
+    const ResSearchLimits *limits = screener->budget.limits;
+    ResSearchLimits chosen = {0};
+    res_synthesis_choose_start(&chosen, NULL, NULL, NULL);
+    if (!chosen.from_start || screener->cast->threaded)
+        return false;
+    const ResLifeOptions options = {
+        .sysroot = res_core_sysroot(screener->core),
+        .seconds = MIN(res_screen_seconds_left(screener) * LIFE_SHARE, MOST_LIFE_SECONDS),
+        .memory_mib = RES_DEFAULT_MEMORY_MIB,
+        .progress = limits->progress,
+        .context = limits->context};
+    g_autoptr(ResSuffix) life = res_life_find(backward, &options, res_suffix_life_notes(backward));
+    if (!life)
+        return false;
+    res_screen_drop_doubts(screener);
+    screener->result.verdict = RES_VERDICT_CONSISTENT;
+    screener->result.grade = RES_LIKELY;
+    res_screen_note(screener, (ResFinding){.kind = RES_FINDING_PATH},
+                    "A run of %s steps from the program's start ends in this core",
+                    res_count_text(res_suffix_steps(life)).text);
+    return true;
 }
 
 static void clear_finding(void *finding) {
@@ -62,10 +91,10 @@ ResScreening res_screen(ResCode *code, const ResSearchLimits *limits) {
     /* A signal's handler can make a ring disagree with the path, and that is no fault. */
     g_clear_pointer(&screener.cast->crumbs, res_crumbs_free);
     screener.failure = res_failure_read(code);
-    for (size_t i = 0; i < G_N_ELEMENTS(checks) && screener.result.verdict != RES_VERDICT_HARDWARE;
-         i++)
+    for (size_t i = 0;
+         i < G_N_ELEMENTS(checks) && screener.result.verdict == RES_VERDICT_INCONCLUSIVE; i++)
         checks[i](&screener);
-    if (screener.result.verdict != RES_VERDICT_HARDWARE)
+    if (screener.result.verdict == RES_VERDICT_INCONCLUSIVE)
         conclude(&screener);
     res_cast_free(screener.cast);
     return screener.result;

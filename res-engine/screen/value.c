@@ -128,6 +128,11 @@ static bool trace_back(const ResScreener *screener, ResTrail *trail, const ResSu
         if (hop->kind == RES_HOP_COMPUTE && res_source_is(&hop->source, RES_OP_ADD))
             break;
     }
+    /* Where several jumps fit, the history cannot tell which of them held the target. */
+    if (!flip->found && screener->failure.kind == RES_FAILURE_JUMP && subject->in_history)
+        *flip = (ResFlip){.kind = RES_FLIP_POINTER,
+                          .found = screener->failure.address,
+                          .pc = res_trail_pc(trail, subject->position)};
     flip->is_tested =
         flip->kind == RES_FLIP_NULL && is_tested(trail, flip->found, subject->position, read_at);
     return flip->found && !lineage->is_stale;
@@ -145,9 +150,9 @@ static char *find_repair(ResScreener *screener, ResFlip *flip) {
     return NULL;
 }
 
-static void judge(ResScreener *screener, ResFlip *flip) {
+static void judge(ResScreener *screener, ResSuffix *suffix, ResFlip *flip) {
     g_autofree char *witness = find_repair(screener, flip);
-    if (!witness)
+    if (!witness || res_screen_reenact(screener, suffix))
         return;
     g_autofree char *excuse = res_flip_find_precedent(screener, flip);
     if (!excuse)
@@ -184,7 +189,7 @@ void res_screen_check_value(ResScreener *screener) {
         return;
     ResSearchLimits limits = *screener->budget.limits;
     limits.steps = HISTORY_STEPS;
-    limits.seconds = (double)(screener->budget.deadline - g_get_monotonic_time()) / G_USEC_PER_SEC;
+    limits.seconds = res_screen_seconds_left(screener);
     g_autoptr(ResSynthesis) synthesis = res_synthesis_new(screener->code);
     g_autoptr(ResSuffix) suffix = res_synthesis_extend(synthesis, &limits);
     /* A history that was cut short may lack the maker. */
@@ -200,5 +205,5 @@ void res_screen_check_value(ResScreener *screener) {
     res_subject_init(&subject, &trail, &screener->failure);
     ResFlip flip = {0};
     if (trace_back(screener, &trail, &subject, &flip))
-        judge(screener, &flip);
+        judge(screener, suffix, &flip);
 }

@@ -82,14 +82,14 @@ static char *vouch_for_pointer(ResScreener *screener, const ResFlip *flip) {
     if (in_heap && block.range.start == pointer)
         return g_strdup("it points to a block that malloc handed out");
     Search search = {.wanted = pointer};
-    res_screen_scan(core, lacks_copy, &search);
+    res_screen_scan(core, RES_SCAN_RELOCATED, lacks_copy, &search);
     if (search.copy)
         return g_strdup_printf("it equals the pointer at 0x%" PRIx64, search.copy);
     const ResBits *registers = screener->failure.registers.slots;
     for (unsigned slot = 0; slot < RES_GENERAL_COUNT; slot++)
         if (registers[slot].value == pointer)
             return g_strdup_printf("it equals the pointer in %s", res_register_name(slot));
-    if (pointer < LEAST_TELLING)
+    if (pointer < LEAST_TELLING && (res_flip_mask(flip) < LEAST_TELLING || pointer % RES_ABI_WORD))
         return NULL;
     if (res_flip_mask(flip) < LEAST_TELLING)
         search.neighbour = find_sibling(core, flip);

@@ -1,12 +1,15 @@
 /* Bugs whose cores look like the work of a flipped bit.  -DBUG=name picks one, and leaves the code
  * of the others out.  With -DOLD, the cause lies further back than a screening looks. */
 #define _GNU_SOURCE
+#include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -102,6 +105,26 @@ static inline long untagged_since(void) {
     return take_and_untag()->value;
 }
 
+__attribute__((noipa)) static void set_flags(uintptr_t *word, uintptr_t flags) {
+    *word |= flags;
+}
+
+static inline long parsed_flag(void) {
+    make_list();
+    set_flags((uintptr_t *)head, strtoul("0x10000000000000", NULL, 0));
+    return second_value();
+}
+
+__attribute__((noipa)) static uintptr_t plus(uintptr_t word, uintptr_t offset) {
+    return word + offset;
+}
+
+static inline long passed_mask(void) {
+    make_list();
+    head->next = (Node *)plus((uintptr_t)tail, UINT64_C(1) << 50 * input);
+    return second_value();
+}
+
 /* A tag that is set far from the code that fails: more instructions lie between than count as near.
  */
 
@@ -142,6 +165,38 @@ static inline long bitmap_overrun(void) {
     make_list();
     long bit = 4 * 64 + 50 * input;
     bitmap[bit / 64] |= UINT64_C(1) << bit % 64;
+    return second_value();
+}
+
+static inline long bytes_by_table(void) {
+    static const uint8_t masks[] = {1, 2, 4, 8, 16, 32, 64, 128};
+    volatile uint8_t *bitmap = calloc(24, 1);
+    make_list();
+    long bit = 38 * 8 + input;
+    bitmap[bit >> 3] |= masks[bit & 7];
+    return second_value();
+}
+
+static inline long bytes_from_the_top(void) {
+    volatile uint8_t *bitmap = calloc(24, 1);
+    make_list();
+    long bit = 38 * 8 + input;
+    bitmap[bit >> 3] |= 0x80 >> (bit & 7);
+    return second_value();
+}
+
+static inline long histogram_overrun(void) {
+    volatile uint16_t *counts = calloc(12, sizeof *counts);
+    make_list();
+    for (int i = 0; i < 4; i++)
+        counts[18 + input]++;
+    return second_value();
+}
+
+/* No instruction of the program gives this one away. */
+static inline long library_write(void) {
+    make_list();
+    memcpy((char *)head + 6, "\4\4", input);
     return second_value();
 }
 
@@ -295,6 +350,38 @@ static inline long handler(void) {
     return watch(&sink);
 }
 
+static inline long handler_wiped(void) {
+    signal(SIGALRM, set_sink);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
+    do
+        sink = 0;
+    while (!sink);
+    __asm__ volatile("lea -16384(%%rsp), %%rdi; mov $2000, %%ecx; xor %%eax, %%eax; rep stosq" ::
+                         : "rdi", "rcx", "rax");
+    __builtin_trap();
+}
+
+static inline int keep_setting(void *unused) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (;;)
+        set_sink(0);
+}
+
+static inline long shared_address_space(void) {
+    static char stack[1 << 16];
+    clone(keep_setting, stack + sizeof stack, CLONE_VM | SIGCHLD, NULL);
+    return watch(&sink);
+}
+
+static inline long shared_pointer(void) {
+    int file = memfd_create("list", 0);
+    ftruncate(file, 4096);
+    head = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    head->next = tail = calloc(1, sizeof(Node));
+    pwrite(file, "\4", 1, 6);
+    return second_value();
+}
+
 static inline long shared_mapping(void) {
     volatile long *shared = map(4096, MAP_SHARED);
     pid_t parent = getpid();
@@ -323,6 +410,11 @@ static inline long breakpoint(void) {
     *(volatile uint8_t *)code = 0xcc;
     mprotect((void *)(code & -4096), 4096, PROT_READ | PROT_EXEC);
     return second_value();
+}
+
+static inline long patched_by_file(void) {
+    pwrite(open("/proc/self/mem", O_RDWR), "\x91", 1, (off_t)much_code);
+    __builtin_trap();
 }
 
 static inline long unmodelled(void) {
