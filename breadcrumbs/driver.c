@@ -145,6 +145,9 @@ static GPtrArray *back_half(const Recipe *recipe, const GPtrArray *job, const ch
         if (!g_str_equal(job->pdata[i], "-v"))
             ADD(back, job->pdata[i]);
     ADD(back, "-disable-llvm-passes");
+    /* Otherwise a call that does not return seems to lead into whatever code comes next. */
+    if (recipe->branches != BRANCHES_NONE || recipe->plan)
+        ADD(back, "-mllvm", "-trap-unreachable");
     /* A branch that the code generator makes of a conditional move would go unrecorded. */
     if (recipe->branches == BRANCHES_ALL)
         ADD(back, "-mllvm", "-x86-cmov-converter=false", "-mllvm", "-disable-cgp-select2branch");

@@ -89,12 +89,13 @@ static void mark_values(const Pass *pass, LLVMValueRef instruction) {
 }
 
 /* A search may have to leap over code that it cannot follow.  The site before the call tells it
- * where to go on in the ring, whatever that code called back. */
-static void mark_call(const Pass *pass, LLVMValueRef call, bool unasked) {
+ * where to go on in the ring, whatever that code called back.  It must leap over any that threw. */
+static void mark_call(const Pass *pass, LLVMValueRef call, bool unasked, bool is_recorded) {
     LLVMValueRef callee = cc_callee(call);
     bool planned = cc_planned_wants(pass->planned, RES_PLAN_CALL, call);
-    if (planned || (unasked && (!callee || LLVMIsDeclaration(callee) ||
-                                LLVMGetLinkage(callee) == LLVMAvailableExternallyLinkage)))
+    if (planned || (is_recorded && LLVMIsAInvokeInst(call)) ||
+        (unasked && (!callee || LLVMIsDeclaration(callee) ||
+                     LLVMGetLinkage(callee) == LLVMAvailableExternallyLinkage)))
         cc_mark_call(pass->marker, call);
 }
 
@@ -127,14 +128,15 @@ static void instrument_function(const Pass *pass, LLVMValueRef function) {
         g_ptr_array_add(calls, code->pdata[i]);
         is_planned |= cc_planned_wants(pass->planned, RES_PLAN_CALL, code->pdata[i]);
     }
-    if (which == BRANCHES_ALL || is_planned || g_hash_table_size(branches))
+    bool is_recorded = which == BRANCHES_ALL || is_planned || g_hash_table_size(branches);
+    if (is_recorded)
         keep_frames(pass, function, calls);
     for (guint i = 0; i < code->len && (pass->recipe->plan || pass->recipe->system_calls); i++)
         mark_values(pass, code->pdata[i]);
     bool has_edges = cc_mark_edges(pass->marker, function, branches);
     for (guint i = 0; i < calls->len; i++)
         mark_call(pass, calls->pdata[i],
-                  which == BRANCHES_ALL || (which != BRANCHES_NONE && has_edges));
+                  which == BRANCHES_ALL || (which != BRANCHES_NONE && has_edges), is_recorded);
     cc_marker_finish_function(pass->marker, function);
 }
 

@@ -63,18 +63,28 @@ def test_a_library_a_fork_and_signals(res, res_path, tmp_path):
 
 @needs_llvm
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_the_proof_goes_on_past_throws_jumps_and_coroutines(res_path, tmp_path, level):
+    crash = build(res_path, FOLDER / "leaper.cc", tmp_path, level)
+    report, claims, real = check_against_the_cpu(res_path, crash, "czajcatajjca")
+    assert report["grades"]["proven"] == report["steps"] and claims[-1].pc == real[-1].pc
+    assert reaches_cause(crash, explain(res_path, crash, "--from-start", "never"))
+
+
+@needs_llvm
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_a_handler_is_not_taken_for_the_code_that_it_interrupted(res, res_path, tmp_path, level):
     crash = build(res_path, FOLDER / "interrupted.c", tmp_path, level)
     check_against_the_cpu(res_path, crash, "absdcsgs")
-    handlers = [line for line in res("trace", tmp_path / "suffix", "--last=1000").stdout.splitlines()
-                if "a signal's handling" in line]
+    trace = res("trace", tmp_path / "suffix", "--last=1000").stdout
+    handlers = [line for line in trace.splitlines() if "a signal's handling" in line]
     assert [line.split()[1] for line in handlers] == ["proven"] * 3
 
 
 @needs_llvm
 @pytest.mark.parametrize("rounds, before, least, most", [
     (300, 0, 20, 60), (1000, 5000, 8000, 12000), (20000, 0, 10, 30)], ids=["short", "full", "all"])
-def test_a_long_handler_only_shortens_the_ring(res, res_path, tmp_path, rounds, before, least, most):
+def test_a_long_handler_only_shortens_the_ring(res, res_path, tmp_path, rounds, before, least,
+                                               most):
     crash = build(res_path, FOLDER / "interrupted.c", tmp_path, "-O2", f"-DROUNDS={rounds}")
     dump(crash, "c" * before + "abcsabc", "handle SIGUSR1 nostop")
     [ring] = overview(res, crash, "--steps", "20")["breadcrumbs"]

@@ -5,9 +5,6 @@
 /* The moves without a site that are looked through for one that rules a move out. */
 enum { MAX_LOOKS = 48 };
 
-/* How far below a call site's own entry those of the same site inside the call may lie. */
-enum { MAX_RECURSION_BYTES = 1 << 30 };
-
 static void lose_place(ResRingCursor *cursor) {
     res_ring_hide(cursor, RES_HIDES_CRUMBS, RES_BITS_UNKNOWN);
 }
@@ -19,12 +16,14 @@ void res_ring_hide(ResRingCursor *cursor, ResHiding hiding, ResBits below) {
     cursor->below = MAX(cursor->below, res_bits_is_exact(below) ? below.value : UINT64_MAX);
 }
 
-/* The newest entry from @from on that @site made at @sp, or else the ring's count. */
+/* The newest entry from @from on that a call made at @sp, or else the ring's count.  If there is a
+ * @site, only its entries count. */
 static uint32_t find_call(const ResRing *ring, uint32_t from, const ResSite *site, uint64_t sp) {
     for (; from < ring->count; from++) {
-        uint32_t deeper = (uint32_t)sp - ring->crumbs[from].value;
-        if (ring->crumbs[from].id == site->id && (!deeper || deeper > MAX_RECURSION_BYTES))
-            return deeper ? ring->count : from;
+        const ResCrumb *crumb = &ring->crumbs[from];
+        if (crumb->value == (uint32_t)sp &&
+            (site ? crumb->id == site->id : res_site_kind(crumb->id) == RES_SITE_CALL))
+            break;
     }
     return from;
 }
@@ -39,14 +38,17 @@ bool res_ring_take(const ResScene *scene, ResRingCursor *cursor, ResGrade layer,
     const ResRing *ring = scene->ring;
     *crumb = NULL;
     if (cursor->hiding && ends_hiding(cursor, site, sp)) {
-        cursor->next = find_call(ring, cursor->next, site, sp.value);
+        /* If what is hidden ran deeper, another call from this frame cannot have come later. */
+        cursor->next = find_call(ring, cursor->next,
+                                 cursor->hiding == RES_HIDES_SIBLINGS ? site : NULL, sp.value);
         if (cursor->next == ring->count) {
             lose_place(cursor);
             return true;
         }
     } else if (!res_ring_is_placed(cursor, layer)) {
         /* An earlier call from here would be taken for this one. */
-        if (res_site_kind(site->id) == RES_SITE_CALL && !res_bits_is_exact(sp))
+        if (res_site_kind(site->id) == RES_SITE_CALL &&
+            (!res_bits_is_exact(sp) || sp.value >= cursor->below))
             lose_place(cursor);
         return true;
     }
@@ -132,13 +134,23 @@ bool res_call_has_site(const ResScene *scene, const ResBlock *block) {
     return site_of_call(scene, block, &index);
 }
 
-/* The stack pointer at instruction @index of @block, if it is @sp at the last. */
-static ResBits sp_at(const ResBlock *block, uint32_t index, ResBits sp) {
+/* From instruction @index of @block up to the last. */
+static bool moves_sp(const ResBlock *block, uint32_t index) {
     ResRegisterSet written = {0};
     for (uint32_t i = index; i + 1 < block->count; i++)
         res_register_set_note(&written, block->instructions[i]);
+    return res_register_set_has(&written, RES_RSP);
+}
+
+bool res_call_pushes_nothing(const ResScene *scene, const ResBlock *block) {
+    uint32_t index;
+    return site_of_call(scene, block, &index) && !moves_sp(block, index);
+}
+
+/* The stack pointer at instruction @index of @block, if it is @sp at the last. */
+static ResBits sp_at(const ResBlock *block, uint32_t index, ResBits sp) {
     int32_t later = block->heights[block->count - 1], earlier = block->heights[index];
-    if (!res_register_set_has(&written, RES_RSP))
+    if (!moves_sp(block, index))
         return sp;
     return res_bits_is_exact(sp) && later != RES_HEIGHT_UNKNOWN && earlier != RES_HEIGHT_UNKNOWN
                ? res_bits_exact(sp.value + (uint64_t)(later - earlier))

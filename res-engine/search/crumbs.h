@@ -12,6 +12,7 @@ typedef enum {
     RES_HIDES_NOTHING,
     RES_HIDES_CALLBACKS, /* only if the C library called the program; assumed not, but for proof */
     RES_HIDES_CRUMBS,
+    RES_HIDES_SIBLINGS, /* entries of the frame itself too, as between setjmp and longjmp */
 } ResHiding;
 
 typedef struct {
@@ -28,7 +29,7 @@ static inline bool res_ring_is_placed(const ResRingCursor *cursor, ResGrade laye
 
 /* Whether no site can give the place in the ring again. */
 static inline bool res_ring_is_lost(const ResRingCursor *cursor) {
-    return cursor->hiding == RES_HIDES_CRUMBS && cursor->below == UINT64_MAX;
+    return cursor->hiding >= RES_HIDES_CRUMBS && cursor->below == UINT64_MAX;
 }
 
 /* Whether the place is known, and there is such an entry. */
@@ -75,3 +76,5 @@ const ResRoutine *res_ring_live_callee(void *context, const ResInstruction *call
 bool res_ring_call_is_silent(const ResScene *scene, const ResRingCursor *cursor,
                              const ResBlock *block, ResBits sp);
 bool res_call_has_site(const ResScene *scene, const ResBlock *block);
+/* Whether it is known to push no arguments, which would come after its site. */
+bool res_call_pushes_nothing(const ResScene *scene, const ResBlock *block);

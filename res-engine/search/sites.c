@@ -73,8 +73,7 @@ void res_walker_hide_call(ResWalker *walker, const ResMove *move) {
          res_ring_call_is_silent(scene, &walker->at.ring, move->to.block, sp)))
         res_ring_hide(&walker->at.ring, RES_HIDES_CALLBACKS, sp);
     else if (called && called->returns_twice)
-        res_ring_hide(&walker->at.ring, RES_HIDES_CRUMBS,
-                      walker->layer == RES_PROVEN ? RES_BITS_UNKNOWN : sp);
+        res_ring_hide(&walker->at.ring, RES_HIDES_SIBLINGS, sp);
     else
         res_ring_hide(&walker->at.ring, res_call_hiding(scene, move->to.block), sp);
 }

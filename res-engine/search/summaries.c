@@ -187,9 +187,26 @@ static void undo_returned_call(ResWalker *walker, ResPlace call) {
     undo_call(walker, call, entry_sp);
 }
 
+/* The ring leads to the newest call of setjmp from here, whose registers need not be those that
+ * longjmp put back.  A frame pointer is the same in all of them. */
+static void forget_other_setjmp(ResWalker *walker, ResPlace call) {
+    ResRegister base = RES_RSP;
+    int64_t offset;
+    res_core_cfa_rule(walker->scene->core, call.pc, &base, &offset);
+    for (unsigned slot = 0; slot < RES_GENERAL_COUNT; slot++)
+        if (slot != base && slot != RES_RSP)
+            res_walker_take(walker, slot);
+}
+
 static void undo_unwinding(ResWalker *walker, ResPlace call) {
+    const ResRoutine *called = res_frames_callee(walker->scene->frames, call)->called;
+    bool is_setjmp = called && called->returns_twice;
     forget_call(walker);
-    res_walker_take(walker, RES_RSP);
+    if (is_setjmp && walker->scene->ring && walker->layer == RES_PROVEN)
+        forget_other_setjmp(walker, call);
+    /* The unwinder drops the arguments that were pushed. */
+    if (!res_call_pushes_nothing(walker->scene, call.block))
+        res_walker_take(walker, RES_RSP);
     clobber_all_but_stack(walker);
     arrive(walker, call);
     undo_call(walker, call, sp_in_callee(walker));
