@@ -95,6 +95,10 @@ static bool generates_code(const GPtrArray *job) {
            g_str_has_prefix(job->pdata[find(job, "-triple") + 1], "x86_64");
 }
 
+static bool defers_code(const GPtrArray *job) {
+    return find(job, "-flto") || find(job, "-plugin-opt=");
+}
+
 static bool links(const GPtrArray *job) {
     return has(job, "elf_x86_64") && !has(job, "-r");
 }
@@ -175,6 +179,17 @@ static char *find_runtime(const char *name) {
     return g_build_filename(folder, name, NULL);
 }
 
+/* Objects do not say whether they were compiled from C++, so its library is always on offer. */
+static void add_cxx_library(const GPtrArray *plain, GPtrArray *command) {
+    if (has(command, "-nostdlib++"))
+        return;
+    ADD(command, "-Wl,--push-state,--as-needed");
+    if (has(plain, "-static-libstdc++"))
+        ADD(command, "-Wl,-Bstatic");
+    ADD(command, has(command, "-stdlib=libc++") ? "-lc++" : "-lstdc++", "-Wl,--pop-state");
+    ADD(command, "-Wl,--push-state,--as-needed", "-lm", "-Wl,--pop-state");
+}
+
 /* A process has one ring for each thread: the program's if it has one, else the shared runtime's.
  */
 static void add_runtime(const Recipe *recipe, const GPtrArray *link, GPtrArray *command) {
@@ -189,12 +204,9 @@ static void add_runtime(const Recipe *recipe, const GPtrArray *link, GPtrArray *
     ADD(command, "-Xlinker", runtime);
     if (shared)
         ADD(command, "-Xlinker", "-rpath", "-Xlinker", folder);
-    else
+    else if (has(link, "-dynamic-linker"))
         ADD(command, recipe->trains ? "-Wl,--export-dynamic-symbol=res_train_*"
                                     : "-Wl,--export-dynamic-symbol=res_ring");
-    /* Objects do not say whether they were compiled from C++. */
-    if (has(link, "-lc"))
-        ADD(command, "-Wl,--push-state,--as-needed", "-lstdc++", "-lm", "-Wl,--pop-state");
     /* History cannot be proven across a call that may have been bound on the way. */
     if (!has(link, "lazy") && !has(link, "-zlazy"))
         ADD(command, "-Wl,-z,now");
@@ -216,26 +228,44 @@ static int run_jobs(const Recipe *recipe, const Listing *listing, bool verbose,
     return status;
 }
 
+/* Without a "--", so that options can follow; and without what only clang++ would use. */
+static void add_arguments(GPtrArray *command, const GPtrArray *plain) {
+    bool are_files = false;
+    for (char **word = words_of(plain); *word; word++) {
+        if (!are_files && g_str_equal(*word, "--"))
+            are_files = true;
+        else if (!g_str_equal(*word, "-static-libstdc++"))
+            g_ptr_array_add(
+                command,
+                g_strconcat(are_files && **word == '-' && (*word)[1] ? "./" : "", *word, NULL));
+    }
+}
+
 static int drive(const Recipe *recipe, char **arguments, const char *folder) {
     g_autoptr(GPtrArray) plain = words_new(), command = words_new();
     ADD(plain, RES_CLANG);
     add(plain, (const char *const *)arguments);
-    add(command, (const char *const *)plain->pdata);
-    /* Code that is optimised again at link time would be generated out of reach. */
-    if (find(plain, "-flto"))
-        ADD(command, "-fno-lto");
+    add_arguments(command, plain);
     g_auto(Listing) listing;
     list_jobs(&listing, command, folder);
+    /* Code that is optimised again at link time would be generated out of reach. */
+    if (find_job(&listing, defers_code)) {
+        ADD(command, "-fno-lto");
+        listing_deinit(&listing);
+        list_jobs(&listing, command, folder);
+    }
     const GPtrArray *link = find_job(&listing, links);
     if (listing.failed || has(plain, "-###") || !(link || find_job(&listing, generates_code)))
         return run(plain);
     if (link) {
         add_runtime(recipe, link, command);
+        if (has(link, "-lc"))
+            add_cxx_library(plain, command);
         listing_deinit(&listing);
         list_jobs(&listing, command, folder);
     }
     return listing.failed
-               ? run(plain)
+               ? run(command)
                : run_jobs(recipe, &listing, has(plain, "-v") || has(plain, "--verbose"), folder);
 }
 

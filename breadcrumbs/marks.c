@@ -55,14 +55,17 @@ static char *id_text(const Marker *marker, ResSiteKind kind) {
 static void append_record(GString *text, LLVMValueRef function, const char *id,
                           bool follows_target) {
     g_autoptr(GString) name = g_string_new(cc_name(function) + (*cc_name(function) == '\1'));
+    /* GNU as takes no quotes here. */
+    const char *quote =
+        name->str[strspn(name->str, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.")] ? "\"" : "";
     g_string_replace(name, "$", "$$", 0);
     g_string_append_printf(text,
-                           ".pushsection " RES_SITES_SECTION ",\"ao?\",@progbits,\"%s%s\"\n"
+                           ".pushsection " RES_SITES_SECTION ",\"ao?\",@progbits,%s%s%s%s\n"
                            ".byte %d, .Lres_commit${:uid} - .Lres_site${:uid}, %d, 0\n"
                            ".long .Lres_commit${:uid} - ., %s\n"
                            ".popsection",
-                           LLVMGetLinkage(function) == LLVMPrivateLinkage ? ".L" : "", name->str,
-                           RES_SITES_VERSION, follows_target, id);
+                           quote, LLVMGetLinkage(function) == LLVMPrivateLinkage ? ".L" : "",
+                           name->str, quote, RES_SITES_VERSION, follows_target, id);
 }
 
 static void add_site(Marker *marker, LLVMValueRef before, ResSiteKind kind, LLVMValueRef value,
