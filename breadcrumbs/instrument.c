@@ -121,6 +121,7 @@ static void instrument_function(const Pass *pass, LLVMValueRef function) {
     Branches which = pass->recipe->branches;
     bool is_planned = false;
     for (guint i = 0; i < code->len; i++) {
+        cc_planned_note(pass->planned, code->pdata[i]);
         if (cc_condition(code->pdata[i]) && records_branch(pass, code->pdata[i]))
             g_hash_table_add(branches, code->pdata[i]);
         if (!cc_is_real_call(code->pdata[i]))

@@ -46,6 +46,11 @@ bool cc_planned_wants(Planned *planned, ResPlanKind kind, LLVMValueRef instructi
     return wanted;
 }
 
+void cc_planned_note(Planned *planned, LLVMValueRef instruction) {
+    cc_planned_wants(planned, RES_PLAN_BRANCH, instruction);
+    cc_planned_wants(planned, RES_PLAN_CALL, instruction);
+}
+
 void cc_planned_report(Planned *planned, Marker *marker) {
     const ResPlan *plan = planned->recipe->plan;
     if (!plan)

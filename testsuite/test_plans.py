@@ -39,6 +39,31 @@ def test_a_plan_of_version_1_survives_an_edit(res, res_path, tmp_path):
     assert json.loads(said)["plan"]["unmatched"] == ["load turnstile.c:22"]
 
 
+def test_a_function_that_floods_the_ring_is_skipped_and_remarks_stay(res, res_path, tmp_path):
+    source, plan = FOLDER / "churn.c", tmp_path / "plan"
+    remarks = "# Ticket 17\nres-plan 1\n\n# Mine\n"
+    plan.write_text(remarks)
+    loop = refine(res_path, source, tmp_path, lambda _: "abz" + "abcd" * 3 + "=", ["-O0"],
+                  ["--steps", "3000", "--from-start", "never"])
+    assert loop.recurrences == 2 and plan.read_text().startswith(remarks)
+    entries = [line.split()[:2] for line in plan.read_text()[len(remarks):].splitlines()]
+    crash = Crash(source, tmp_path / "churn", tmp_path / "core")
+    assert ["skip", crash.place("floods")] in entries
+    places = {place for _, place in entries}
+    assert not places & {crash.place("recurses"), crash.place("afterwards")}
+
+
+@pytest.mark.parametrize("options", [
+    ["-fno-integrated-as"], ["-static-pie"], ["-Werror", "-static-libstdc++"], ["@more"], ["--"]],
+    ids=" ".join)
+def test_other_options_of_the_compiler(res_path, tmp_path, options):
+    (tmp_path / "more").write_text("-flto\n")
+    subprocess.run([res_path, "cc", "-o", "sorter", *options, FOLDER / "sorter.c"], cwd=tmp_path,
+                   check=True)
+    subprocess.run([tmp_path / "sorter"], input=b"a", capture_output=True, check=True)
+    assert count_edges(tmp_path / "sorter") > 0
+
+
 @pytest.mark.parametrize("text, problem", [
     ("", "is not a plan"),
     ("res-plan 2\n", "is a plan of version 2"),

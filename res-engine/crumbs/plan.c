@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { PLAN_VERSION = 1 };
+#define PLAN_VERSION 1
 
 static const char *const kind_names[RES_PLAN_KIND_COUNT] = {"branch", "address", "load",
                                                             "result", "call",    "skip"};
@@ -43,7 +43,11 @@ static GStrv read_source(const char *path) {
     return g_file_test(path, G_FILE_TEST_IS_REGULAR) ? read_lines(path, NULL) : NULL;
 }
 
-static bool parse_entry(ResPlan *plan, const char *line) {
+static bool is_remark(const char *line) {
+    return !*line || *line == '#';
+}
+
+static bool parse_entry(ResPlan *plan, const char *line, unsigned row) {
     g_auto(GStrv) parts = g_regex_split_simple(
         "^(\\w+)\\s+(\\S.*?):([1-9][0-9]{0,8})(?:\\s+|$)([^\\r]*)$", line, 0, 0);
     ResPlanKind kind = 0;
@@ -53,7 +57,7 @@ static bool parse_entry(ResPlan *plan, const char *line) {
         if (++kind == RES_PLAN_KIND_COUNT)
             return false;
     ResPlanEntry entry = {kind, g_strdup(parts[2]), (unsigned)strtoul(parts[3], NULL, 10),
-                          .text = g_strdup(parts[4])};
+                          .text = g_strdup(parts[4]), .row = row};
     g_ptr_array_add(plan, g_memdup2(&entry, sizeof entry));
     return true;
 }
@@ -75,13 +79,13 @@ ResPlan *res_plan_load(const char *path, GError **error) {
     if (!lines)
         return NULL;
     char **line = lines;
-    while (*line && (!**line || **line == '#'))
+    while (*line && is_remark(*line))
         line++;
     if (!check_version(path, *line ? *line : "", error))
         return NULL;
     g_autoptr(ResPlan) plan = res_plan_new();
     while (*++line) {
-        if (**line && **line != '#' && !parse_entry(plan, *line)) {
+        if (!is_remark(*line) && !parse_entry(plan, *line, (unsigned)(line - lines) + 1)) {
             res_fail(
                 error, RES_ERROR_FORMAT,
                 "%s:%td: expected branch, address, load, result, call or skip, then FILE:LINE, but "
@@ -93,11 +97,34 @@ ResPlan *res_plan_load(const char *path, GError **error) {
     return g_steal_pointer(&plan);
 }
 
-bool res_plan_save(const ResPlan *plan, const char *path, GError **error) {
+/* Those of the file first, as they were; then the new ones as the source has them. */
+static gint by_place(gconstpointer a, gconstpointer b) {
+    const ResPlanEntry *left = *(ResPlanEntry *const *)a, *right = *(ResPlanEntry *const *)b;
+    if (left->row || right->row)
+        return left->row - 1 < right->row - 1 ? -1 : 1;
+    int order = strcmp(left->file, right->file);
+    return order ? order : (int)left->line - (int)right->line;
+}
+
+bool res_plan_save(ResPlan *plan, const char *path, GError **error) {
+    g_auto(GStrv) old = g_file_test(path, G_FILE_TEST_EXISTS)
+                            ? read_lines(path, error)
+                            : g_strsplit("res-plan " G_STRINGIFY(PLAN_VERSION), "\n", -1);
+    if (!old)
+        return false;
+    g_ptr_array_sort(plan, by_place);
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "res-plan %d\n", PLAN_VERSION);
-    for (guint i = 0; i < plan->len; i++) {
-        const ResPlanEntry *entry = plan->pdata[i];
+    guint next = 0;
+    bool has_header = false;
+    for (unsigned i = 0; old[i] && (*old[i] || old[i + 1]); i++) {
+        bool stays = next < plan->len && ((ResPlanEntry *)plan->pdata[next])->row == i + 1;
+        if (stays || is_remark(old[i]) || !has_header)
+            g_string_append_printf(text, "%s\n", old[i]);
+        has_header |= !is_remark(old[i]);
+        next += stays;
+    }
+    for (; next < plan->len; next++) {
+        const ResPlanEntry *entry = plan->pdata[next];
         g_string_append_printf(text, "%-7s %s:%u%s%s\n", kind_names[entry->kind], entry->file,
                                entry->line, *entry->text ? "  " : "", entry->text);
     }

@@ -22,9 +22,9 @@ typedef struct {
     ResPlanKind kind;
     char *file; /* the end of its path */
     unsigned line;
-    char *text; /* without the space around it; empty if unknown */
-                /* The file that it was last looked for in, and its line there. */
-    char *located_in;
+    char *text;       /* without the space around it; empty if unknown */
+    unsigned row;     /* its line in the plan's file; 0 if it is new */
+    char *located_in; /* the source file that it was last looked for in */
     unsigned located_at;
 } ResPlanEntry;
 
@@ -34,7 +34,8 @@ typedef GPtrArray ResPlan;
 ResPlan *res_plan_new(void);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResPlan, g_ptr_array_unref)
 ResPlan *res_plan_load(const char *path, GError **error);
-bool res_plan_save(const ResPlan *plan, const char *path, GError **error);
+/* Brings the file that @plan was loaded from up to date, or makes it.  Comments stay. */
+bool res_plan_save(ResPlan *plan, const char *path, GError **error);
 
 /* The entry for that line of the source file at @path, or NULL. */
 const ResPlanEntry *res_plan_find(const ResPlan *plan, ResPlanKind kind, const char *path,

@@ -8,8 +8,8 @@
 #include "corefile/unwind.h"
 #include "trail/library.h"
 
-/* The frames that are started from, and the functions that are looked at in all. */
-enum { MOST_FRAMES = 32, MOST_FUNCTIONS = 2000 };
+/* The functions that are looked at in all. */
+enum { MOST_FUNCTIONS = 2000 };
 
 /* One round takes on no more functions once it has added this many entries. */
 enum { MOST_NEW_ENTRIES = 64 };
@@ -19,6 +19,7 @@ struct Function {
     const ResRoutine *routine;
     Function *caller; /* by which it was found; NULL for a live frame */
     unsigned *loops;  /* around each block, within the function */
+    bool *matters;    /* by block: it leads to a return, to a live frame's place or to a lead */
     unsigned outer;   /* loops around its call */
     unsigned deepest; /* the most that a branch of its own lies in, in all */
     bool is_needed;   /* it is live, or leads to code that the explanation names */
@@ -35,6 +36,7 @@ typedef struct {
 
 static void function_free(gpointer data) {
     g_free(((Function *)data)->loops);
+    g_free(((Function *)data)->matters);
     g_free(data);
 }
 
@@ -52,13 +54,34 @@ static unsigned loops_around(const Function *function, const ResBlock *block) {
     return function->outer + function->loops[block->index];
 }
 
+/* Marks @last, and every block that leads to it. */
+static void mark_way_to(Function *function, const ResBlock *last) {
+    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+    g_ptr_array_add(waiting, (gpointer)last);
+    while (waiting->len) {
+        const ResBlock *block = g_ptr_array_steal_index(waiting, waiting->len - 1);
+        for (uint32_t i = 0; !function->matters[block->index] && i < block->predecessor_count; i++)
+            g_ptr_array_add(waiting, (gpointer)block->predecessors[i].from);
+        function->matters[block->index] = true;
+    }
+}
+
+static void mark_ways_out(Function *function) {
+    const ResRoutine *routine = function->routine;
+    for (uint32_t i = 0; i < routine->exit_count; i++)
+        mark_way_to(function, routine->exits[i]);
+    for (uint32_t i = 0; routine->open_jump_count && i < routine->block_count; i++)
+        function->matters[i] = true;
+}
+
 static Function *add_function(Graph *graph, const ResRoutine *routine, Function *caller,
                               unsigned outer) {
     Function *function = g_hash_table_lookup(graph->known, routine);
     if (function)
         return function;
     function = g_new(Function, 1);
-    *function = (Function){routine, caller, plan_count_loops(routine), .outer = outer};
+    *function = (Function){routine, caller, plan_count_loops(routine),
+                           g_new0(bool, routine->block_count), .outer = outer};
     for (uint32_t i = 0; i < routine->block_count; i++) {
         const ResInstruction *last = res_block_last(routine->blocks[i]);
         if (decides(last) && is_own(graph, last->address))
@@ -72,8 +95,9 @@ static Function *add_function(Graph *graph, const ResRoutine *routine, Function 
 /* Returns the loops that the thread's innermost frame is in. */
 static unsigned add_frames(Graph *graph, const ResThread *thread) {
     ResTrail *trail = &graph->planner->trail;
-    g_autoptr(GArray) frames = res_core_unwind(trail->core, &thread->registers, MOST_FRAMES, NULL);
+    g_autoptr(GArray) frames = res_core_unwind(trail->core, &thread->registers, PLAN_FRAMES, NULL);
     unsigned loops = 0;
+    bool has_caller = false;
     for (guint i = frames->len; i-- > 0;) {
         const ResFrame *frame = &g_array_index(frames, ResFrame, i);
         const ResInstruction *call =
@@ -87,6 +111,11 @@ static unsigned add_frames(Graph *graph, const ResThread *thread) {
             continue;
         Function *function = add_function(graph, routine, NULL, loops);
         function->is_needed = true;
+        mark_way_to(function, block);
+        /* A thread's outermost function has never returned. */
+        if (has_caller || frames->len == PLAN_FRAMES)
+            mark_ways_out(function);
+        has_caller = true;
         loops = loops_around(function, block);
     }
     return loops;
@@ -118,7 +147,7 @@ static void add_callee(Graph *graph, Function *caller, const ResBlock *block, ui
     /* A stub leads on to a function of another module. */
     if (routine && (is_own(graph, target) ||
                     (routine->exit_count && is_own(graph, res_block_start(routine->exits[0])))))
-        add_function(graph, routine, caller, loops_around(caller, block));
+        mark_ways_out(add_function(graph, routine, caller, loops_around(caller, block)));
 }
 
 static gint by_address(gconstpointer a, gconstpointer b) {
@@ -129,7 +158,8 @@ static void add_callees(Graph *graph, Function *function) {
     for (uint32_t i = 0; i < function->routine->block_count; i++) {
         const ResBlock *block = function->routine->blocks[i];
         const ResInstruction *call = res_block_last(block);
-        if (call->control != RES_CONTROL_CALL || !is_own(graph, call->address))
+        if (call->control != RES_CONTROL_CALL || !function->matters[i] ||
+            !is_own(graph, call->address))
             continue;
         add_callee(graph, function, block, res_flow_call_target(graph->planner->trail.flow, call));
         GHashTable *seen = g_hash_table_lookup(graph->targets, GSIZE_TO_POINTER(call->address));
@@ -156,15 +186,17 @@ static void follow_leads(Graph *graph) {
         if (!routine)
             continue;
         /* It may be called through a pointer, from anywhere. */
-        add_function(graph, routine, NULL, graph->most_loops);
+        Function *function = add_function(graph, routine, NULL, graph->most_loops);
+        uint32_t index;
+        const ResBlock *block = res_routine_find(routine, pc, &index);
+        if (block)
+            mark_way_to(function, block);
+        if (!function->is_needed)
+            mark_ways_out(function);
         need(graph, routine);
         if (call && call->control == RES_CONTROL_CALL && call->target)
             need(graph, res_flow_routine(planner->trail.flow, call->target));
     }
-}
-
-static bool is_skipped(Graph *graph, const Function *function) {
-    return plan_has(graph->planner, RES_PLAN_SKIP, res_block_start(function->routine->entry));
 }
 
 static guint line_key(Graph *graph, uint64_t pc) {
@@ -185,7 +217,7 @@ static bool add_branches(Graph *graph, const Function *function) {
     for (uint32_t i = 0; i < routine->block_count; i++) {
         const ResBlock *block = routine->blocks[i];
         uint64_t pc = res_block_last(block)->address;
-        if (loops_around(function, block) > graph->most_loops)
+        if (loops_around(function, block) > graph->most_loops || !function->matters[i])
             continue;
         for (uint32_t at = 0; at < block->count; at++)
             g_hash_table_add(graph->planner->covered, (gpointer)block->instructions[at]);
@@ -229,7 +261,7 @@ static bool choose(Graph *graph) {
                 needed ||
                 (function->caller->is_chosen && function->deepest <= graph->most_loops &&
                  function->outer <= graph->most_loops && graph->planner->plan->len < most_entries &&
-                 !is_skipped(graph, function));
+                 !plan_skips(graph->planner, res_block_start(function->routine->entry)));
             left_out |= !function->is_chosen || add_branches(graph, function);
         }
     }

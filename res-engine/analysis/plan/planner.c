@@ -22,14 +22,33 @@ bool plan_has(Planner *planner, ResPlanKind kind, uint64_t pc) {
            res_plan_find(planner->plan, kind, line.file, (unsigned)line.line);
 }
 
+bool plan_skips(Planner *planner, uint64_t pc) {
+    const ResFde *function = res_core_fde_at(planner->trail.core, pc);
+    return function && plan_has(planner, RES_PLAN_SKIP, function->range.start);
+}
+
 void plan_add(Planner *planner, ResPlanKind kind, uint64_t pc) {
     ResLine line;
-    if (plan_line_at(planner, pc, &line) && !plan_has(planner, RES_PLAN_SKIP, pc))
+    if (plan_line_at(planner, pc, &line) && !plan_skips(planner, pc))
         res_plan_add(planner->plan, kind, line.file, (unsigned)line.line);
 }
 
-/* The function that made more than half of the entries of a ring that was too short, unless the
- * explanation names it; or NULL. */
+/* Whether the way to the cause leads through @function. */
+static bool is_needed(Planner *planner, const ResFde *function) {
+    ResCore *core = planner->trail.core;
+    g_autoptr(GArray) frames =
+        res_core_unwind(core, &res_core_thread(core, 0)->registers, PLAN_FRAMES, NULL);
+    for (guint i = 0; i < frames->len; i++)
+        if (res_range_contains(function->range, g_array_index(frames, ResFrame, i).pc - !!i))
+            return true;
+    for (guint i = 0; i < planner->leads->len; i++)
+        if (res_range_contains(function->range, g_array_index(planner->leads, uint64_t, i)))
+            return true;
+    return false;
+}
+
+/* The function that made more than half of the entries of a ring that was too short, unless it is
+ * needed; or NULL. */
 static const ResFde *find_flood(Planner *planner) {
     ResCore *core = planner->trail.core;
     const ResRing *ring = res_crumbs_ring(planner->crumbs, res_core_thread(core, 0));
@@ -45,10 +64,7 @@ static const ResFde *find_flood(Planner *planner) {
         if (count > ring->count / 2)
             flood = fde;
     }
-    for (guint i = 0; flood && i < planner->leads->len; i++)
-        if (res_range_contains(flood->range, g_array_index(planner->leads, uint64_t, i)))
-            return NULL;
-    return g_hash_table_size(counts) > 1 ? flood : NULL;
+    return flood && !is_needed(planner, flood) ? flood : NULL;
 }
 
 /* Returns how many entries it took out. */
@@ -56,7 +72,9 @@ static unsigned drop_flood(Planner *planner) {
     const ResFde *flood = find_flood(planner);
     guint before = planner->plan->len;
     ResLine line;
-    for (uint64_t pc = flood ? flood->range.start : 0; flood && pc < flood->range.end; pc++) {
+    if (!flood)
+        return 0;
+    for (uint64_t pc = flood->range.start; pc < flood->range.end; pc++) {
         if (!plan_line_at(planner, pc, &line))
             continue;
         for (ResPlanKind kind = 0; kind < RES_PLAN_SKIP; kind++)
@@ -140,8 +158,7 @@ void res_report_plan(const ResReport *report, json_t *outcome, const char *path)
         fprintf(out, "Plan:    %d added, %d dropped, %d in all; rebuild with res cc --plan %s\n",
                 added, dropped, entries, name);
     else if (entries)
-        fprintf(out, "Plan:    nothing to add to %s; rebuild with it, or try a longer search\n",
-                name);
+        fprintf(out, "Plan:    nothing to add to %s; try a longer search, or all branches\n", name);
     else
         fputs("Plan:    none; it needs the source lines of the program, from -g\n", out);
     for (size_t i = 0; i < json_array_size(unmatched); i++)

@@ -6,8 +6,8 @@
 #include "crumbs/rings.h"
 #include "trail/trail.h"
 
-/* The newest steps of a history that are studied. */
-enum { PLAN_STUDIED_STEPS = 200000 };
+/* The newest steps of a history that are studied, and the innermost frames of a thread. */
+enum { PLAN_STUDIED_STEPS = 200000, PLAN_FRAMES = 32 };
 
 typedef struct {
     ResTrail trail;
@@ -21,6 +21,8 @@ typedef struct {
 bool plan_line_at(Planner *planner, uint64_t pc, ResLine *line);
 /* Whether there is such an entry for the line of @pc. */
 bool plan_has(Planner *planner, ResPlanKind kind, uint64_t pc);
+/* Whether the function around @pc is to have no entries. */
+bool plan_skips(Planner *planner, uint64_t pc);
 /* Adds an entry for the line of @pc, unless it has one or is to be skipped. */
 void plan_add(Planner *planner, ResPlanKind kind, uint64_t pc);
 
