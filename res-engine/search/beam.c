@@ -115,13 +115,17 @@ static void explore_children(ResBeam *beam, ResNode *node) {
     ResPriors *priors = &beam->priors;
     res_priors_find(priors, &beam->tree.walker, beam->habits, node->context);
     uint32_t count = priors->moves.count;
-    if (!count) {
-        ResPlace place = node->move.to;
-        node->finished = !place.block || place.block == place.block->routine->entry;
-        if (node->finished)
-            RES_PUSH(beam->next) = res_node_ref(node);
+    ResPlace place = node->move.to, call;
+    bool at_entry = place.block && place.block == place.block->routine->entry;
+    /* The entry of a thread's first function may also be the head of its loop. */
+    node->finished = count ? at_entry && !place.index &&
+                                 res_frames_caller(beam->tree.walker.scene->frames,
+                                                   place.activation, &call) == RES_CALLER_STARTUP
+                           : !place.block || at_entry;
+    if (node->finished)
+        RES_PUSH(beam->next) = res_node_ref(node);
+    if (!count)
         return;
-    }
     g_autofree ResNode **children = g_new(ResNode *, count);
     for (uint32_t i = 0; i < count; i++)
         children[i] =

@@ -151,9 +151,37 @@ static const ResRoutine *routine_called_by(ResFrames *frames, const ResInstructi
     return target ? res_flow_routine(frames->flow, target) : NULL;
 }
 
+static bool is_runtime_code(const ResFrames *frames, uint64_t pc) {
+    const ResModule *module = res_core_module_at(frames->core, pc);
+    return module && module->is_runtime;
+}
+
+/* glibc calls a thread's function through the thread's descriptor, from its second frame.  That
+ * function may have left no frame of its own, by a tail call. */
+static const ResRoutine *thread_function(ResFrames *frames, const ResFrame *caller,
+                                         const ResInstruction *call) {
+    if (!frames->complete || frames->limit || frames->live->len < 2 ||
+        caller != frame_at(frames, frames->live->len - 2) ||
+        !is_runtime_code(frames, call->address))
+        return NULL;
+    uint64_t start;
+    for (const ResIrOp *op = call->ops; op < call->ops + call->op_count; op++)
+        if (op->out == RES_SLOT_TARGET && op->code == RES_IR_LOAD &&
+            op->args[0] < RES_GENERAL_COUNT &&
+            res_core_read_word(frames->core,
+                               frames->registers->slots[RES_FS_BASE].value + op->immediate,
+                               &start) &&
+            !is_runtime_code(frames, start) && res_core_fde_at(frames->core, start) &&
+            res_core_fde_at(frames->core, start)->range.start == start)
+            return res_flow_routine(frames->flow, start);
+    return NULL;
+}
+
 static const ResRoutine *routine_called_from(ResFrames *frames, const ResFrame *caller) {
     const ResInstruction *call = res_flow_call_before(frames->flow, caller->pc);
     const ResRoutine *routine = routine_called_by(frames, call);
+    if (!routine)
+        routine = thread_function(frames, caller, call);
     return routine || !frames->find_callee
                ? routine
                : frames->find_callee(frames->context, call, caller->general[RES_RSP]);
@@ -204,8 +232,7 @@ ResPlace res_frames_live_place(ResFrames *frames, int32_t number) {
 }
 
 static bool in_runtime(const ResFrames *frames, guint number) {
-    const ResModule *module = res_core_module_at(frames->core, frame_at(frames, number)->pc - 1);
-    return module && module->is_runtime;
+    return is_runtime_code(frames, frame_at(frames, number)->pc - 1);
 }
 
 /* Whether only the code that starts a process or a thread lies above @activation. */

@@ -3,6 +3,9 @@
 #include "corefile/symbols.h"
 #include "models/sync.h"
 
+/* What it costs a path that a call fails which hardly ever does. */
+static const double FAILURE_BITS = 12;
+
 static const char *callee_name(ResScene *scene, const ResInstruction *transfer) {
     if (!scene->cast->threaded ||
         (transfer->control != RES_CONTROL_CALL && transfer->control != RES_CONTROL_JUMP))
@@ -50,11 +53,20 @@ bool res_locking_leaps(ResScene *scene, ResPlace place, ResMove *move) {
     return true;
 }
 
-void res_locking_clobber(ResWalker *walker, const ResInstruction *call) {
+static bool has_failed(const ResSnapshot *snapshot, const ResSyncModel *sync, ResTerm result) {
+    if (!result || sync->may_fail || sync->role == RES_SYNC_BARRIER)
+        return false;
+    ResBits code = res_bits_truncate(res_solver_bits(&snapshot->solver, result), 32);
+    return code.value & code.known;
+}
+
+void res_locking_undo(ResWalker *walker, const ResInstruction *call, ResTerm result) {
     const ResSyncModel *sync = res_sync_model(callee_name(walker->scene, call));
     if (!sync)
         return;
     ResSnapshot *snapshot = &walker->snapshot;
+    if (has_failed(snapshot, sync, result))
+        snapshot->penalty += FAILURE_BITS;
     /* These also allocate or free the thread's stack and descriptor. */
     if (walker->layer == RES_LIKELY &&
         (sync->role == RES_SYNC_CREATE || sync->role == RES_SYNC_JOIN))

@@ -13,5 +13,6 @@ bool res_locking_summarises(ResScene *scene, const ResInstruction *call);
  * return of its own.  If @place is inside either, sets @move to a leap to where it began. */
 bool res_locking_leaps(ResScene *scene, ResPlace place, ResMove *move);
 
-/* Lets a summarised @call have written its object.  The registers are those before it. */
-void res_locking_clobber(ResWalker *walker, const ResInstruction *call);
+/* Lets a summarised @call have written its object, and weighs its @result.  The registers are those
+ * before it. */
+void res_locking_undo(ResWalker *walker, const ResInstruction *call, ResTerm result);

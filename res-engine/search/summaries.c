@@ -141,7 +141,7 @@ static void clobber_outputs(ResWalker *walker, const ResBlock *block,
  * @result is that of the call, and the registers are those before it. */
 static void clobber_by_model(ResWalker *walker, const ResBlock *call, ResTerm result) {
     const char *name = res_flow_import_name(walker->scene->flow, res_block_last(call));
-    res_locking_clobber(walker, res_block_last(call));
+    res_locking_undo(walker, res_block_last(call), result);
     /* Only a search that follows breadcrumbs summarises such calls as a rule. */
     const ResCallOutputs *outputs = walker->scene->ring ? res_call_outputs(name) : NULL;
     if (outputs) {
