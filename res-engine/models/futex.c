@@ -10,7 +10,8 @@ bool res_futex_wait_read(const ResCore *core, const ResThread *thread, ResFutexW
     *wait = (ResFutexWait){.address = slots[RES_RDI].value,
                            .expected = (uint32_t)slots[RES_RDX].value,
                            .is_lock = command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2,
-                           .has_timeout = slots[RES_R10].value != 0};
+                           .has_timeout = slots[RES_R10].value != 0,
+                           .is_private = slots[RES_RSI].value & FUTEX_PRIVATE_FLAG};
     if (thread->syscall != SYS_futex || slots[RES_RAX].value == (uint64_t)-EAGAIN ||
         !(wait->is_lock || command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET))
         return false;

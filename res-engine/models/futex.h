@@ -8,6 +8,7 @@ typedef struct {
     uint32_t expected; /* the kernel lets it sleep only if the word holds this */
     bool is_lock;      /* the kernel itself takes the word as a lock, and expects no value */
     bool has_timeout;
+    bool is_private;  /* no other process can end the wait */
     bool has_changed; /* the word holds something else in the core, so the wait may be over */
 } ResFutexWait;
 

@@ -22,6 +22,8 @@ libengine_la_SOURCES += \
 	%D%/source.h \
 	%D%/subject.c \
 	%D%/subject.h \
+	%D%/taking.c \
+	%D%/taking.h \
 	%D%/trail.c \
 	%D%/trail.h \
 	%D%/waits.c \

@@ -4,10 +4,15 @@
 #include "trail/subject.h"
 #include "trail/waits.h"
 
-static bool shows_held_locks(const GArray *waits) {
+/* A history that has not come to a lock's taking in this many steps seldom does, and a guess at
+ * the place will then do. */
+enum { STEPS_BEFORE_GUESS = 800 };
+
+static bool shows_held_locks(const GArray *waits, uint64_t steps) {
     for (int i = 0; i < (int)waits->len; i++) {
         const ResWait *wait = res_wait_of(waits, i);
-        if (res_wait_is_for_lock(wait) && !res_wait_shows_taking(wait) &&
+        if (res_wait_is_for_lock(wait) && !res_wait_shows_taking(wait) && !wait->gone_owner &&
+            !(wait->guessed_taking && steps >= STEPS_BEFORE_GUESS) &&
             (wait->holder == RES_NO_THREAD || res_waits_cycle_length(waits, i)))
             return false;
     }
@@ -26,7 +31,7 @@ bool res_trail_reaches_origin(ResSuffix *suffix, ResRange follow) {
         (is_outside || failure.kind == RES_FAILURE_ABORT || failure.kind == RES_FAILURE_RAISED)) {
         g_autoptr(GArray) waits = res_waits_find(suffix);
         if (is_outside || res_waits_find_deadlock(waits) != RES_NO_THREAD)
-            return shows_held_locks(waits);
+            return shows_held_locks(waits, trail.steps);
     }
     g_auto(ResSubject) subject;
     res_subject_init(&subject, &trail, &failure);

@@ -3,12 +3,14 @@
 #include "corefile/symbols.h"
 #include "corefile/unwind.h"
 #include "crumbs/locks.h"
+#include "models/futex.h"
 #include "suffix/schedule.h"
+#include "trail/taking.h"
 #include "x86/abi.h"
 
+#include <linux/futex.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/syscall.h>
 
 /* From a futex to the function that the program called. */
 enum { LIBRARY_FRAMES = 4 };
@@ -68,12 +70,25 @@ static int guess_owner(const ResCore *core, uint64_t futex) {
     return RES_NO_THREAD;
 }
 
-static ResWait read_wait(ResCore *core, const ResThread *waiter) {
+/* The LWP that owns the mutex on which @futex waits, or 0 if it is none. */
+static int mutex_owner(const ResCore *core, const ResFutexWait *futex) {
     enum { CONTENDED = 2 };
-    if (waiter->syscall != SYS_futex)
+    pthread_mutex_t mutex;
+    if (res_core_read(core, futex->address, sizeof mutex, &mutex) != sizeof mutex)
+        return 0;
+    /* A plain one is slept on while its first word is 2.  One that is robust, or passes on
+     * priority, has its owner there. */
+    bool names_owner = (futex->is_lock || futex->expected & FUTEX_WAITERS) &&
+                       (mutex.__data.__lock & FUTEX_TID_MASK) == mutex.__data.__owner;
+    return names_owner || futex->expected == CONTENDED ? mutex.__data.__owner : 0;
+}
+
+static ResWait read_wait(ResCore *core, const ResThread *waiter) {
+    ResFutexWait sleep;
+    if (!res_futex_wait_read(core, waiter, &sleep))
         return (ResWait){.holder = RES_NO_THREAD};
-    uint64_t futex = waiter->registers.slots[RES_RDI].value;
-    int expected = (int)waiter->registers.slots[RES_RDX].value;
+    uint64_t futex = sleep.address;
+    int expected = (int)sleep.expected;
 
     /* A join sleeps on the LWP in the other thread's descriptor. */
     int joined = index_of(core, expected);
@@ -87,12 +102,12 @@ static ResWait read_wait(ResCore *core, const ResThread *waiter) {
         return (ResWait){RES_WAIT_RWLOCK, start, index_of(core, lock.__data.__cur_writer),
                          RES_LIKELY, .taken_at = 0};
     }
-    /* A mutex is slept on while its first word is 2. */
-    pthread_mutex_t mutex;
-    if (expected == CONTENDED && res_core_read(core, futex, sizeof mutex, &mutex) == sizeof mutex &&
-        index_of(core, mutex.__data.__owner) != RES_NO_THREAD)
-        return (ResWait){RES_WAIT_MUTEX, futex, index_of(core, mutex.__data.__owner), RES_LIKELY,
-                         .taken_at = 0};
+    int lwp = mutex_owner(core, &sleep), holder = index_of(core, lwp);
+    if (holder != RES_NO_THREAD)
+        return (ResWait){RES_WAIT_MUTEX, futex, holder, RES_LIKELY, .taken_at = 0};
+    if (lwp > 0 && sleep.is_private && !sleep.has_changed &&
+        is_inside(core, waiter, "pthread_mutex_"))
+        return (ResWait){RES_WAIT_MUTEX, futex, RES_NO_THREAD, RES_LIKELY, .gone_owner = lwp};
     if (!is_inside(core, waiter, "pthread_cond_"))
         return (ResWait){.holder = RES_NO_THREAD};
     int owner = guess_owner(core, futex);
@@ -144,14 +159,31 @@ static void consult_fingerprints(const ResCore *core, ResWait *wait) {
     }
 }
 
+/* Many threads may wait for one lock, and the guess is the same for all. */
+static void guess_taking(ResSuffix *suffix, const GArray *earlier, ResWait *wait) {
+    if (wait->holder == RES_NO_THREAD || res_wait_shows_taking(wait))
+        return;
+    for (int i = 0; i < (int)earlier->len; i++) {
+        if (res_wait_of(earlier, i)->object == wait->object) {
+            wait->guessed_taking = res_wait_of(earlier, i)->guessed_taking;
+            return;
+        }
+    }
+    g_auto(ResTrail) trail;
+    res_trail_init(&trail, suffix);
+    wait->guessed_taking =
+        res_taking_guess(&trail, res_core_thread(trail.core, (size_t)wait->holder), wait->object);
+}
+
 GArray *res_waits_find(ResSuffix *suffix) {
     ResCore *core = res_code_core(res_suffix_code(suffix));
     GArray *waits = g_array_new(FALSE, FALSE, sizeof(ResWait));
     for (size_t i = 0; i < res_core_thread_count(core); i++) {
         ResWait wait = read_wait(core, res_core_thread(core, i));
-        if (res_wait_is_for_lock(&wait)) {
+        if (res_wait_is_for_lock(&wait) && !wait.gone_owner) {
             consult_fingerprints(core, &wait);
             consult_history(suffix, core, &wait);
+            guess_taking(suffix, waits, &wait);
         }
         g_array_append_val(waits, wait);
     }

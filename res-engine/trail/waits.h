@@ -15,11 +15,13 @@ enum { RES_NO_THREAD = -1 };
 
 typedef struct {
     ResWaitKind kind;
-    uint64_t object;      /* the lock; for a join or a condition variable, the futex */
-    int holder;           /* an index of the core's threads, or RES_NO_THREAD */
-    ResGrade grade;       /* of the holder */
-    ResPosition taken_at; /* the holder's call that took the lock; 0 if not in the history */
-    bool has_fingerprint; /* the holder noted where it took the lock */
+    uint64_t object;         /* the lock; for a join or a condition variable, the futex */
+    int holder;              /* an index of the core's threads, or RES_NO_THREAD */
+    ResGrade grade;          /* of the holder */
+    ResPosition taken_at;    /* the holder's call that took the lock; 0 if not in the history */
+    bool has_fingerprint;    /* the holder noted where it took the lock */
+    uint64_t guessed_taking; /* without either, the address of the call that seems to have; or 0 */
+    int gone_owner; /* the LWP that a mutex names, if that is no thread of the core; or 0 */
 } ResWait;
 
 /* One ResWait for each of the core's threads. */

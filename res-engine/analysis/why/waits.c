@@ -69,6 +69,10 @@ static char *activity_text(ResTrail *trail, const ResThread *thread, const ResWa
         g_autofree char *lock = lock_text(trail->core, thread, wait);
         g_string_append_printf(text, " for %s that LWP %d %s", lock, holder,
                                wait->grade == RES_GUESSED ? "may hold" : "holds");
+    } else if (wait->gone_owner) {
+        g_autofree char *lock = lock_text(trail->core, thread, wait);
+        g_string_append_printf(text, " for %s that LWP %d left locked when it ended", lock,
+                               wait->gone_owner);
     } else if (name) {
         g_autofree char *callee = res_symbol_text(name);
         g_string_append_printf(text, " in %s", callee);
@@ -197,8 +201,18 @@ static void add_holding(Explanation *why, const GArray *waits, int index) {
             add_fingerprint(why, wait, what);
         else
             why_add_link(why, why_site_of_step(trail, wait->taken_at),
-                         MAX(wait->grade, res_trail_step_grade(trail, wait->taken_at)),
+                         MAX(wait->grade, res_trail_arrival_grade(trail, wait->taken_at)),
                          g_strdup(what->str));
+    } else if (wait->guessed_taking) {
+        g_autofree char *lock = lock_text(trail->core, waiter, wait);
+        Site site;
+        why_site_of_code(trail, wait->guessed_taking, &site);
+        if (why->cause == NO_LINK)
+            why->cause = (int)why->links->len;
+        why_add_link(
+            why, site, RES_GUESSED,
+            g_strdup_printf("may have taken %s, which LWP %d waits for", lock, waiter->lwp))
+            ->lwp = res_core_thread(trail->core, (size_t)wait->holder)->lwp;
     } else if (wait->kind == RES_WAIT_CONDITION) {
         int holder = res_core_thread(trail->core, (size_t)wait->holder)->lwp;
         why_add_link(why, site_of_thread(why, waiter), wait->grade,
@@ -209,6 +223,10 @@ static void add_holding(Explanation *why, const GArray *waits, int index) {
     }
 }
 
+static bool has_taking(const ResWait *wait) {
+    return res_wait_shows_taking(wait) || wait->guessed_taking;
+}
+
 /* Follows the waits from @first for as long as each has a holder. */
 static void add_deadlock(Explanation *why, const GArray *waits, int first, bool *told) {
     g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(int));
@@ -216,7 +234,7 @@ static void add_deadlock(Explanation *why, const GArray *waits, int first, bool 
     for (int at = first; at != RES_NO_THREAD && !told[at] && path->len < MOST_LINKS;
          at = res_wait_of(waits, at)->holder) {
         told[at] = true;
-        has_acquisition |= res_wait_shows_taking(res_wait_of(waits, at));
+        has_acquisition |= has_taking(res_wait_of(waits, at));
         g_array_append_val(path, at);
     }
     for (unsigned i = 0; i < path->len; i++) {
@@ -228,7 +246,7 @@ static void add_deadlock(Explanation *why, const GArray *waits, int first, bool 
             add_thread(why, waits, thread, is_cause);
     }
     for (unsigned i = 0; i < path->len; i++)
-        if (is_cycle || res_wait_shows_taking(res_wait_of(waits, g_array_index(path, int, i))))
+        if (is_cycle || has_taking(res_wait_of(waits, g_array_index(path, int, i))))
             add_holding(why, waits, g_array_index(path, int, i));
 }
 
