@@ -3,10 +3,12 @@
 import functools
 import json
 import re
+import subprocess
 
 import pytest
 
 from crashes import PROGRAMS, Crash, make_crash
+from deadlocks import dump_asleep
 from test_python import package  # noqa: F401
 
 MAIN, OTHER = 1, 2
@@ -23,6 +25,10 @@ TURNS = {
     "undone": [(MAIN, "load"), (OTHER, "restore"), (MAIN, "bump"), (OTHER, "restored"),
                (MAIN, FAILS)],
     "lost": [(MAIN, "store"), (OTHER, "added"), (MAIN, FAILS)],
+    "counted": [(OTHER, "line up"), (OTHER, BLOCKS), (MAIN, "store"), (OTHER, "counted"),
+                (MAIN, FAILS)],
+    "eager": [(MAIN, "doze"), (OTHER, "nap"), (MAIN, FAILS)],
+    "stolen": [(MAIN, "expect"), (MAIN, BLOCKS), (OTHER, "stole"), (MAIN, FAILS)],
     "agreed": [(MAIN, "listen"), (OTHER, "answered"), (MAIN, FAILS)],
     "unlock": [(MAIN, "let go"), (OTHER, "dropped"), (MAIN, FAILS)],
     "again": [(OTHER, "nap"), (MAIN, FAILS)],
@@ -131,6 +137,27 @@ def test_a_lost_update_is_a_data_race(findings):
         (MAIN, "result"), (OTHER, "result")}
 
 
+def test_a_lost_update_is_named_where_the_history_shows_the_first_value(findings):
+    crash, found = findings("counted")
+    assert found["diagnosis"]["kind"] == "atomicity violation"
+    read, remote, write = summary(found["diagnosis"]["accesses"])
+    assert [read[1], remote[1], write[1]] == ["read", "write", "write"]
+    assert read[0] == write[0] != remote[0] and write[2] == crash.line("store")
+
+
+def test_a_flag_that_is_polled_is_not_blamed(findings):
+    crash, found = findings("eager")
+    assert found["diagnosis"]["kind"] == "order violation"
+    assert summary(found["diagnosis"]["accesses"]) == expected(crash, (MAIN, "read", "too early"))
+
+
+def test_a_stolen_wake_up_violates_atomicity(findings):
+    crash, found = findings("stolen")
+    assert found["diagnosis"]["kind"] == "atomicity violation"
+    assert summary(found["diagnosis"]["accesses"]) == expected(
+        crash, (MAIN, "read", "expect"), (OTHER, "write", "steal"), (MAIN, "read", "consume"))
+
+
 def test_the_next_round_of_a_barrier_hides_no_race(findings):
     _, found = findings("rounds")
     assert {(race["later"]["name"], race["verdict"]) for race in found["races"]} == {
@@ -169,8 +196,32 @@ def test_a_deadlock_names_its_cycle_and_where_each_lock_was_taken(findings):
         (MAIN, "right", OTHER), (OTHER, "left", MAIN)]
     assert {(wait["waits_at"]["line"], wait["taken_at"]["line"]) for wait in cycle} == {
         (crash.line("second lock"), crash.line("first lock"))}
+    assert {wait["taken_at"]["grade"] for wait in cycle} == {"likely"}
+    assert found["unseen_writes"] == []
     threads = [event["thread"] for event in found["projection"]["passing"]]
     assert threads in ([MAIN, MAIN, OTHER, OTHER], [OTHER, OTHER, MAIN, MAIN])
+
+
+def test_a_hang_without_a_cycle_lists_every_wait(res, tmp_path):
+    futex, file = 202, tmp_path / "suffix"
+    crash = Crash(PROGRAMS / "stuck.c", tmp_path / "stuck", tmp_path / "core")
+    subprocess.run(["gcc", "-g", "-pthread", "-o", crash.program, crash.source], check=True)
+    dump_asleep(crash, "run", futex, 6)
+    res("synth", crash.program, crash.core, "--steps", "2400", "-o", file)
+    found = json.loads(res("schedule", file, "--json").stdout)
+    assert found["diagnosis"] == {"kind": "hang", "grade": "likely"}
+    waits = {wait["lock"]: wait for wait in found["waits"]}
+    assert {name: wait["kind"] for name, wait in waits.items()} == {
+        "left": "mutex", "robust": "mutex", "news": "condition", "meeting": "barrier",
+        "tokens": "semaphore", None: "join"}
+    assert waits["left"]["exited_holder"] and waits["left"]["holder"] is None
+    assert waits["news"]["notified_at"]["line"] == crash.line("signal")
+    assert "left locked when it ended" in res("schedule", file).stdout
+    # The second history is too short to hold the step that took the lock.
+    for steps, grade in [(2400, "likely"), (12, "guessed")]:
+        res("synth", crash.program, crash.core, "--steps", str(steps), "-o", file)
+        cause = json.loads(res("why", file, "--json").stdout)["cause"]
+        assert (cause["line"], cause["grade"]) == (crash.line("taken"), grade)
 
 
 def test_races_that_did_not_cause_the_failure_are_classified(findings):

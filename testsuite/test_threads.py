@@ -182,6 +182,10 @@ def test_a_thread_that_has_exited_is_an_unseen_writer(crash, replay):
     assert "needs an unseen writer" in answer["chain"][1]["what"]
     assert (answer["cause"]["line"], answer["cause"]["grade"]) == (exited.line("cause"), "guessed")
     assert preempted(gdb, exited, "check", "use")["reason"] == "unseen-write"
+    diagnosis = gdb.rows("res-schedule -json")[0]["diagnosis"]
+    assert (diagnosis["kind"], diagnosis["unseen_writer"]) == ("atomicity violation", True)
+    assert [event["line"] for event in diagnosis["accesses"]] == [exited.line("check"),
+                                                                  exited.line("use")]
 
 
 def test_a_race_at_its_natural_speed(crash, replay):

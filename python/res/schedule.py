@@ -46,17 +46,19 @@ class Event(Site):
 @dataclass(frozen=True)
 class Wait:
     thread: int
-    kind: Literal["mutex", "rwlock", "join", "condition"]
+    kind: Literal["mutex", "rwlock", "join", "condition", "semaphore", "barrier", "futex"]
     lock: str | None
     waits_at: Site
     holder: int | None
+    exited_holder: int | None
     grade: Grade
     taken_at: Site | None
+    notified_at: Site | None
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    kind: Literal["data race", "atomicity violation", "order violation", "deadlock"]
+    kind: Literal["data race", "atomicity violation", "order violation", "deadlock", "hang"]
     grade: Grade
     data_race: bool | None
     unseen_writer: bool | None

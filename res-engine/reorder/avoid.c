@@ -43,7 +43,10 @@ static void add_neighbours(const ResRecord *record, uint32_t index, int directio
             continue;
         uint32_t remote = res_record_move_at(record, other->position);
         found++;
-        if (move != RES_NO_MOVE && remote != RES_NO_MOVE)
+        /* What a read finds does not matter much, if its thread makes it again. */
+        if (move != RES_NO_MOVE && remote != RES_NO_MOVE &&
+            !(move < remote && own->kind == RES_EVENT_READ &&
+              res_record_repeats(record, move, RES_NO_MOVE)))
             add_pair(pairs, (ResPair){MIN(move, remote), MAX(move, remote)});
     }
 }
@@ -56,10 +59,11 @@ static void list_intrusions(const ResRecord *record, ResPairs *pairs) {
                                    ? res_record_contested(record, use, false)
                                    : NULL;
         if (!read || read->writer == RES_NO_MOVE ||
-            res_record_move(record, read->writer)->thread == record->failing)
+            res_record_move(record, read->writer)->thread == record->failing ||
+            res_record_is_overwritten(record, read->writer, use))
             continue;
         uint32_t check = res_record_access_before(record, record->failing, read->range, use);
-        if (check < read->writer) {
+        if (check < read->writer && !res_record_repeats(record, check, use)) {
             add_pair(pairs, (ResPair){read->writer, use});
             add_pair(pairs, (ResPair){check, read->writer});
         }
@@ -95,12 +99,13 @@ static void list_access_pairs(const ResRecord *record, ResPairs *pairs) {
     for (uint32_t i = record->moves.count; i-- > 0 && pairs->count < limit;)
         if (res_record_move(record, i)->thread == record->failing &&
             res_record_move(record, i)->position <= schedule->horizon &&
-            res_record_contested(record, i, false))
+            res_record_contested(record, i, false) && !res_record_repeats(record, i, RES_NO_MOVE))
             add_pair(pairs, (ResPair){i, RES_NO_MOVE});
     limit = pairs->count + MAX_PAIRS / 2;
     ResPair pair;
     for (uint32_t i = 0; i < schedule->orderings->len && pairs->count < limit; i++)
-        if (res_ordering_pair(record, &g_array_index(schedule->orderings, ResOrdering, i), &pair))
+        if (res_ordering_pair(record, &g_array_index(schedule->orderings, ResOrdering, i), &pair) &&
+            res_record_move(record, pair.earlier)->thread != record->failing)
             add_pair(pairs, pair);
 }
 
@@ -155,6 +160,24 @@ static bool has_resumed(const ResTrial *trial) {
     return runner->strayed || runner->next > held;
 }
 
+/* A read that polls is only put off by going ahead of the write: it comes round again and sees it.
+ * If the failure is gone then, that is by the luck of the delay. */
+static bool only_polls_longer(const ResTrial *trial) {
+    ResPair pair = trial->plan.pair;
+    if (pair.later == RES_NO_MOVE || res_record_move(trial->record, pair.later)->sync)
+        return false;
+    const ResRecordedMove *read = res_record_move(trial->record, pair.later);
+    for (uint32_t i = 0; i < trial->accesses.count; i++) {
+        const ResTrialAccess *access = &trial->accesses.items[i],
+                             *source = res_trial_source(trial, access);
+        const ResTrialStep *step = &trial->steps.items[access->step];
+        if (!access->writes && step->thread == read->thread && step->pc == read->pc && source &&
+            trial->steps.items[source->step].move == pair.earlier)
+            return trial->runners[read->thread].strayed;
+    }
+    return false;
+}
+
 /* The run in the recorded order must fail as the process did, or the other shows nothing. */
 static ResOutcome judge(const ResTrial *recorded, const ResTrial *trial) {
     bool failed = false, is_past = true, fails = false;
@@ -172,14 +195,32 @@ static ResOutcome judge(const ResTrial *recorded, const ResTrial *trial) {
     if (fails)
         return fails_later(trial) && trial->reversal != RES_NO_MOVE ? RES_OUTCOME_RECURS
                                                                     : RES_OUTCOME_FAILS;
-    return is_past && trial->reversal != RES_NO_MOVE && has_resumed(trial) ? RES_OUTCOME_PASSES
-                                                                           : RES_OUTCOME_UNCLEAR;
+    return is_past && trial->reversal != RES_NO_MOVE && has_resumed(trial) &&
+                   !only_polls_longer(trial)
+               ? RES_OUTCOME_PASSES
+               : RES_OUTCOME_UNCLEAR;
+}
+
+/* The failing thread went another way, and failed only after the trial's own choice of turns.  In a
+ * loop, that is a new instance of the race, and says nothing against this order. */
+static bool races_anew(const ResTrial *trial) {
+    if (trial->record->failing == RES_NO_MOVE)
+        return false;
+    const ResRunner *runner = &trial->runners[trial->record->failing];
+    return runner->state == RES_RUNNER_FAILED && runner->strayed && runner->slices > 0 &&
+           !only_polls_longer(trial);
 }
 
 static ResTrial *try_pair(ResRecord *record, ResPair pair, ResDelay delay, ResOutcome *outcome) {
     g_autoptr(ResTrial) recorded = res_trial_run(record, (ResPlan){.pair = pair});
     ResTrial *trial =
         res_trial_run(record, (ResPlan){.pair = pair, .delay = delay, .runs_on = true});
+    if (races_anew(trial)) {
+        ResPlan plan = trial->plan;
+        plan.runs_briefly = true;
+        res_trial_free(trial);
+        trial = res_trial_run(record, plan);
+    }
     *outcome = res_pair_is_runnable(record, pair) ? judge(recorded, trial) : RES_OUTCOME_UNCLEAR;
     return trial;
 }
@@ -198,11 +239,22 @@ static unsigned flaws(const ResTrial *trial) {
            (res_trial_next_victim(trial) != RES_NO_MOVE);
 }
 
+/* Of the writes that had yet to happen, the one that was next to come is the nearest. */
+static bool may_be_nearer(const ResTrial *best, ResPair pair) {
+    return best && best->plan.pair.later == RES_NO_MOVE && pair.later == RES_NO_MOVE;
+}
+
+static bool is_better(const ResTrial *trial, const ResTrial *best) {
+    return flaws(trial) < flaws(best) ||
+           (flaws(trial) == flaws(best) && may_be_nearer(best, trial->plan.pair) &&
+            trial->reversal < best->reversal);
+}
+
 static void consider(ResAvoidance *avoidance, ResRecord *record, ResPair pair, ResDelay delay) {
     ResOutcome outcome;
     g_autoptr(ResTrial) trial = try_pair(record, pair, delay, &outcome);
     if ((outcome == RES_OUTCOME_PASSES || outcome == RES_OUTCOME_RECURS) &&
-        flaws(trial) < flaws(avoidance->trial)) {
+        is_better(trial, avoidance->trial)) {
         res_trial_free(avoidance->trial);
         avoidance->trial = g_steal_pointer(&trial);
     }
@@ -213,9 +265,10 @@ static void try_pairs(ResAvoidance *avoidance, ResRecord *record, const ResPairs
                       bool (*interrupted)(void)) {
     uint32_t first = avoidance->tried;
     for (ResDelay delay = RES_DELAY_BRIEF; delay <= RES_DELAY_LONG; delay++) {
-        for (uint32_t i = first;
-             i < pairs->count && flaws(avoidance->trial) > 0 && !(interrupted && interrupted());
-             i++) {
+        for (uint32_t i = first; i < pairs->count && !(interrupted && interrupted()); i++) {
+            if (!flaws(avoidance->trial) && !(delay == avoidance->trial->plan.delay &&
+                                              may_be_nearer(avoidance->trial, pairs->items[i])))
+                continue;
             consider(avoidance, record, pairs->items[i], delay);
             avoidance->tried = MAX(avoidance->tried, i + 1);
         }

@@ -1,5 +1,6 @@
 #include "reorder/bug.h"
 
+#include "models/futex.h"
 #include "reorder/races.h"
 #include "trail/subject.h"
 
@@ -56,6 +57,20 @@ static bool is_forced(const ResRecord *record, uint32_t earlier, uint32_t later)
     return false;
 }
 
+/* A thread that makes its check again was waiting for the change. */
+static bool is_stale_check(const ResRecord *record, uint32_t check, uint32_t use) {
+    return !res_record_repeats(record, check, use) && !res_record_contested(record, check, true);
+}
+
+/* A wake-up says that the condition held once, and another thread may since have undone it. */
+static bool trusts_wake_up(const ResRecord *record, uint32_t check, uint32_t use) {
+    for (uint32_t i = check; i < use; i = res_record_move(record, i)->next)
+        if (res_record_move(record, i)->sync &&
+            res_record_move(record, i)->sync->role == RES_SYNC_WAIT)
+            return is_stale_check(record, check, use);
+    return false;
+}
+
 /* Atomicity is violated where the remote access does harm only between two of the thread's own.
  * Where it does harm before them too, it is the order that is wrong.  Returns whether the runs
  * settle which. */
@@ -66,13 +81,17 @@ static bool blame_remote(ResBug *bug, ResRecord *record, const ResTrial *trial) 
     for (; tried < MAX_CHECKS &&
            (check = find_check(record, record->failing, bug->remote, check)) != RES_NO_MOVE;
          tried++) {
+        if (res_record_repeats(record, check, bug->use) &&
+            !res_record_contested(record, check, true))
+            return trial->plan.delay == RES_DELAY_LONG;
         ResOutcome early = res_pair_outcome(record, (ResPair){check, bug->remote});
         if (early == RES_OUTCOME_PASSES) {
             bug->kind = RES_BUG_ATOMICITY;
             bug->check = check;
             return true;
         }
-        if (early == RES_OUTCOME_UNCLEAR && unclear == RES_NO_MOVE)
+        if ((early == RES_OUTCOME_UNCLEAR || trusts_wake_up(record, check, bug->use)) &&
+            unclear == RES_NO_MOVE)
             unclear = check;
     }
     if (unclear != RES_NO_MOVE && trial->plan.delay == RES_DELAY_BRIEF) {
@@ -100,6 +119,32 @@ static bool blame_own(ResBug *bug, const ResRecord *record, ResPair pair) {
     return is_settled;
 }
 
+/* Whether @use finds another value than the same thread's @check did, though no step wrote it. */
+static bool changes_unseen(const ResRecord *record, uint32_t check, uint32_t use) {
+    if (check == RES_NO_MOVE)
+        return false;
+    const ResTouch *first = res_record_contested(record, check, false),
+                   *again = res_record_contested(record, use, false);
+    return first && again && again->range.start == first->range.start &&
+           again->writer == first->writer && res_bits_conflict(again->before, first->before) &&
+           is_stale_check(record, check, use);
+}
+
+/* Looks for such a change just before @read, or from there on. */
+static bool blame_unseen_change(ResBug *bug, const ResRecord *record, uint32_t read) {
+    uint32_t thread = res_record_move(record, read)->thread;
+    for (uint32_t use = read; use != RES_NO_MOVE; use = res_record_move(record, use)->next) {
+        uint32_t check = is_access_by(record, use, thread, contested_touch(record, read))
+                             ? find_check(record, thread, use, use)
+                             : RES_NO_MOVE;
+        if (changes_unseen(record, check, use)) {
+            *bug = (ResBug){RES_BUG_ATOMICITY, RES_GUESSED, false, check, RES_NO_MOVE, use};
+            return true;
+        }
+    }
+    return false;
+}
+
 /* The read came before a write that had yet to happen.  If the writer had made the same check, each
  * was about to act on what it saw. */
 static void blame_early_read(ResBug *bug, const ResRecord *record, const ResTrial *trial) {
@@ -119,7 +164,8 @@ static void blame_early_read(ResBug *bug, const ResRecord *record, const ResTria
 static bool blame_pair(ResBug *bug, ResRecord *record, const ResTrial *trial) {
     ResPair pair = trial->plan.pair;
     if (pair.later == RES_NO_MOVE) {
-        blame_early_read(bug, record, trial);
+        if (!blame_unseen_change(bug, record, pair.earlier))
+            blame_early_read(bug, record, trial);
         return false;
     }
     bug->is_race = res_pair_races(record, pair);
@@ -185,20 +231,11 @@ static bool order_is_forced(const ResRecord *record, const ResBug *bug) {
 static uint32_t find_reader(const ResRecord *record, uint32_t write) {
     for (uint32_t i = record->moves.count; i-- > write;) {
         const ResTouch *read = res_record_contested(record, i, false);
-        if (read && read->writer == write &&
+        if (read && read->writer == write && !res_record_is_overwritten(record, write, i) &&
             res_record_move(record, i)->thread != res_record_move(record, write)->thread)
             return i;
     }
     return RES_NO_MOVE;
-}
-
-/* A thread that makes its check again was waiting for the change. */
-static bool is_stale_check(const ResRecord *record, uint32_t check, uint32_t use) {
-    const ResRecordedMove *made = res_record_move(record, check);
-    for (uint32_t i = made->next; i <= use; i = res_record_move(record, i)->next)
-        if (res_record_move(record, i)->pc == made->pc)
-            return false;
-    return !res_record_contested(record, check, true);
 }
 
 static bool suspect_write(ResBug *bug, ResRecord *record, uint32_t write) {
@@ -266,6 +303,24 @@ static void suspect_lineage(ResBug *bug, ResRecord *record) {
     res_trail_deinit(&trail);
 }
 
+/* Whether a mutex was left locked, or no thread is left that could wake another.  The kernel itself
+ * ends a join, so its futex is not private. */
+static bool hangs(const ResRecord *record) {
+    const ResCore *core = record->trail.core;
+    bool all_sleep = true;
+    for (int i = 0; i < (int)record->waits->len; i++) {
+        const ResWait *wait = res_wait_of(record->waits, i);
+        ResFutexWait futex;
+        bool is_stuck = res_futex_wait_read(core, res_core_thread(core, (size_t)i), &futex) &&
+                        !futex.has_timeout && !futex.has_changed &&
+                        (futex.is_private || wait->holder != RES_NO_THREAD);
+        if (is_stuck && wait->gone_owner)
+            return true;
+        all_sleep &= is_stuck;
+    }
+    return all_sleep;
+}
+
 ResBug res_bug_diagnose(ResRecord *record, const ResAvoidance *avoidance) {
     ResBug bug = {RES_BUG_NONE, RES_GUESSED, false, RES_NO_MOVE, RES_NO_MOVE, RES_NO_MOVE};
     if (record->deadlocked != RES_NO_THREAD) {
@@ -279,6 +334,9 @@ ResBug res_bug_diagnose(ResRecord *record, const ResAvoidance *avoidance) {
             bug.grade = RES_LIKELY;
     } else if (record->failing != RES_NO_MOVE) {
         suspect_lineage(&bug, record);
+    } else if (hangs(record)) {
+        bug.kind = RES_BUG_HANG;
+        bug.grade = RES_LIKELY;
     }
     return bug;
 }

@@ -9,6 +9,7 @@ typedef enum {
     RES_BUG_ATOMICITY,
     RES_BUG_ORDER,
     RES_BUG_DEADLOCK,
+    RES_BUG_HANG, /* a wait that can never end, and is in no cycle */
 } ResBugKind;
 
 typedef struct {

@@ -15,6 +15,8 @@ typedef struct {
     uint32_t call; /* the move whose call the thread is inside, or RES_NO_MOVE */
     uint64_t sp;   /* once that has returned */
     ResPosition latest;
+    uint64_t callers;
+    RES_VECTOR(uint64_t) outer; /* the same, for each call that began in the record */
 } Progress;
 
 typedef struct {
@@ -78,6 +80,7 @@ static void begin_move(ResRecord *record, Progress *progress, const ResSegment *
                             .thread = segment->thread,
                             .round = RES_NO_MOVE,
                             .pc = registers->pc,
+                            .callers = progress->callers,
                             .summary = segment->summary,
                             .first_touch = record->touches.count};
     memcpy(move.registers, registers->slots, sizeof move.registers);
@@ -97,6 +100,16 @@ static void begin_move(ResRecord *record, Progress *progress, const ResSegment *
     RES_PUSH(record->moves) = move;
 }
 
+static void follow_calls(ResRecord *record, Progress *progress, ResPosition position) {
+    int64_t change = res_trail_depth(&record->trail, position);
+    if (change > 0)
+        RES_PUSH(progress->outer) = progress->callers;
+    if (change < 0 && progress->outer.count)
+        progress->callers = progress->outer.items[--progress->outer.count];
+    else if (change)
+        progress->callers = 31 * progress->callers + res_trail_pc(&record->trail, position);
+}
+
 static void read_moves(ResRecord *record, ResSuffix *suffix) {
     g_autofree Progress *threads = g_new0(Progress, record->thread_count);
     for (uint32_t i = 0; i < record->thread_count; i++)
@@ -113,12 +126,15 @@ static void read_moves(ResRecord *record, ResSuffix *suffix) {
         if (progress->call == RES_NO_MOVE)
             begin_move(record, progress, segment, at, registers);
         progress->latest = at;
+        follow_calls(record, progress, at);
         res_cursor_step(cursor, progress->call == RES_NO_MOVE ? &observer : NULL);
         ResRecordedMove *last = &RES_LAST(record->moves);
         last->touch_count = record->touches.count - last->first_touch;
     }
-    for (uint32_t i = 0; i < record->thread_count; i++)
+    for (uint32_t i = 0; i < record->thread_count; i++) {
         end_call_if_returned(record, &threads[i], record->threads[i]->registers.slots[RES_RSP]);
+        g_free(threads[i].outer.items);
+    }
 }
 
 static int by_effect(const void *a, const void *b) {
@@ -230,6 +246,29 @@ const ResTouch *res_record_contested(const ResRecord *record, uint32_t move, boo
             return touch;
     }
     return NULL;
+}
+
+bool res_record_repeats(const ResRecord *record, uint32_t move, uint32_t last) {
+    const ResRecordedMove *made = res_record_move(record, move);
+    for (uint32_t i = made->next; i <= last && i != RES_NO_MOVE;
+         i = res_record_move(record, i)->next)
+        if (res_record_move(record, i)->pc == made->pc &&
+            res_record_move(record, i)->callers == made->callers)
+            return true;
+    return false;
+}
+
+bool res_record_is_overwritten(const ResRecord *record, uint32_t write, uint32_t read) {
+    const ResTouch *touch = res_record_contested(record, read, false);
+    const GArray *unseen = record->schedule->unseen;
+    for (guint i = 0; touch && i < unseen->len; i++) {
+        const ResUnseenWrite *found = &g_array_index(unseen, ResUnseenWrite, i);
+        if (res_range_overlaps(found->range, touch->range) &&
+            found->position < res_record_move(record, write)->position &&
+            found->position >= res_record_move(record, read)->position)
+            return true;
+    }
+    return false;
 }
 
 uint32_t res_record_access_before(const ResRecord *record, uint32_t thread, ResRange range,

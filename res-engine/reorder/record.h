@@ -30,6 +30,7 @@ typedef struct {
     /* Of a wait at a barrier, the first move to leave it in the same round; else RES_NO_MOVE. */
     uint32_t round;
     uint64_t pc;
+    uint64_t callers; /* a hash of the calls that it is inside */
     ResSummaryKind summary;
     const ResSyncModel *sync; /* or NULL */
     bool is_unfinished;       /* the thread is still inside that call in the core */
@@ -59,6 +60,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ResRecord, res_record_deinit)
 uint32_t res_record_move_at(const ResRecord *record, ResPosition position);
 /* The first of @move's reads, or writes, of contested memory; or NULL. */
 const ResTouch *res_record_contested(const ResRecord *record, uint32_t move, bool writes);
+/* Whether the thread of @move runs it again, inside the same calls, up to move @last. */
+bool res_record_repeats(const ResRecord *record, uint32_t move, uint32_t last);
+/* Whether an unseen write came between moves @write and @read. */
+bool res_record_is_overwritten(const ResRecord *record, uint32_t write, uint32_t read);
 /* The last access of @thread to contested @range before move @end, within the horizon; or
  * RES_NO_MOVE. */
 uint32_t res_record_access_before(const ResRecord *record, uint32_t thread, ResRange range,

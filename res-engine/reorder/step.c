@@ -1,9 +1,11 @@
 #include "reorder/step.h"
 
+#include "corefile/symbols.h"
 #include "models/library.h"
 #include "trail/library.h"
 #include "x86/abi.h"
 
+#include <linux/futex.h>
 #include <sys/syscall.h>
 
 /* Facts */
@@ -77,9 +79,17 @@ static bool only_lets_time_pass(uint64_t call) {
     return call == SYS_sched_yield || call == SYS_nanosleep || call == SYS_clock_nanosleep;
 }
 
+/* Nor are signals, or the threads that sleep in the kernel. */
+static bool has_no_effect(const ResBits *slots) {
+    uint64_t call = slots[RES_RAX].value;
+    return res_bits_is_exact(slots[RES_RAX]) &&
+           (only_lets_time_pass(call) || call == SYS_rt_sigprocmask ||
+            (call == SYS_futex &&
+             ((uint32_t)slots[RES_RSI].value & (uint32_t)FUTEX_CMD_MASK) == FUTEX_WAKE));
+}
+
 static ResRunResult run_system_call(ResRunStep *step) {
-    ResBits call = step->runner->registers.slots[RES_RAX];
-    if (!res_bits_is_exact(call) || !only_lets_time_pass(call.value))
+    if (!has_no_effect(step->runner->registers.slots))
         return res_run_stop(step, RES_RUNNER_ASLEEP);
     res_run_set_register(step, RES_RAX, res_bits_exact(0));
     res_run_set_register(step, RES_RCX, RES_BITS_UNKNOWN);
@@ -88,21 +98,34 @@ static ResRunResult run_system_call(ResRunStep *step) {
     return RES_RUN_TAKEN;
 }
 
-/* The history may not know an import's slot before it was bound, but either value leads there. */
-static void recall_import(ResRunStep *step) {
-    ResTrial *trial = step->trial;
-    uint64_t slot = step->instruction->indirect ? res_transfer_slot(step->instruction) : 0;
-    if (slot && res_record_callee(trial->record, step->instruction) &&
-        !res_bits_is_exact(res_memory_load(res_machine_memory(trial->machine), slot, RES_ABI_WORD)))
-        res_run_tell(trial,
-                     (ResFact){.kind = RES_FACT_CORE_MEMORY, .where = slot, .size = RES_ABI_WORD},
-                     false);
+/* The symbol of a string or maths function may be that of a resolver which picks one for the CPU.
+ */
+static bool binds_by_name(const char *name) {
+    const ResCallModel *model = res_call_model(name);
+    return res_call_allocates(model) || res_call_frees(model) || g_str_has_prefix(name, "_Z");
+}
+
+/* A run gets lost in the loader, so an import goes where it does in the core, or else by its name.
+ */
+static void bind_import(ResRunStep *step) {
+    ResTrail *trail = &step->trial->record->trail;
+    uint64_t slot = step->instruction->indirect ? res_transfer_slot(step->instruction) : 0, target;
+    const char *name = slot ? res_record_callee(step->trial->record, step->instruction) : NULL;
+    if (step->move || !name || !res_core_read_word(trail->core, slot, &target))
+        return;
+    ResSymbol symbol;
+    if (res_flow_is_stub(trail->flow, target) && binds_by_name(name) &&
+        res_core_find_symbol(trail->core, name, &symbol))
+        target = symbol.range.start;
+    res_run_tell(step->trial,
+                 (ResFact){0, RES_FACT_SET_MEMORY, slot, RES_ABI_WORD, res_bits_exact(target)},
+                 false);
 }
 
 static ResRunResult run_instruction(ResRunStep *step) {
     ResTrial *trial = step->trial;
     ResRunner *runner = step->runner;
-    recall_import(step);
+    bind_import(step);
     res_run_prepare_reads(step);
     *res_machine_registers(trial->machine) = runner->registers;
     if (!step->move && step->thread == trial->record->failing &&
@@ -111,7 +134,8 @@ static ResRunResult run_instruction(ResRunStep *step) {
         if (runner->state != RES_RUNNER_READY)
             return RES_RUN_STOPPED;
     }
-    if (res_run_spins(step))
+    runner->polls |= res_run_spins(step);
+    if (runner->polls && !res_holds_of(&trial->holds, step->thread))
         return res_run_stop(step, RES_RUNNER_SPINS);
     const ResObserver observer = {.access = res_run_note_access, .context = step};
     ResRunCounts counts = {0};
@@ -234,7 +258,9 @@ static ResRunnerState state_at_end(const ResRunStep *step) {
     int64_t call = record->threads[step->thread]->syscall;
     if (step->thread == record->failing)
         return RES_RUNNER_READY;
-    if (call >= 0 && !only_lets_time_pass((uint64_t)call))
+    /* The dump cuts a sleep short with an error, and any other call has done its work. */
+    if (call >= 0 && !only_lets_time_pass((uint64_t)call) &&
+        (int64_t)record->threads[step->thread]->registers.slots[RES_RAX].value < 0)
         return RES_RUNNER_ASLEEP;
     return step->trial->plan.runs_on ? RES_RUNNER_READY : RES_RUNNER_DONE;
 }

@@ -9,10 +9,13 @@ enum {
     LONGEST_SLICE = 600,
 };
 
-/* Moves back out of the locks that the later move's thread still has to take. */
+/* Moves back out of the locks that the later move's thread still has to take.  A write beyond the
+ * record may need any of them. */
 static uint32_t find_start(const ResRecord *record, ResPair pair, ResHolds *holds) {
     uint32_t held = res_record_move(record, pair.earlier)->thread, start = pair.earlier;
     res_holds_before(record, start, holds);
+    if (pair.later == RES_NO_MOVE && res_holds_of(holds, held))
+        start = MIN(start, res_holds_of(holds, held)->move);
     for (uint32_t i = pair.earlier; i <= MIN(pair.later, record->moves.count - 1); i++) {
         const ResRecordedMove *move = res_record_move(record, i);
         const ResHold wanted = {.lock = res_sync_lock(move->sync, move->registers),
@@ -85,7 +88,8 @@ static void end_slice_if_due(ResTrial *trial, uint32_t thread, uint64_t from) {
         return;
     runner->slice_steps = 0;
     runner->turn = (uint64_t)trial->record->moves.count + trial->steps.count;
-    if (++runner->slices == SLICES && runner->state == RES_RUNNER_READY)
+    if (++runner->slices == (trial->plan.runs_briefly ? 1 : SLICES) &&
+        runner->state == RES_RUNNER_READY)
         runner->state = RES_RUNNER_DONE;
 }
 
@@ -96,6 +100,7 @@ static void wake_spinners(ResTrial *trial, uint32_t other) {
         if (i != other && runner->state == RES_RUNNER_SPINS) {
             runner->state = RES_RUNNER_READY;
             runner->poll_digest = 0;
+            runner->polls = false;
         }
     }
 }

@@ -18,7 +18,8 @@ typedef struct {
     /* Without a later move, the earlier is a read that waits for a write beyond the record. */
     ResPair pair;
     ResDelay delay;
-    bool runs_on;    /* past the end of the record */
+    bool runs_on;      /* past the end of the record */
+    bool runs_briefly; /* and then each thread gets only one turn */
     bool flips_flag; /* if what the earlier move overwrote is not known, it is taken to be 0 or 1 */
     bool has_favourite;
     uint32_t favourite; /* the thread that goes first, once all are past the pair */
@@ -42,6 +43,7 @@ typedef struct {
     bool strayed;     /* it left the record before the end, or gave a call other arguments */
     bool saw_change;  /* it has read something else than in the record */
     bool saw_unknown; /* it has read a value that the history does not show, for the order's sake */
+    bool polls;       /* it has come back to the same state, and will spin once it holds no lock */
     uint64_t awaited; /* the lock that it is blocked on, or 0 */
     uint32_t free_steps, slice_steps, slices;
     ResRanges written;

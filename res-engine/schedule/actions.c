@@ -61,6 +61,7 @@ typedef struct {
     ResBoard *board;
     RES_VECTOR(Access) accesses; /* which the actions' uses refer to at first */
     RES_VECTOR(uint64_t) objects;
+    ResRanges insides; /* of the objects, which have their own rules */
     /* Of the strand that is being added: */
     const ResStrand *strand;
     ResEvents syncs;
@@ -129,6 +130,8 @@ static void add_access(Builder *builder, ResPosition step, Access access, bool h
                        bool atomic) {
     ResBoard *board = builder->board;
     add_syncs_up_to(builder, step);
+    if (res_ranges_overlap(&builder->insides, access.range))
+        return;
     /* A call's writes only explain why memory differs later, and one action stands for them all. */
     const ResSyncCall *call = call_around(builder, step);
     if (call && !access.writes)
@@ -175,6 +178,16 @@ static void add_futex_wait(Builder *builder) {
                    false, true);
 }
 
+/* A summarised call has written below the stack pointer, whatever else it missed. */
+static void add_frame_writes(Builder *builder, ResPosition step, const ResAccess *access) {
+    g_auto(ResRanges) frames = {0};
+    if (access->kind != RES_ACCESS_LOAD &&
+        access->range.start == builder->strand->scene->stack.start)
+        res_ranges_add_within(&frames, builder->strands->contested, access->range);
+    for (size_t i = 0; i < frames.count; i++)
+        add_access(builder, step, (Access){frames.items[i], 0, true}, true, false);
+}
+
 /* The strand's steps are those after @after, up to @oldest, of the walk. */
 static void add_lane(Builder *builder, const ResStrand *strand, ResPosition after,
                      ResPosition oldest) {
@@ -190,11 +203,14 @@ static void add_lane(Builder *builder, const ResStrand *strand, ResPosition afte
     for (const ResAccess *access = snapshot->accesses.items + 1;
          access < snapshot->accesses.items + snapshot->accesses.count; access++) {
         if (access->moment.newest <= after || access->moment.oldest > oldest || !access->resolved ||
-            access->range.end - access->range.start > LARGEST_WRITE ||
             !res_ranges_overlap(builder->strands->contested, access->range))
             continue;
         /* A splice or a region has no room for other threads inside it. */
         ResPosition step = access->moment.oldest - after;
+        if (access->range.end - access->range.start > LARGEST_WRITE) {
+            add_frame_writes(builder, step, access);
+            continue;
+        }
         const ResInstruction *by =
             access->origin ? res_code_at(strand->scene->code, access->origin) : NULL;
         add_access(builder, step,
@@ -301,6 +317,46 @@ static void order_creation(Builder *builder, uint32_t creation) {
     }
 }
 
+/* The newest notification for @condition, if only one lane but @waiter's has any; or UINT32_MAX. */
+static uint32_t only_notifier(const ResBoard *board, uint32_t waiter, uint64_t condition) {
+    uint32_t newest = UINT32_MAX;
+    for (uint32_t i = 0; i < board->actions.count; i++) {
+        const ResAction *action = &board->actions.items[i];
+        if (action->thread == waiter || action->event.kind != RES_EVENT_NOTIFY ||
+            action->event.range.start != condition)
+            continue;
+        if (newest != UINT32_MAX && board->actions.items[newest].thread != action->thread)
+            return UINT32_MAX;
+        newest = MIN(newest, i);
+    }
+    return newest;
+}
+
+/* A wait on a condition variable that has ended was most likely signalled after it began. */
+static void hint_at_signal(Builder *builder, uint32_t release) {
+    ResBoard *board = builder->board;
+    const ResAction *action = &board->actions.items[release];
+    const ResSyncCalls *calls = &builder->strands->strands[action->thread]->calls;
+    for (uint32_t i = 0; i < calls->count && calls->items[i].call <= action->event.call; i++) {
+        const ResSyncCall *call = &calls->items[i];
+        uint32_t signal =
+            call->call == action->event.call && call->role == RES_SYNC_WAIT && call->end
+                ? only_notifier(board, action->thread, call->first.start)
+                : UINT32_MAX;
+        if (signal != UINT32_MAX)
+            RES_PUSH(board->hints) = (ResPrecedence){release, signal};
+    }
+}
+
+static void find_insides(Builder *builder) {
+    for (uint32_t i = 0; i < builder->strands->count; i++) {
+        const ResSyncCalls *calls = &builder->strands->strands[i]->calls;
+        for (uint32_t j = 0; j < calls->count; j++)
+            if (calls->items[j].role != RES_SYNC_CREATE)
+                res_ranges_add(&builder->insides, calls->items[j].first);
+    }
+}
+
 ResActions *res_actions_new(const ResStrands *strands, ResGrade layer) {
     ResActions *actions = g_new0(ResActions, 1);
     ResWalker *walker = &actions->walker;
@@ -324,6 +380,7 @@ ResActions *res_actions_new(const ResStrands *strands, ResGrade layer) {
     g_free(pieces.items);
 
     Builder builder = {.strands = strands, .actions = actions, .board = &actions->board};
+    find_insides(&builder);
     for (uint32_t i = 0; i < strands->count; i++)
         add_lane(&builder, strands->strands[i], MIN(ends[i], walker->at.steps),
                  MIN(ends[i + 1], walker->at.steps));
@@ -333,12 +390,15 @@ ResActions *res_actions_new(const ResStrands *strands, ResGrade layer) {
             order_arrival(&builder, first->scene->core, i);
         else if (actions->board.actions.items[i].event.kind == RES_EVENT_CREATE)
             order_creation(&builder, i);
+        else if (actions->board.actions.items[i].event.kind == RES_EVENT_RELEASE)
+            hint_at_signal(&builder, i);
     }
     res_solver_propagate(actions->board.solver);
     res_board_set_up(&actions->board);
     g_free(builder.accesses.items);
     g_free(builder.objects.items);
     g_free(builder.syncs.items);
+    res_ranges_deinit(&builder.insides);
     return actions;
 }
 

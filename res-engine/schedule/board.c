@@ -5,6 +5,7 @@ void res_board_deinit(ResBoard *board) {
     g_free(board->uses.items);
     g_free(board->lanes.items);
     g_free(board->precedences.items);
+    g_free(board->hints.items);
     g_free(board->terms.items);
     g_free(board->finders.items);
     g_free(board->counters.items);

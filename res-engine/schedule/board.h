@@ -46,6 +46,7 @@ typedef struct {
     RES_VECTOR(ResCellUse) uses;
     RES_VECTOR(ResLane) lanes; /* by thread */
     RES_VECTOR(ResPrecedence) precedences;
+    RES_VECTOR(ResPrecedence) hints; /* that seldom fail to hold, and so guide a search */
     /* By cell: its term or 0, and one more than the earliest action that found it. */
     RES_VECTOR(int32_t) terms, finders;
     RES_VECTOR(int32_t) counters; /* by object: what a semaphore holds */

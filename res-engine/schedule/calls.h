@@ -11,6 +11,7 @@ typedef struct {
     ResPosition call;
     ResPosition end; /* the step that returns; 0 if none has */
     bool guessed;    /* that it was made, or with that object; the way through it does not count */
+    ResRange first;  /* the object at its first argument; empty if that is not known */
 } ResSyncCall;
 
 typedef RES_VECTOR(ResSyncCall) ResSyncCalls;

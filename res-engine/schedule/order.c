@@ -163,6 +163,20 @@ static bool excuse_one(ResBoard *board, unsigned *unseen, unsigned *misguessed) 
     return false;
 }
 
+/* Drops one of the precedences after the first @rules, if it holds a thread up. */
+static bool drop_hint(ResBoard *board, uint32_t rules) {
+    for (uint32_t i = rules; i < board->precedences.count; i++) {
+        ResPrecedence *hint = &board->precedences.items[i];
+        const ResAction *action = &board->actions.items[hint->earlier];
+        if (action == res_board_next(board, action->thread) &&
+            !res_board_is_placed(board, hint->later)) {
+            *hint = board->precedences.items[--board->precedences.count];
+            return true;
+        }
+    }
+    return false;
+}
+
 static uint32_t end_of_turn(const Threads *threads, uint32_t start) {
     uint32_t end = start;
     while (end < threads->count && threads->items[end] == threads->items[start])
@@ -222,12 +236,15 @@ static bool join_turns(ResBoard *board, Threads *threads) {
 
 void res_order_search(ResOrder *order, ResBoard *board) {
     unsigned unseen = 0, misguessed = 0;
+    uint32_t rules = board->precedences.count;
+    for (uint32_t i = 0; i < board->hints.count; i++)
+        RES_PUSH(board->precedences) = board->hints.items[i];
     ResBoardMark start;
     /* An excuse would let an action go anywhere, so the order up to the last one stays. */
     do {
         start = res_board_mark(board);
         place_best(order, board);
-    } while (excuse_one(board, &unseen, &misguessed));
+    } while (drop_hint(board, rules) || excuse_one(board, &unseen, &misguessed));
     count_switches(board, &order->switches_found, &order->preemptions);
 
     Threads threads = {0};
@@ -237,6 +254,7 @@ void res_order_search(ResOrder *order, ResBoard *board) {
         joins++;
     place_all(board, &threads);
     g_free(threads.items);
+    board->precedences.count = rules;
     res_order_count(order, board);
 }
 

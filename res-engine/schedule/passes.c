@@ -2,12 +2,16 @@
 
 #include "schedule/candidates.h"
 #include "schedule/weave.h"
+#include "trail/failure.h"
 #include "trail/origin.h"
 
 #include <math.h>
 
 /* Each thread's steps at first, and by what factor they grow while the cause is not among them. */
 enum { FIRST_STEPS = 300, GROWTH = 3 };
+
+/* The steps for which a thread is followed past the cause, in search of a race. */
+enum { RACE_STEPS = 2000 };
 
 /* How often the second pass is run at most, when it keeps finding more contested memory. */
 enum { MAX_ROUNDS = 4 };
@@ -265,6 +269,48 @@ static ResStop find_stop(const Effort *effort, const ResSuffix *suffix) {
     return effort->interrupted ? RES_STOP_INTERRUPT : stop;
 }
 
+static bool is_failing_access(const ResSuffix *suffix, int lwp, const ResEvent *event) {
+    return res_event_is_access(event->kind) &&
+           res_suffix_segment_at(suffix, event->position)->lwp == lwp;
+}
+
+/* Whether another thread wrote the memory of event @use after thread @lwp's last access before. */
+static bool follows_intrusion(const ResSuffix *suffix, int lwp, uint32_t use) {
+    const ResSchedule *schedule = res_suffix_schedule(suffix);
+    bool is_written = false;
+    for (uint32_t i = use + 1; i < schedule->events->len; i++) {
+        const ResEvent *event = res_schedule_event(schedule, i);
+        if (!res_range_overlaps(event->range, res_schedule_event(schedule, use)->range))
+            continue;
+        if (is_failing_access(suffix, lwp, event))
+            return is_written;
+        is_written |= res_event_writes(event->kind);
+    }
+    return false;
+}
+
+/* The failing value may be the thread's own, and yet come of a race that steered it.  So one that
+ * reads the program's contested memory is followed further, until some such race shows. */
+static bool may_hide_race(const ResPasses *passes, const ResSuffix *suffix) {
+    const ResSchedule *schedule = res_suffix_schedule(suffix);
+    const ResStrand *failing = passes->strands[0];
+    int lwp = failing->scene->thread->lwp;
+    bool reads = false;
+    for (uint32_t i = 0; i < schedule->events->len; i++) {
+        const ResEvent *event = res_schedule_event(schedule, i);
+        if (!is_failing_access(suffix, lwp, event) || !res_event_reads(event->kind) ||
+            res_ranges_overlap(&failing->scene->runtime_data, event->range))
+            continue;
+        if (follows_intrusion(suffix, lwp, i))
+            return false;
+        reads = true;
+    }
+    ResFailureKind kind = res_failure_read(passes->cast->code).kind;
+    return reads && kind != RES_FAILURE_NONE && kind != RES_FAILURE_SENT && passes->count > 1 &&
+           !schedule->unseen->len && res_strand_steps(failing) < RACE_STEPS &&
+           res_suffix_stop(failing->suffix) == RES_STOP_STEPS;
+}
+
 static ResSuffix *search_to_cause(Effort *effort, ResTurns *turns) {
     for (uint64_t steps = MAX(FIRST_STEPS, res_strand_steps(effort->passes->strands[0]));;
          steps *= GROWTH) {
@@ -276,9 +322,11 @@ static ResSuffix *search_to_cause(Effort *effort, ResTurns *turns) {
         /* It is only a strand's share of the time that has run out. */
         if (stop == RES_STOP_TIMEOUT)
             stop = RES_STOP_STEPS;
-        if (stop == RES_STOP_STEPS && res_trail_reaches_origin(suffix, effort->limits->follow))
+        bool is_late = now + (now - start) > effort->deadline;
+        if (stop == RES_STOP_STEPS && res_trail_reaches_origin(suffix, effort->limits->follow) &&
+            (is_late || !may_hide_race(effort->passes, suffix)))
             stop = RES_STOP_CAUSE;
-        else if (stop == RES_STOP_STEPS && now + (now - start) > effort->deadline)
+        else if (stop == RES_STOP_STEPS && is_late)
             stop = RES_STOP_TIMEOUT;
         res_suffix_set_stop(suffix, stop);
         if (stop != RES_STOP_STEPS)

@@ -7,6 +7,9 @@
 /* A larger access is what a summary might have written. */
 enum { LARGEST_TOUCH = 64 };
 
+/* Only a wrong guess at the path gives an access here. */
+enum { NULL_PAGE_BYTES = 4096 };
+
 ResStrand *res_strand_new(const ResCast *cast, const ResThread *thread) {
     ResStrand *strand = g_new0(ResStrand, 1);
     strand->search = res_search_new(cast, thread);
@@ -89,7 +92,7 @@ static void note_accesses(ResStrand *strand, const ResSnapshot *snapshot, ResUsa
     for (uint32_t i = 1; i < snapshot->accesses.count; i++) {
         const ResAccess *access = &snapshot->accesses.items[i];
         bool writes = access->kind != RES_ACCESS_LOAD;
-        if (!access->resolved)
+        if (!access->resolved || access->range.start < NULL_PAGE_BYTES)
             continue;
         if (writes && access->moment.newest >= open_from)
             res_ranges_add(&strand->open.memory, access->range);

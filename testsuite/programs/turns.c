@@ -164,6 +164,55 @@ static void lost_main(void) {
     assert(result == 2);
 }
 
+/* The same, where the history shows what the sum began with. */
+
+static void counted_other(void) {
+    pthread_barrier_wait(&go); /* line up */
+    lost_other();
+} /* counted */
+
+static void counted_main(void) {
+    result = 0;
+    pthread_barrier_wait(&go);
+    lost_main();
+}
+
+/* A flag is raised before the pointer that it announces is set. */
+
+static void eager_main(void) {
+    while (!ready) /* spin */
+        usleep(1); /* doze */
+    early_main();
+}
+
+static void eager_other(void) {
+    ready = 1;
+    early_other();
+}
+
+/* The other thread takes the work that a signal announced. */
+
+static pthread_cond_t filled = PTHREAD_COND_INITIALIZER;
+
+static void stolen_main(void) {
+    pthread_mutex_lock(&left);
+    if (!table) /* expect */
+        pthread_cond_wait(&filled, &left);
+    ++*table; /* consume */
+    pthread_mutex_unlock(&left);
+    pause();
+}
+
+static void stolen_other(void) {
+    pthread_mutex_lock(&left);
+    table = &lines;
+    pthread_cond_signal(&filled);
+    pthread_mutex_unlock(&left);
+    pthread_mutex_lock(&left);
+    table = NULL; /* steal */
+    pthread_mutex_unlock(&left);
+} /* stole */
+
 /* Semaphores put the write between the check and the use. */
 
 static sem_t asked, answered;

@@ -12,5 +12,6 @@ libengine_la_SOURCES += \
 	%D%/rows.c \
 	%D%/rows.h \
 	%D%/schedule.h \
+	%D%/waits.c \
 	%D%/words.c \
 	%D%/words.h

@@ -48,14 +48,65 @@ int res_thread_number(const ResCore *core, int lwp) {
 
 /* Names */
 
+/* A name that begins with a local variable may stand for other memory in each thread and call. */
+static bool is_taken(const ResEventNamer *namer, const ResName *name) {
+    GHashTableIter iterator;
+    void *other;
+    g_hash_table_iter_init(&iterator, namer->names);
+    while (name->function && g_hash_table_iter_next(&iterator, NULL, &other))
+        if (g_str_equal(((const ResName *)other)->text, name->text) &&
+            !res_range_overlaps(((const ResName *)other)->range, name->range))
+            return true;
+    return false;
+}
+
+/* From the innermost frame of the user's, since the library's own variables say nothing. */
+static bool find_name(ResEventNamer *namer, const ResState *state, ResRange range, ResName *name) {
+    enum { LIBRARY_FRAMES = 16 };
+    ResFrame frame = res_frame_innermost(state->registers), caller;
+    ResRegisters registers = *state->registers;
+    for (unsigned i = 0; i < LIBRARY_FRAMES; i++, frame = caller) {
+        ResState outer = *state;
+        outer.registers = &registers;
+        g_autoptr(ResScope) scope = res_scope_new(&outer);
+        if (!res_scope_name(scope, range, name))
+            return false;
+        g_autofree char *plain = why_plain_name(name->text);
+        Site site;
+        if (!name->function || (plain && why_site_of_code(&namer->trail, registers.pc, &site) &&
+                                !is_taken(namer, name)))
+            return true;
+        res_name_deinit(name);
+        *name = (ResName){0};
+        if (!res_frame_caller(state, &frame, i == 0, &caller))
+            return false;
+        registers.pc = res_frame_pc(&caller, false);
+        memcpy(registers.slots, caller.general, sizeof caller.general);
+    }
+    return false;
+}
+
+/* A variable on another thread's stack has a name only there. */
+static bool find_name_in_owner(ResEventNamer *namer, ResRange range, ResName *name) {
+    ResCore *core = namer->trail.core;
+    const ResMapping *mapping = res_core_mapping_at(core, range.start);
+    for (size_t i = 0; mapping && i < res_core_thread_count(core); i++) {
+        const ResState state = {.core = core, .registers = &res_core_thread(core, i)->registers};
+        if (!res_range_contains(mapping->range, state.registers->slots[RES_RSP].value))
+            continue;
+        g_autoptr(ResScope) scope = res_scope_new(&state);
+        return res_scope_name_variable(scope, range, name);
+    }
+    return false;
+}
+
 /* One name serves all threads, so that the columns can be compared. */
 static const ResName *name_in(ResEventNamer *namer, const ResState *state, ResRange range) {
     ResName *name = g_hash_table_lookup(namer->names, GSIZE_TO_POINTER(range.start));
     if (name)
         return name;
     name = g_new0(ResName, 1);
-    g_autoptr(ResScope) scope = res_scope_new(state);
-    if (!res_scope_name(scope, range, name))
+    if (!find_name(namer, state, range, name) && !find_name_in_owner(namer, range, name))
         name->text = g_strdup_printf("0x%" PRIx64, range.start);
     g_hash_table_insert(namer->names, GSIZE_TO_POINTER(range.start), name);
     return name;
@@ -130,6 +181,12 @@ json_t *res_step_json(ResEventNamer *namer, ResPosition position) {
     return step;
 }
 
+json_t *res_code_place_json(ResEventNamer *namer, uint64_t pc, const ResThread *thread) {
+    Site site;
+    why_site_of_code(&namer->trail, pc, &site);
+    return site_json(namer, &site, thread->lwp);
+}
+
 json_t *res_thread_place_json(ResEventNamer *namer, const ResThread *thread) {
     const Site site = why_site_of_state(
         &namer->trail, &(ResState){.core = namer->trail.core, .registers = &thread->registers});
@@ -156,7 +213,26 @@ static char *describe_cell(const ResState *state, const void *subject) {
                                 res_state_load(state, cell->range.start, (unsigned)size));
 }
 
+/* Whether what is found in the memory next is down to an unseen writer, and not to @write. */
+static bool is_overwritten(const ResSchedule *schedule, const ResEvent *write) {
+    ResPosition next = 0;
+    for (uint32_t i = 0;
+         i < schedule->events->len && res_schedule_event(schedule, i)->position < write->position;
+         i++)
+        if (res_range_overlaps(res_schedule_event(schedule, i)->range, write->range))
+            next = res_schedule_event(schedule, i)->position;
+    for (guint i = 0; i < schedule->unseen->len; i++) {
+        const ResUnseenWrite *unseen = &g_array_index(schedule->unseen, ResUnseenWrite, i);
+        if (unseen->position == next && res_range_overlaps(unseen->range, write->range))
+            return true;
+    }
+    return false;
+}
+
 static char *value_text(ResEventNamer *namer, const ResEvent *event, ResGrade *grade) {
+    const ResSchedule *schedule = res_suffix_schedule(namer->layers.suffix);
+    if (schedule && res_event_writes(event->kind) && is_overwritten(schedule, event))
+        return NULL;
     const ResType *type = name_at(namer, event->position, event->range)->type;
     const Cell cell = {event->range,
                        type && type->size == event->range.end - event->range.start ? type : NULL};
@@ -164,10 +240,18 @@ static char *value_text(ResEventNamer *namer, const ResEvent *event, ResGrade *g
                                describe_cell, &cell, grade);
 }
 
+/* Any other call has its effect whichever way it goes. */
+static bool may_be_refused(ResEventKind kind) {
+    return kind == RES_EVENT_ACQUIRE || kind == RES_EVENT_ACQUIRE_SHARED ||
+           kind == RES_EVENT_WAKE || kind == RES_EVENT_JOIN;
+}
+
 json_t *res_event_json(ResEventNamer *namer, const ResEvent *event) {
     ResPosition step = event->call ? event->call : event->position;
     /* An event is what a step means to other threads, and that is never proven. */
-    ResGrade grade = MAX(RES_LIKELY, res_position_grade(namer->layers.suffix, step));
+    ResGrade grade = MAX(RES_LIKELY, event->call && !may_be_refused(event->kind)
+                                         ? res_trail_arrival_grade(&namer->trail, step)
+                                         : res_position_grade(namer->layers.suffix, step));
     g_autofree char *value =
         res_event_is_access(event->kind) && step ? value_text(namer, event, &grade) : NULL;
     json_t *object = res_step_json(namer, step);

@@ -21,6 +21,7 @@ json_t *res_event_json(ResEventNamer *namer, const ResEvent *event);
 json_t *res_move_json(ResEventNamer *namer, const ResRecord *record, uint32_t move);
 /* The user's line of step @position, with the core's number for its thread. */
 json_t *res_step_json(ResEventNamer *namer, ResPosition position);
+json_t *res_code_place_json(ResEventNamer *namer, uint64_t pc, const ResThread *thread);
 /* The same for where @thread is in the core. */
 json_t *res_thread_place_json(ResEventNamer *namer, const ResThread *thread);
 /* Text for the memory at @range, as it is named at @position. */

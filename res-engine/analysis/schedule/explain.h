@@ -8,4 +8,6 @@
 json_t *res_diagnosis_json(ResEventNamer *namer, const ResRecord *record, const ResBug *bug);
 json_t *res_projection_json(ResEventNamer *namer, const ResTrial *trial, const ResBug *bug);
 /* What each thread of the core waits for, where that is a lock or another thread. */
+/* For the core's thread @index. */
+json_t *res_wait_json(ResEventNamer *namer, const ResRecord *record, int index);
 json_t *res_waits_json(ResEventNamer *namer, const ResRecord *record);

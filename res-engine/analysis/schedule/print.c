@@ -26,39 +26,60 @@ static void append_place(GString *line, const json_t *place) {
 
 /* Waits */
 
-static void append_lock(GString *line, const json_t *wait) {
-    const char *lock = res_json_text(wait, "lock");
-    int holder = (int)res_json_number(wait, "holder");
-    const json_t *taken = json_object_get(wait, "taken_at");
-    g_string_append_printf(line, " for the %s %s%s", res_json_text(wait, "kind"),
-                           g_str_has_prefix(lock, "0x") ? "at " : "", lock);
-    if (json_is_object(taken)) {
-        g_string_append_printf(line, ", which thread %d took in %s", holder,
-                               res_json_text(taken, "function"));
-        if (res_json_text(taken, "file"))
-            append_place(g_string_append(line, " at "), taken);
-    } else if (holder) {
+static void append_object(GString *line, const json_t *wait, const char *noun) {
+    const char *name = res_json_text(wait, "lock");
+    if (name)
+        g_string_append_printf(line, "the %s %s%s", noun, g_str_has_prefix(name, "0x") ? "at " : "",
+                               name);
+    else
+        g_string_append_printf(line, "a %s", noun);
+}
+
+static void append_call(GString *line, const json_t *step, const char *verb) {
+    g_string_append_printf(line, ", which thread %d %s in %s", res_event_thread(step), verb,
+                           res_json_text(step, "function"));
+    if (res_json_text(step, "file"))
+        append_place(g_string_append(line, " at "), step);
+}
+
+static void append_holder(GString *line, const json_t *wait) {
+    int holder = (int)res_json_number(wait, "holder"),
+        exited = (int)res_json_number(wait, "exited_holder");
+    if (holder)
         g_string_append_printf(
             line, ", which thread %d holds, though no step shows where it took it", holder);
-    } else {
+    else if (exited)
+        g_string_append_printf(line, ", which LWP %d left locked when it ended", exited);
+    else
         g_string_append(line, ", whose holder is not known");
-    }
 }
 
 static void print_wait(const ResReport *report, const json_t *wait) {
-    const json_t *taken = json_object_get(wait, "taken_at");
+    const json_t *taken = json_object_get(wait, "taken_at"),
+                 *notified = json_object_get(wait, "notified_at"), *graded = wait;
+    const char *kind = res_json_text(wait, "kind");
     int holder = (int)res_json_number(wait, "holder");
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "  thread %d waits at ", res_event_thread(wait));
     append_place(line, json_object_get(wait, "waits_at"));
-    if (res_json_text(wait, "lock"))
-        append_lock(line, wait);
-    else if (g_str_equal(res_json_text(wait, "kind"), "join"))
+    if (g_str_equal(kind, "join")) {
         g_string_append_printf(line, " for thread %d to end", holder);
-    else
-        g_string_append_printf(
-            line, " on a condition variable, for a lock that thread %d seems to hold", holder);
-    append_grade(report, line, json_is_object(taken) ? taken : wait);
+    } else if (g_str_equal(kind, "mutex") || g_str_equal(kind, "rwlock")) {
+        append_object(g_string_append(line, " for "), wait, kind);
+        if (json_is_object(taken))
+            append_call(line, graded = taken, res_json_is_guess(taken) ? "may have taken" : "took");
+        else
+            append_holder(line, wait);
+    } else {
+        bool is_condition = g_str_equal(kind, "condition");
+        append_object(g_string_append(line, " on "), wait,
+                      is_condition ? "condition variable" : kind);
+        if (holder)
+            g_string_append_printf(line, ", for a lock that thread %d seems to hold", holder);
+        else if (json_is_object(notified))
+            append_call(line, graded = notified, is_condition ? "signalled" : "posted");
+    }
+    append_grade(report, line, graded);
     res_style_print(report, line);
 }
 
@@ -121,6 +142,8 @@ static void print_diagnosis(const ResReport *report, const json_t *findings, uin
     }
     print_missing_writes(report, findings);
     print_waits(report, json_object_get(diagnosis, "cycle"), UINT64_MAX);
+    if (g_str_equal(kind, "hang"))
+        print_waits(report, json_object_get(findings, "waits"), rows);
 }
 
 /* The schedule */
