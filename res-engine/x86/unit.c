@@ -103,6 +103,15 @@ static bool ask_cpu(ResUnit *unit, const UnitStep *step) {
     return true;
 }
 
+/* The number is unknown, and the carry says that there was one to be had. */
+static bool draw_random(ResMachine *machine, const ResInstruction *instruction) {
+    if (!res_machine_walk(machine, instruction, &(ResRun){0}))
+        return false;
+    for (unsigned flag = RES_CF; flag <= RES_LESS; flag++)
+        machine->slots[flag] = res_bits_exact(flag == RES_CF);
+    return true;
+}
+
 /* After a multiplication the carry tells the overflow. */
 static bool test_overflow(ResMachine *machine, const ResInstruction *instruction) {
     ResBits *slots = machine->slots, sign = slots[RES_SF], less = slots[RES_LESS];
@@ -131,6 +140,8 @@ static bool run_step(ResUnit *unit, ResMachine *machine, const ResInstruction *i
     case ZYDIS_MNEMONIC_RDSSPQ: return true;
     case ZYDIS_MNEMONIC_RDTSC:
     case ZYDIS_MNEMONIC_RDTSCP: return res_machine_walk(machine, instruction, &(ResRun){0});
+    case ZYDIS_MNEMONIC_RDRAND:
+    case ZYDIS_MNEMONIC_RDSEED: return draw_random(machine, instruction);
     case ZYDIS_MNEMONIC_FXSAVE:
     case ZYDIS_MNEMONIC_FXRSTOR:
     case ZYDIS_MNEMONIC_XSAVE:

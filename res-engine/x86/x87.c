@@ -197,8 +197,38 @@ static bool run_unary(ResX87 *x87, const UnitStep *step) {
     }
 }
 
+/* Those that libm uses.  Only the instructions themselves round as they do. */
+static bool run_transcendental(ResX87 *x87, const UnitStep *step) {
+    long double *top = st(x87, 0), *next = st(x87, 1), extra;
+    switch (step->decoded->instruction.mnemonic) {
+    case ZYDIS_MNEMONIC_FLDPI: push(x87, M_PIl); return true;
+    case ZYDIS_MNEMONIC_FLDL2E: push(x87, M_LOG2El); return true;
+    case ZYDIS_MNEMONIC_FLDLN2: push(x87, M_LN2l); return true;
+    case ZYDIS_MNEMONIC_FLDLG2: push(x87, log10l(2)); return true;
+    case ZYDIS_MNEMONIC_FLDL2T: push(x87, log2l(10)); return true;
+    case ZYDIS_MNEMONIC_F2XM1: __asm__("f2xm1" : "+t"(*top)); return true;
+    case ZYDIS_MNEMONIC_FXTRACT:
+        __asm__("fxtract" : "=t"(extra), "=u"(*top) : "0"(*top));
+        push(x87, extra);
+        return true;
+    case ZYDIS_MNEMONIC_FYL2X:
+        __asm__("fyl2x" : "=t"(*next) : "0"(*top), "u"(*next) : "st(1)");
+        break;
+    case ZYDIS_MNEMONIC_FYL2XP1:
+        __asm__("fyl2xp1" : "=t"(*next) : "0"(*top), "u"(*next) : "st(1)");
+        break;
+    case ZYDIS_MNEMONIC_FPATAN:
+        __asm__("fpatan" : "=t"(*next) : "0"(*top), "u"(*next) : "st(1)");
+        break;
+    default: return false;
+    }
+    pop(x87);
+    return true;
+}
+
 bool res_x87_run(ResX87 *x87, const UnitStep *step) {
-    if (step->name[0] != 'f' || run_control(x87, step) || run_unary(x87, step))
+    if (step->name[0] != 'f' || run_control(x87, step) || run_unary(x87, step) ||
+        run_transcendental(x87, step))
         return step->name[0] == 'f';
     const char *operation = step->name + 1 + takes_integer(step);
     if (g_str_has_prefix(operation, "cmov"))
