@@ -4,6 +4,7 @@ libengine_la_SOURCES += \
 	%D%/contrast.c \
 	%D%/contrast.h \
 	%D%/descriptors.c \
+	%D%/events.c \
 	%D%/exec.c \
 	%D%/files.c \
 	%D%/files.h \
@@ -19,10 +20,10 @@ libengine_la_SOURCES += \
 	%D%/process.c \
 	%D%/proofs.c \
 	%D%/proofs.h \
-	%D%/tape.c \
-	%D%/tape.h \
 	%D%/signals.c \
 	%D%/space.c \
+	%D%/tape.c \
+	%D%/tape.h \
 	%D%/trial.c \
 	%D%/trial.h \
 	%D%/world.c \

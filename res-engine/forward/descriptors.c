@@ -5,7 +5,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -26,6 +25,16 @@ static bool can_transfer(ResGuest *guest, const ResFile *file, uint64_t size) {
     if (size > LARGEST_TRANSFER)
         res_guest_give_up(guest, "it moved over %d MiB in one system call", LARGEST_TRANSFER >> 20);
     return !guest->over;
+}
+
+/* A transfer stops at the first page that would fault, and fails if it has moved nothing by then.
+ */
+static int64_t count_movable(const ResGuest *guest, ResRange range, bool writes) {
+    uint64_t end = res_guest_permits(guest, range, writes) ? range.end : range.start;
+    while (end < range.end && res_guest_permits(guest, res_range(end, 1), writes))
+        end = res_pages_around(end, 1).end;
+    return end == range.start && end < range.end ? -EFAULT
+                                                 : (int64_t)(MIN(end, range.end) - range.start);
 }
 
 static int64_t read_at(ResGuest *guest, const ResOpenFile *open, uint64_t offset, uint64_t address,
@@ -54,8 +63,10 @@ static int64_t read_at(ResGuest *guest, const ResOpenFile *open, uint64_t offset
         res_files_take_from_core(&guest->files, open->file,
                                  res_range(address, MIN(count, LARGEST_TRANSFER)));
     const uint8_t *bytes = res_file_bytes(open->file, offset, &size);
-    res_guest_write(guest, address, bytes, MIN(size, count));
-    return (int64_t)MIN(size, count);
+    int64_t moved = count_movable(guest, res_range(address, MIN(size, count)), true);
+    if (moved > 0)
+        res_guest_write(guest, address, bytes, (size_t)moved);
+    return moved;
 }
 
 static int64_t call_read(ResGuest *guest, const uint64_t *arguments) {
@@ -80,6 +91,10 @@ static int64_t call_write(ResGuest *guest, const uint64_t *arguments) {
         return 0;
     if (open->file->kind != RES_FILE_REGULAR && open->file->kind != RES_FILE_PIPE)
         return (int64_t)size;
+    int64_t movable = count_movable(guest, res_range(arguments[1], size), false);
+    if (movable < 0)
+        return movable;
+    size = (size_t)movable;
     if (open->flags & O_APPEND)
         open->offset = g_bytes_get_size(open->file->content);
     g_autofree uint8_t *bytes = g_malloc(size + 1);
@@ -246,34 +261,6 @@ static int64_t call_pipe(ResGuest *guest, const uint64_t *arguments) {
     return call_pipe2(guest, (uint64_t[]){arguments[0], 0});
 }
 
-/* Nothing ever has to wait. */
-static int64_t call_poll(ResGuest *guest, const uint64_t *arguments) {
-    int64_t ready = 0;
-    for (uint64_t i = 0; i < MIN(arguments[1], RES_DESCRIPTOR_COUNT); i++) {
-        struct pollfd entry;
-        res_guest_read(guest, arguments[0] + i * sizeof entry, &entry, sizeof entry);
-        entry.revents = (short)(entry.events & (POLLIN | POLLOUT));
-        res_guest_write(guest, arguments[0] + i * sizeof entry, &entry, sizeof entry);
-        ready += entry.revents != 0;
-    }
-    return ready;
-}
-
-static int64_t call_select(ResGuest *guest, const uint64_t *arguments) {
-    int64_t ready = 0;
-    for (uint64_t at = 0; at < MIN((uint32_t)arguments[0], RES_DESCRIPTOR_COUNT); at += 64) {
-        for (unsigned set = 1; set <= 2; set++)
-            ready +=
-                arguments[set]
-                    ? __builtin_popcountll(
-                          res_memory_load(guest->memory, arguments[set] + at / 8, sizeof at).value)
-                    : 0;
-        if (arguments[3])
-            res_guest_write(guest, arguments[3] + at / 8, &(uint64_t){0}, sizeof at);
-    }
-    return ready;
-}
-
 static int64_t call_socket(ResGuest *guest, G_GNUC_UNUSED const uint64_t *arguments) {
     ResFile *file = res_files_add(&guest->files, RES_FILE_NULL, "socket");
     return res_files_install(&guest->files, res_files_open(&guest->files, file, O_RDWR), 0,
@@ -311,10 +298,6 @@ const ResSystemCallRow res_file_calls[] = {
     {SYS_memfd_create, call_memfd_create},
     {SYS_pipe, call_pipe},
     {SYS_pipe2, call_pipe2},
-    {SYS_poll, call_poll},
-    {SYS_ppoll, call_poll},
-    {SYS_select, call_select},
-    {SYS_pselect6, call_select},
     {SYS_pwrite64, call_pwrite},
     {SYS_socket, call_socket},
     {SYS_connect, call_connect},

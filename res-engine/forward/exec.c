@@ -5,13 +5,7 @@
 #include <elf.h>
 #include <sys/mman.h>
 
-enum {
-    STACK_LIMIT = 8 << 20,
-    DEFAULT_FLOAT_CONTROL = 0x1f80,
-    WORD = 8,
-    MAX_STACK_TOP = 4 << 20,
-    MAX_KERNEL_PAGES = 8
-};
+enum { STACK_LIMIT = 8 << 20, WORD = 8, MAX_STACK_TOP = 4 << 20, MAX_KERNEL_PAGES = 8 };
 
 static uint64_t protection_of(const Elf64_Phdr *segment) {
     return (segment->p_flags & PF_R ? PROT_READ : 0) | (segment->p_flags & PF_W ? PROT_WRITE : 0);
@@ -98,17 +92,46 @@ static uint64_t find_count(const Top *top) {
     return 0;
 }
 
+/* Whether the piece of text at @address looks like a variable. */
+static bool is_assignment(const Top *top, uint64_t address) {
+    const char *text = text_at(top, address);
+    size_t length = strspn(text, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_");
+    return length && text[length] == '=';
+}
+
+/* Where the @wanted strings begin.  A program may have cut them into more pieces than that, and
+ * then those count that it still points to, and the latest others that look like variables. */
+static GArray *find_strings(const Top *top, uint64_t sp, uint64_t wanted) {
+    GArray *starts = g_array_new(false, false, sizeof(uint64_t));
+    for (uint64_t at = top->strings; at < top->program_name; at += strlen(text_at(top, at)) + 1)
+        g_array_append_val(starts, at);
+    if (starts->len <= wanted)
+        return starts;
+    g_autoptr(GHashTable) pointers = g_hash_table_new(NULL, NULL);
+    for (uint64_t at = sp + WORD; at < top->auxv; at += WORD)
+        g_hash_table_add(pointers, GSIZE_TO_POINTER(*word_at(top, at)));
+    for (unsigned spares_variables = 2; spares_variables-- > 0;) {
+        guint kept = 1, surplus = starts->len - (guint)wanted;
+        for (guint i = 1; i < starts->len; i++) {
+            uint64_t start = g_array_index(starts, uint64_t, i);
+            if (surplus && !g_hash_table_contains(pointers, GSIZE_TO_POINTER(start)) &&
+                !(spares_variables && is_assignment(top, start)))
+                surplus--;
+            else
+                g_array_index(starts, uint64_t, kept++) = start;
+        }
+        g_array_set_size(starts, kept);
+    }
+    return starts;
+}
+
 /* Programs permute and overwrite the pointers, but the strings stay in order. */
 static void restore_pointers(const Top *top, uint64_t sp) {
-    uint64_t count = *word_at(top, sp), slots = (top->auxv - sp) / WORD - 1, strings = 0;
-    for (uint64_t at = top->strings; at < top->program_name; at++)
-        strings += !*text_at(top, at);
-    uint64_t next = top->strings;
-    for (uint64_t slot = 0; strings + 2 == slots && slot < slots; slot++) {
-        bool ends_list = slot == count || slot + 1 == slots;
-        *word_at(top, sp + WORD * (slot + 1)) = ends_list ? 0 : next;
-        next += ends_list ? 0 : strlen(text_at(top, next)) + 1;
-    }
+    uint64_t count = *word_at(top, sp), slots = (top->auxv - sp) / WORD - 1;
+    g_autoptr(GArray) starts = find_strings(top, sp, slots - 2);
+    for (uint64_t slot = 0, next = 0; starts->len + 2 == slots && slot < slots; slot++)
+        *word_at(top, sp + WORD * (slot + 1)) =
+            slot == count || slot + 1 == slots ? 0 : g_array_index(starts, uint64_t, next++);
 }
 
 static void note_strings(ResGuest *guest, const Top *top, uint64_t sp) {
@@ -179,7 +202,7 @@ void res_guest_exec(ResGuest *guest) {
     const ResCore *core = guest->world->core;
     for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++)
         res_guest_set_register(
-            guest, slot, res_bits_exact(slot == RES_FLOAT_CONTROL ? DEFAULT_FLOAT_CONTROL : 0));
+            guest, slot, res_bits_exact(slot == RES_FLOAT_CONTROL ? RES_DEFAULT_FLOAT_CONTROL : 0));
     res_guest_set_register(guest, RES_RSP, res_bits_exact(set_up_stack(guest)));
     uint64_t program_end = 0, loader = 0;
     guest->registers->pc = load(guest, res_core_module(core, 0), &program_end);

@@ -22,11 +22,11 @@ ResFile *res_files_add(ResFiles *files, ResFileKind kind, const char *name) {
         [RES_FILE_REGULAR] = S_IFREG | 0644,  [RES_FILE_FOLDER] = S_IFDIR | 0755,
         [RES_FILE_PIPE] = S_IFIFO | 0600,     [RES_FILE_NULL] = S_IFCHR | 0666,
         [RES_FILE_TERMINAL] = S_IFCHR | 0620, [RES_FILE_RANDOM] = S_IFCHR | 0666,
-        [RES_FILE_ZERO] = S_IFCHR | 0666};
-    static const dev_t devices[] = {[RES_FILE_NULL] = 0x103,
-                                    [RES_FILE_TERMINAL] = 0x8800,
-                                    [RES_FILE_RANDOM] = 0x109,
-                                    [RES_FILE_ZERO] = 0x105};
+        [RES_FILE_ZERO] = S_IFCHR | 0666,     [RES_FILE_EPOLL] = 0600};
+    static const dev_t devices[G_N_ELEMENTS(modes)] = {[RES_FILE_NULL] = 0x103,
+                                                       [RES_FILE_TERMINAL] = 0x8800,
+                                                       [RES_FILE_RANDOM] = 0x109,
+                                                       [RES_FILE_ZERO] = 0x105};
     ResFile *file = g_new0(ResFile, 1);
     *file = (ResFile){.kind = kind, .name = g_strdup(name), .content = g_bytes_new(NULL, 0)};
     uint64_t marker = res_world_marker(g_str_hash(name));
@@ -46,7 +46,7 @@ ResFile *res_files_add(ResFiles *files, ResFileKind kind, const char *name) {
     return file;
 }
 
-static void set_content(ResFile *file, GBytes *content) {
+void res_file_set_content(ResFile *file, GBytes *content) {
     g_bytes_unref(file->content);
     file->content = content;
     if (file->kind == RES_FILE_REGULAR)
@@ -121,7 +121,7 @@ ResFile *res_files_open_host(ResFiles *files, const char *path) {
         return NULL;
     ResFile *file =
         res_files_add(files, S_ISDIR(status.st_mode) ? RES_FILE_FOLDER : RES_FILE_REGULAR, path);
-    set_content(file, content);
+    res_file_set_content(file, content);
     file->host = g_strdup(path);
     file->status = status;
     if (file->kind == RES_FILE_REGULAR)
@@ -181,8 +181,8 @@ static size_t choose_length(ResWorld *world, const char *bytes, size_t size) {
 static void fill_from_core(ResFiles *files, ResFile *file, size_t likely_size) {
     GBytes *earlier = g_hash_table_lookup(files->world->buffers, file->name);
     file->is_missing = true;
-    set_content(file, earlier ? g_bytes_ref(earlier)
-                              : g_bytes_new_take(g_malloc0(likely_size), likely_size));
+    res_file_set_content(file, earlier ? g_bytes_ref(earlier)
+                                       : g_bytes_new_take(g_malloc0(likely_size), likely_size));
 }
 
 void res_files_take_from_core(ResFiles *files, ResFile *file, ResRange buffer) {
@@ -197,7 +197,7 @@ void res_files_take_from_core(ResFiles *files, ResFile *file, ResRange buffer) {
         world->resized |= size != g_bytes_get_size(file->content);
         g_hash_table_insert(world->buffers, g_strdup(file->name), g_bytes_new_take(bytes, size));
     }
-    set_content(file, g_bytes_ref(g_hash_table_lookup(world->buffers, file->name)));
+    res_file_set_content(file, g_bytes_ref(g_hash_table_lookup(world->buffers, file->name)));
 }
 
 ResFile *res_files_add_missing(ResFiles *files, const char *name) {
@@ -219,7 +219,7 @@ static ResFile *add_stream(ResFiles *files, int descriptor) {
         kinds[MIN(files->world->choices[RES_CHOICE_STDIN + descriptor], 3U) ^ (given != NULL)],
         names[descriptor]);
     if (descriptor == 0 && file->kind != RES_FILE_NULL && given)
-        set_content(file, g_bytes_ref(given->content));
+        res_file_set_content(file, g_bytes_ref(given->content));
     else if (descriptor == 0 && file->kind != RES_FILE_NULL)
         fill_from_core(files, file, 0);
     return file;
@@ -340,7 +340,7 @@ bool res_file_write(ResFile *file, uint64_t offset, const void *bytes, size_t si
     if (offset > LARGEST_WRITTEN || size > LARGEST_WRITTEN - offset)
         return false;
     if (!bytes && !offset)
-        set_content(file, g_bytes_new(NULL, 0));
+        res_file_set_content(file, g_bytes_new(NULL, 0));
     if (g_bytes_get_size(file->content) > LARGEST_WRITTEN)
         return false;
     GByteArray *content = g_bytes_unref_to_array(g_steal_pointer(&file->content));
@@ -350,7 +350,7 @@ bool res_file_write(ResFile *file, uint64_t offset, const void *bytes, size_t si
         memset(content->data + old, 0, content->len - old);
     if (bytes && size)
         memcpy(content->data + offset, bytes, size);
-    set_content(file, g_byte_array_free_to_bytes(content));
+    res_file_set_content(file, g_byte_array_free_to_bytes(content));
     return true;
 }
 

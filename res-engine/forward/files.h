@@ -13,6 +13,7 @@ typedef enum {
     RES_FILE_TERMINAL,
     RES_FILE_RANDOM,
     RES_FILE_ZERO,
+    RES_FILE_EPOLL,
 } ResFileKind;
 
 typedef struct {
@@ -71,6 +72,8 @@ ResOpenFile *res_files_open(ResFiles *files, ResFile *file, int flags);
 /* Gives @open the first free descriptor from @least up, or returns minus an error number. */
 int64_t res_files_install(ResFiles *files, ResOpenFile *open, uint64_t least, int flags);
 
+/* Takes over @content. */
+void res_file_set_content(ResFile *file, GBytes *content);
 /* The bytes from @offset on. */
 const uint8_t *res_file_bytes(const ResFile *file, uint64_t offset, size_t *size);
 bool res_file_copy(const ResFile *file, uint64_t offset, void *to, size_t size);

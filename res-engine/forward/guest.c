@@ -146,6 +146,10 @@ void res_guest_forget(ResGuest *guest, ResRange range) {
     res_tape_range(&guest->tape, RES_FACT_FORGET_MEMORY, range);
 }
 
+bool res_guest_permits(const ResGuest *guest, ResRange range, bool writes) {
+    return range.start == range.end || res_memory_permits(guest->memory, range, writes);
+}
+
 void res_guest_read(ResGuest *guest, uint64_t address, void *bytes, size_t size) {
     g_autofree uint8_t *known = g_malloc(size);
     res_memory_read(guest->memory, address, size, bytes, known);

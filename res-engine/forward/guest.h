@@ -10,6 +10,9 @@
 
 enum { RES_SIGNAL_COUNT = 64, RES_GUEST_PAGE = 4096 };
 
+/* MXCSR, as a program and a signal's handler begin with it. */
+enum { RES_DEFAULT_FLOAT_CONTROL = 0x1f80 };
+
 /* The kernel aligns a large mapping so that it can have huge pages. */
 enum { RES_HUGE_PAGE = 2 << 20 };
 
@@ -107,6 +110,8 @@ void res_guest_die(ResGuest *guest, int signal);
 void res_guest_set_register(ResGuest *guest, unsigned slot, ResBits bits);
 void res_guest_write(ResGuest *guest, uint64_t address, const void *bytes, size_t size);
 void res_guest_forget(ResGuest *guest, ResRange range);
+/* Whether a system call can use @range, or fails with EFAULT. */
+bool res_guest_permits(const ResGuest *guest, ResRange range, bool writes);
 /* Unknown bits read as 0. */
 void res_guest_read(ResGuest *guest, uint64_t address, void *bytes, size_t size);
 /* The caller frees it. */
@@ -174,4 +179,4 @@ typedef struct {
 
 /* Each table ends with a row of zeros. */
 extern const ResSystemCallRow res_memory_calls[], res_file_calls[], res_path_calls[],
-    res_signal_calls[], res_process_calls[];
+    res_event_calls[], res_signal_calls[], res_process_calls[];

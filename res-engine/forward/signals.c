@@ -19,12 +19,7 @@ enum {
     SAVED = CONTEXT + offsetof(ucontext_t, uc_mcontext.gregs),
     MASK = CONTEXT + offsetof(ucontext_t, uc_sigmask)
 };
-enum {
-    FLOAT_ALIGNMENT = 64,
-    FLOAT_TRAILER = 4,
-    STACK_ALIGNMENT = 16,
-    DEFAULT_FLOAT_CONTROL = 0x1f80
-};
+enum { FLOAT_ALIGNMENT = 64, FLOAT_TRAILER = 4, STACK_ALIGNMENT = 16 };
 
 static const int saved_as[RES_GENERAL_COUNT] = {
     REG_RAX, REG_RBX, REG_RCX, REG_RDX, REG_RSI, REG_RDI, REG_RBP, REG_RSP,
@@ -105,7 +100,7 @@ static void deliver(ResGuest *guest, const siginfo_t *info) {
                                   {RES_RSI, frame + INFO},
                                   {RES_RDX, frame + CONTEXT},
                                   {RES_DF, 0},
-                                  {RES_FLOAT_CONTROL, DEFAULT_FLOAT_CONTROL}};
+                                  {RES_FLOAT_CONTROL, RES_DEFAULT_FLOAT_CONTROL}};
     for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
         res_guest_set_register(guest, (unsigned)values[i][0], res_bits_exact(values[i][1]));
     for (unsigned slot = RES_MASK0; slot < RES_REGISTER_COUNT; slot++)
