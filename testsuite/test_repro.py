@@ -11,6 +11,7 @@ import pytest
 
 from crashes import PROGRAMS, Crash, dump_core, make_crash
 from deadlocks import dump_asleep, make_deadlock
+from playbacks import play
 
 SAMPLES = Path(__file__).parent / "samples"
 ORDERS = "width 0\ndraw\n"
@@ -19,14 +20,6 @@ ORDERS = "width 0\ndraw\n"
 def build(name, program, *flags):
     subprocess.run(["gcc", "-g", "-pthread", *flags, "-o", program, PROGRAMS / name], check=True)
     return program
-
-
-def play(folder, *arguments, typed=""):
-    """The status is as a shell shows it."""
-    done = subprocess.run(["sh", "-c", 'ulimit -c 0; "$@"; exit', "sh", folder / "run", *arguments],
-                          input=typed, capture_output=True, text=True, errors="surrogateescape",
-                          timeout=120)
-    return done.returncode, done.stdout + done.stderr
 
 
 @pytest.fixture

@@ -33,7 +33,8 @@ static char *describe_crash(const ResCrash *crash) {
 
 /* NULL for one that is not worth a line: a folder, or a string that is as in the core. */
 static char *input_name(const ResPlannedInput *input) {
-    if (input->kind == RES_INPUT_FOLDER || (!input->name && input->content.source == RES_FROM_CORE))
+    if (input->kind == RES_INPUT_FOLDER || input->kind == RES_INPUT_LISTING ||
+        (!input->name && input->content.source == RES_FROM_CORE))
         return NULL;
     return input->name
                ? res_escape(input->name)
@@ -63,7 +64,8 @@ static json_t *found_json(const ResReproduction *reproduction) {
                                             "source", source_names[input->content.source]));
     }
 
-    return json_pack("{s:o, s:o, s:o, s:i, s:b, s:b}", "inputs", rows, "outside_files",
+    return json_pack("{s:o, s:b, s:o, s:o, s:i, s:b, s:b}", "inputs", rows, "pipe",
+                     res_plan_pipes_stdin(reproduction), "outside_files",
                      names_json(res_plan_outside_files(reproduction)), "outside_writes",
                      names_json(res_plan_outside_writes(reproduction)), "stints",
                      res_plan_stints(reproduction), "needs_luck", reproduction->needs_luck,
@@ -104,8 +106,11 @@ static void print_inputs(FILE *out, const ResReproduction *reproduction) {
         if (!name || count++ >= MOST_LISTED)
             continue;
         size_t size = g_bytes_get_size(input->content.bytes);
-        fprintf(out, "%-12s%s: %s byte%s, %s\n", count == 1 ? "Inputs:" : "", name,
-                res_count_text(size).text, res_plural(size), source_words[input->content.source]);
+        fprintf(out, "%-12s%s: %s byte%s, %s%s\n", count == 1 ? "Inputs:" : "", name,
+                res_count_text(size).text, res_plural(size), source_words[input->content.source],
+                input->kind == RES_INPUT_STDIN && res_plan_pipes_stdin(reproduction)
+                    ? ", through a pipe"
+                    : "");
     }
     if (count > MOST_LISTED)
         fprintf(out, "%-12sand %u more\n", "", count - MOST_LISTED);

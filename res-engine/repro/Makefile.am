@@ -3,6 +3,8 @@ libengine_la_SOURCES += \
 	%D%/agenda.c \
 	%D%/agenda.h \
 	%D%/clock.c \
+	%D%/comparisons.c \
+	%D%/corpus.c \
 	%D%/crash.c \
 	%D%/crash.h \
 	%D%/feed.c \
@@ -13,9 +15,13 @@ libengine_la_SOURCES += \
 	%D%/guide.h \
 	%D%/hunt.c \
 	%D%/hunt.h \
+	%D%/likeness.c \
+	%D%/listing.c \
+	%D%/listing.h \
 	%D%/model.c \
 	%D%/mutations.c \
 	%D%/orders.c \
+	%D%/outside.c \
 	%D%/plan.c \
 	%D%/polish.c \
 	%D%/races.c \
@@ -26,8 +32,11 @@ libengine_la_SOURCES += \
 	%D%/scenario.h \
 	%D%/seeds.c \
 	%D%/seeds.h \
+	%D%/self.c \
 	%D%/shadow.c \
 	%D%/shadow.h \
+	%D%/shorten.c \
+	%D%/shorten.h \
 	%D%/solve.c \
 	%D%/solve.h \
 	%D%/sowing.c \
@@ -36,10 +45,15 @@ libengine_la_SOURCES += \
 	%D%/steering.c \
 	%D%/stints.c \
 	%D%/strings.c \
+	%D%/substitutions.c \
 	%D%/taint.c \
 	%D%/tally.h \
+	%D%/traces.c \
 	%D%/transplant.c \
+	%D%/variants.c \
 	%D%/verdict.c \
+	%D%/words.c \
+	%D%/words.h \
 	res-engine/analysis/reproduction.c \
 	res-engine/analysis/reproduction.h
 

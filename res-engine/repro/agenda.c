@@ -38,17 +38,24 @@ static ResTask pop(ResTask *heap, uint32_t count) {
     return first;
 }
 
+/* A long task waits until the other queues have had as much time as it will take. */
+static int64_t time_after_next(const ResAgenda *agenda, ResQueue queue) {
+    return agenda->spent[queue] + agenda->heaps[queue].items[0].duration;
+}
+
 bool res_agenda_take(ResAgenda *agenda, ResQueue *queue, ResTask *task) {
     *queue = RES_QUEUE_COUNT;
     for (ResQueue other = 0; other < RES_QUEUE_COUNT && *queue != RES_QUEUE_URGENT; other++)
         if (agenda->heaps[other].count &&
-            (*queue == RES_QUEUE_COUNT || agenda->spent[other] < agenda->spent[*queue]))
+            (*queue == RES_QUEUE_COUNT ||
+             time_after_next(agenda, other) < time_after_next(agenda, *queue)))
             *queue = other;
     if (*queue == RES_QUEUE_COUNT)
         return false;
     /* A queue saves up no time while it is empty. */
     for (ResQueue other = 0; other < RES_QUEUE_COUNT && *queue != RES_QUEUE_URGENT; other++)
-        agenda->spent[other] = MAX(agenda->spent[other], agenda->spent[*queue]);
+        if (!agenda->heaps[other].count)
+            agenda->spent[other] = MAX(agenda->spent[other], agenda->spent[*queue]);
     *task = pop(agenda->heaps[*queue].items, --agenda->heaps[*queue].count);
     return true;
 }

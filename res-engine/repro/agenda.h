@@ -8,6 +8,9 @@ typedef enum {
     RES_QUEUE_SEEDS,
     RES_QUEUE_CLIMB,   /* changes to the closest run */
     RES_QUEUE_EXPLORE, /* changes to any run, by how new they are */
+    RES_QUEUE_SOLVE,   /* flips that are slow and seldom succeed */
+    RES_QUEUE_SUBSTITUTE,
+    RES_QUEUE_TRIM,
     RES_QUEUE_MUTATE,
     RES_QUEUE_ORDERS,
     RES_QUEUE_LONG,
@@ -16,10 +19,12 @@ typedef enum {
 
 typedef enum {
     RES_TASK_RUN,
-    RES_TASK_TRACE,  /* a run that follows its inputs */
-    RES_TASK_FLIP,   /* decision .index */
-    RES_TASK_STEER,  /* in the manner .value */
-    RES_TASK_RESIZE, /* input .index, to .value bytes */
+    RES_TASK_TRACE,      /* a run that follows its inputs */
+    RES_TASK_FLIP,       /* decision .index */
+    RES_TASK_STEER,      /* in the manner .value */
+    RES_TASK_RESIZE,     /* input .index, to .value bytes */
+    RES_TASK_SUBSTITUTE, /* from comparison .index on; without a limit on tries, if .value */
+    RES_TASK_TRIM,       /* input .index */
     RES_TASK_MUTATE,
     RES_TASK_SURVEY, /* for racing accesses */
     RES_TASK_DETOUR, /* at chance .index, to thread .value; none if the index is UINT32_MAX */
@@ -34,6 +39,9 @@ typedef struct {
      */
     uint32_t cost, distance, run;
     uint32_t surcharge; /* the part of the cost that is worked out again when its turn comes */
+    uint32_t duration;  /* about how many microseconds it takes, if that may be long */
+    bool is_thorough;   /* a flip that has failed without Z3 */
+    bool is_repair;     /* a flip that undoes the harm of another */
     bool is_longer;     /* it repeats a run that reached its limit */
 } ResTask;
 

@@ -1,4 +1,5 @@
 /* Finds what a run takes from outside, and gives it what the scenario has for that. */
+#include "repro/listing.h"
 #include "repro/replica.h"
 
 #include <fcntl.h>
@@ -50,6 +51,42 @@ void res_replica_find_inputs(ResReplica *replica) {
     res_replica_add_strings(replica);
 }
 
+/* Whether a folder that the run has made up has a file of this @name. */
+static bool is_listed(const ResReplica *replica, const char *name) {
+    g_autofree char *folder = g_path_get_dirname(name);
+    g_autofree char *base = g_path_get_basename(name);
+    for (uint32_t i = 0; i < replica->uses.count; i++) {
+        const ResInputUse *use = &replica->uses.items[i];
+        const ResInput *input = res_stage_input(replica->stage, use->input);
+        if (input->kind != RES_INPUT_LISTING || !use->file || !g_str_equal(input->name, folder))
+            continue;
+        g_autoptr(GPtrArray) names = res_listing_names(
+            res_scenario_content(replica->scenario, replica->stage->inputs, use->input).bytes);
+        return g_ptr_array_find_with_equal_func(names, base, g_str_equal, NULL);
+    }
+    return false;
+}
+
+/* NULL if the scenario has no such file. */
+static ResFile *make_file(ResReplica *replica, uint32_t number) {
+    const ResInput *input = res_stage_input(replica->stage, number);
+    GBytes *bytes = res_scenario_content(replica->scenario, replica->stage->inputs, number).bytes;
+    ResFiles *files = &replica->guest->files;
+    if (!bytes)
+        return is_listed(replica, input->name) ? res_files_add(files, RES_FILE_REGULAR, input->name)
+                                               : NULL;
+    bool is_folder = input->kind == RES_INPUT_LISTING;
+    ResFile *file =
+        number ? res_files_add(files, is_folder ? RES_FILE_FOLDER : RES_FILE_REGULAR, input->name)
+               : standard_input(replica);
+    if (!number && replica->scenario->pipes_stdin) {
+        file->kind = RES_FILE_PIPE;
+        file->status.st_mode = S_IFIFO | S_IRUSR | S_IWUSR;
+    }
+    res_file_set_content(file, is_folder ? res_listing_entries(bytes) : g_bytes_ref(bytes));
+    return file;
+}
+
 /* NULL if the replica pauses instead. */
 static ResInputUse *use_input(ResReplica *replica, uint32_t input) {
     for (uint32_t i = 0; i < replica->uses.count; i++)
@@ -59,16 +96,7 @@ static ResInputUse *use_input(ResReplica *replica, uint32_t input) {
         replica->ending = RES_ENDING_PAUSE;
         return NULL;
     }
-    GBytes *bytes = res_scenario_content(replica->scenario, replica->stage->inputs, input).bytes;
-    ResFile *file = !input  ? standard_input(replica)
-                    : bytes ? res_files_add(&replica->guest->files, RES_FILE_REGULAR,
-                                            res_stage_input(replica->stage, input)->name)
-                            : NULL;
-    if (file) {
-        g_bytes_unref(file->content);
-        file->content = g_bytes_ref(bytes);
-        file->status.st_size = (off_t)g_bytes_get_size(bytes);
-    }
+    ResFile *file = make_file(replica, input);
     RES_PUSH(replica->uses) = (ResInputUse){.input = input, .file = file};
     return &RES_LAST(replica->uses);
 }
@@ -95,53 +123,18 @@ static uint32_t find_input(ResStage *stage, const char *name) {
                                                  .first = read_given(stage, name)});
 }
 
-/* The argument that is @name, or that ends in it after an equals sign; or NULL. */
-static ResInput *find_argument(const ResStage *stage, const char *name, size_t *offset) {
-    for (uint32_t i = 2; i < stage->inputs->len; i++) {
-        ResInput *input = res_stage_input(stage, i);
-        if (input->kind != RES_INPUT_ARGUMENT)
-            continue;
-        size_t size;
-        const char *text = g_bytes_get_data(input->first.bytes, &size);
-        size = size ? strnlen(text, size) : 0;
-        *offset = size - strlen(name);
-        if (strlen(name) <= size && !strncmp(text + *offset, name, strlen(name)) &&
-            (!*offset || text[*offset - 1] == '='))
-            return input;
-    }
-    return NULL;
-}
-
-/* The playback is not to need a file outside its folder, nor to overwrite one. */
-static void relocate(ResReplica *replica, ResInput *argument, size_t offset, const char *name) {
-    g_autofree char *base = g_path_get_basename(name);
-    size_t size = g_bytes_get_size(argument->first.bytes), other;
-    if (strlen(base) >= strlen(name) || *base == '.' || *base == '/')
+static void take_as_folder(ResReplica *replica, const char *name) {
+    uint32_t known = replica->stage->inputs->len;
+    if (known > MOST_INPUTS)
         return;
-    uint8_t *bytes = res_bytes_resize(argument->first.bytes, size);
-    memset(bytes + offset, 0, size - offset);
-    bool is_taken = find_argument(replica->stage, base, &other) || *base == '-';
-    g_autofree char *moved = is_taken ? g_strdelimit(g_strdup(name), "/", '_') : g_strdup(base);
-    g_strlcpy((char *)bytes + offset, moved, size - offset + 1);
-    g_bytes_unref(argument->first.bytes);
-    argument->first.bytes = g_bytes_new_take(bytes, size);
-    res_guest_begin_again(replica->guest);
-}
-
-static void use_outside_name(ResReplica *replica, const char *name, int flags, bool opens) {
-    g_autofree char *host = res_files_host_path(&replica->guest->files, name);
-    size_t offset;
-    ResInput *argument = find_argument(replica->stage, name, &offset);
-    bool is_missing = host && !g_file_test(host, G_FILE_TEST_EXISTS);
-    if (argument)
-        argument->is_name = true;
-    if (argument && host && (is_missing || flags & O_ACCMODE))
-        relocate(replica, argument, offset, name);
-    /* The runtime libraries look for many files that are seldom there. */
-    if (is_missing && opens && !(flags & (O_CREAT | O_CLOEXEC))) {
-        g_free(replica->missed);
-        replica->missed = g_strdup(name);
-    }
+    uint32_t number = find_input(replica->stage, name);
+    ResInput *input = res_stage_input(replica->stage, number);
+    if (input->kind != RES_INPUT_FILE || input->first.bytes)
+        return;
+    input->kind = RES_INPUT_LISTING;
+    /* Runs so far have had a file there. */
+    if (number < known)
+        res_guest_begin_again(replica->guest);
 }
 
 static ResInputUse *use_name(ResReplica *replica, const char *name, int flags, bool opens) {
@@ -149,20 +142,21 @@ static ResInputUse *use_name(ResReplica *replica, const char *name, int flags, b
     GHashTable *written = replica->guest->files.written;
     if (g_str_equal(name, "/dev/stdin"))
         return use_input(replica, 0);
+    if (res_replica_describe_itself(replica, name))
+        return NULL;
     g_autofree char *path = g_canonicalize_filename(name, stage->options.folder);
     g_autofree char *inside = g_strconcat(stage->options.folder, "/", NULL);
     if (!g_str_has_prefix(path, inside)) {
-        use_outside_name(replica, name, flags, opens);
+        res_replica_use_outside(replica, name, flags, opens);
         return NULL;
     }
     const char *relative = path + strlen(inside);
-    size_t offset;
-    ResInput *argument = find_argument(stage, name, &offset);
-    if (argument)
-        argument->is_name = true;
+    res_stage_note_name(stage, name);
     if (flags & O_ACCMODE &&
         !g_ptr_array_find_with_equal_func(replica->outputs, relative, g_str_equal, NULL))
         g_ptr_array_add(replica->outputs, g_strdup(relative));
+    if ((flags & O_TMPFILE) == O_DIRECTORY)
+        take_as_folder(replica, relative);
     if (g_hash_table_contains(written, name) || flags & O_TRUNC || stage->inputs->len > MOST_INPUTS)
         return NULL;
     ResInputUse *use = use_input(replica, find_input(stage, relative));
@@ -174,8 +168,10 @@ static ResInputUse *use_name(ResReplica *replica, const char *name, int flags, b
 /* The input that a system call is about; or NULL. */
 static ResInputUse *find_use(ResReplica *replica, uint64_t number, const uint64_t *arguments) {
     if (number == SYS_read || number == SYS_readv || number == SYS_pread64 || number == SYS_fstat ||
-        number == SYS_lseek)
+        number == SYS_lseek || number == SYS_getdents64)
         return use_descriptor(replica, arguments[0]);
+    if (number == SYS_epoll_ctl)
+        return use_descriptor(replica, arguments[2]);
     if (number == SYS_mmap)
         return arguments[3] & MAP_ANONYMOUS ? NULL : use_descriptor(replica, arguments[4]);
     for (const PathCall *call = path_calls; call < path_calls + G_N_ELEMENTS(path_calls); call++) {
@@ -186,7 +182,10 @@ static ResInputUse *find_use(ResReplica *replica, uint64_t number, const uint64_
                               arguments[call->name]);
         if (!*name)
             return call->folder < 0 ? NULL : use_descriptor(replica, arguments[0]);
-        return use_name(replica, name, call->flags < 0 ? 0 : (int)arguments[call->flags],
+        return use_name(replica, name,
+                        call->flags >= 0      ? (int)arguments[call->flags]
+                        : number == SYS_chdir ? O_DIRECTORY
+                                              : 0,
                         call->flags >= 0);
     }
     return NULL;
@@ -225,7 +224,7 @@ void res_replica_feed(ResReplica *replica, uint64_t number, const uint64_t *argu
     if (replica->ending || guest->over)
         return;
     const ResOpenFile *read = number == SYS_read ? res_files_at(&guest->files, arguments[0]) : NULL;
-    if (read && read->file->kind == RES_FILE_PIPE && replica->actors.count > 1 &&
+    if (read && !use && read->file->kind == RES_FILE_PIPE && replica->actors.count > 1 &&
         read->offset >= g_bytes_get_size(read->file->content)) {
         res_guest_give_up(guest, "it waited on a pipe, which RES cannot emulate");
         return;

@@ -10,41 +10,10 @@ enum { SEEN_COST = 2, STALE_COST = 3, VALUE_COST = 1, RUNTIME_COST = 3, HOPELESS
 /* With more decisions than this, a run is slower to change, and costs more. */
 enum { SHORT_TRACE = 512 };
 
+/* So many of the first tries at a new way may ignore the path that led there. */
+enum { TRIES_ALONE = 4 };
+
 enum { MOST_VALUES = 48, MOST_FLIPS = 1 << 13, FIRST_SIZE = 64, GROWTH = 4 };
-
-static void keep_trace(ResHunt *hunt, ResKeptTrace trace) {
-    ResKeptTrace *oldest = &hunt->traces[RES_KEPT_TRACES - 1];
-    g_clear_pointer(&oldest->shadow, res_shadow_free);
-    g_clear_pointer(&oldest->scenario, res_scenario_unref);
-    memmove(hunt->traces + 1, hunt->traces, (RES_KEPT_TRACES - 1) * sizeof trace);
-    hunt->traces[0] = trace;
-}
-
-void res_hunt_drop_traces(ResHunt *hunt) {
-    for (unsigned i = 0; i < RES_KEPT_TRACES; i++)
-        keep_trace(hunt, (ResKeptTrace){0});
-}
-
-static void keep_trace_of(ResHunt *hunt, ResReplica *replica) {
-    keep_trace(hunt, (ResKeptTrace){res_scenario_ref(replica->scenario),
-                                    g_steal_pointer(&replica->shadow)});
-}
-
-static const ResShadow *find_trace(ResHunt *hunt, ResScenario *scenario) {
-    for (unsigned i = 0; i < RES_KEPT_TRACES; i++) {
-        ResKeptTrace trace = hunt->traces[i];
-        if (trace.scenario != scenario)
-            continue;
-        memmove(hunt->traces + 1, hunt->traces, i * sizeof trace);
-        hunt->traces[0] = trace;
-        return trace.shadow;
-    }
-    g_autoptr(ResReplica) replica = res_hunt_start(hunt, scenario, true);
-    res_replica_run(replica);
-    g_array_unref(res_seeds_imitate(replica));
-    keep_trace_of(hunt, replica);
-    return hunt->traces[0].shadow;
-}
 
 void res_hunt_set_size(const ResHunt *hunt, ResScenario *scenario, uint32_t input, size_t size) {
     GBytes *old = res_scenario_content(scenario, hunt->stage->inputs, input).bytes;
@@ -111,6 +80,12 @@ static bool note_decisions(ResHunt *hunt, const ResShadow *shadow) {
         else if (decision->kind == RES_DECISION_VALUE)
             is_new |= note_value(hunt, site, res_node(&shadow->formula, decision->node)->value);
     }
+    for (uint32_t i = 0; i < shadow->numbers.count; i++) {
+        const ResNumberComparison *comparison = &shadow->numbers.items[i];
+        if (res_node(&shadow->formula, comparison->node)->value ==
+            res_node(&shadow->formula, comparison->other)->value)
+            is_new |= g_hash_table_add(hunt->seen, GSIZE_TO_POINTER(comparison->key));
+    }
     return is_new;
 }
 
@@ -120,6 +95,7 @@ uint32_t res_hunt_flip_surcharge(const ResHunt *hunt, const ResTask *task) {
 }
 
 static void suggest(ResHunt *hunt, ResTask task, const ResNews *news, bool was_suggested) {
+    task.duration = news->trace_duration;
     task.surcharge = res_hunt_flip_surcharge(hunt, &task);
     if (news->is_best && task.distance < RES_UNREACHABLE)
         res_agenda_add(&hunt->agenda, RES_QUEUE_CLIMB, task);
@@ -149,6 +125,7 @@ void res_hunt_suggest_flips(ResHunt *hunt, ResReplica *replica, ResNews *news) {
     news->is_new |= note_decisions(hunt, shadow);
     g_autoptr(GHashTable) times = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) repeats = g_hash_table_new(NULL, NULL);
+    uint32_t bulk = 2 * res_magnitude(shadow->decisions.count / SHORT_TRACE);
     uint32_t first = news->task->kind == RES_TASK_FLIP ? news->task->index + 1 : 0;
     for (uint32_t i = 0; i < MIN(shadow->decisions.count, first + MOST_FLIPS); i++) {
         const ResDecision *decision = &shadow->decisions.items[i];
@@ -156,8 +133,7 @@ void res_hunt_suggest_flips(ResHunt *hunt, ResReplica *replica, ResNews *news) {
                            ? key_of(decision->site, res_count_of(times, decision->site) + 1)
                            : res_mix(decision->site, decision->kind);
         res_count_up(times, decision->taken_site);
-        uint32_t cost = res_magnitude(shadow->decisions.count / SHORT_TRACE) +
-                        res_magnitude(res_count_up(repeats, key) - 1) +
+        uint32_t cost = bulk + res_magnitude(res_count_up(repeats, key) - 1) +
                         (decision->kind == RES_DECISION_VALUE) * VALUE_COST +
                         (decision->is_in_runtime &&
                          res_node(&shadow->formula, decision->node)->symbol == RES_MANY_SYMBOLS) *
@@ -168,7 +144,14 @@ void res_hunt_suggest_flips(ResHunt *hunt, ResReplica *replica, ResNews *news) {
                           .distance = decision->distance, .run = replica->number},
                 news, i < first);
     }
-    keep_trace_of(hunt, replica);
+    bool matters = news->is_best || news->is_notable || news->task->kind == RES_TASK_TRACE;
+    if (shadow->words.count + shadow->numbers.count && news->is_new)
+        res_agenda_add(&hunt->agenda, RES_QUEUE_SUBSTITUTE,
+                       (ResTask){RES_TASK_SUBSTITUTE, replica->scenario,
+                                 .value = news->is_best || news->is_notable,
+                                 .cost = bulk + !matters, .duration = news->trace_duration,
+                                 .distance = news->nearness, .run = replica->number});
+    res_hunt_keep_trace(hunt, replica->scenario, g_steal_pointer(&replica->shadow));
 }
 
 void res_hunt_suggest_sizes(ResHunt *hunt, const ResReplica *replica, const ResNews *news) {
@@ -210,41 +193,80 @@ static GArray *solve_for_new_value(ResHunt *hunt, const ResTask *task, ResFlip f
     if (changes && task->value < MOST_VALUES) {
         ResTask again = *task;
         again.value++;
-        res_agenda_add(&hunt->agenda, RES_QUEUE_EXPLORE, again);
+        res_agenda_add(&hunt->agenda, task->is_thorough ? RES_QUEUE_SOLVE : RES_QUEUE_EXPLORE,
+                       again);
     }
     return changes;
 }
 
+/* A flip that ignored the path may have broken an earlier check, such as a checksum.  This finds
+ * the first branch at which @child has left the @ways that its parent took, and flips that back. */
+static void repair(ResHunt *hunt, ResScenario *child, GHashTable *ways) {
+    const ResShadow *shadow = res_hunt_keep_trace(hunt, child, res_hunt_take_trace(hunt, child));
+    for (uint32_t i = 0; i < shadow->decisions.count; i++) {
+        const ResDecision *decision = &shadow->decisions.items[i];
+        if (decision->kind == RES_DECISION_BRANCH && !decision->is_in_runtime &&
+            g_hash_table_contains(ways, GSIZE_TO_POINTER(decision->site)) &&
+            !g_hash_table_contains(ways, GSIZE_TO_POINTER(decision->taken_site))) {
+            res_hunt_flip(hunt, &(ResTask){RES_TASK_FLIP, child, i, .is_repair = true});
+            return;
+        }
+    }
+}
+
+/* The path so far may be stricter than it need be, as where it fixed an address. */
+static void flip_alone(ResHunt *hunt, const ResTask *task, ResFlip flip) {
+    flip.count = 0;
+    g_autoptr(GArray) changes = res_flip_solve(hunt->finder, &flip);
+    if (!changes)
+        return;
+    g_autoptr(GHashTable) ways = g_hash_table_new(NULL, NULL);
+    for (uint32_t i = 0; i < task->index; i++)
+        g_hash_table_add(ways, GSIZE_TO_POINTER(flip.before[i].taken_site));
+    bool repairs = !flip.before[task->index].is_in_runtime && !task->is_repair;
+    g_autoptr(ResScenario) scenario = res_hunt_apply(hunt, task->scenario, flip.formula, changes);
+    res_hunt_try(hunt, scenario, true, &(ResTask){0});
+    if (repairs && !res_hunt_is_over(hunt))
+        repair(hunt, scenario, ways);
+}
+
 void res_hunt_flip(ResHunt *hunt, const ResTask *task) {
-    uint64_t hash =
-        res_mix(res_mix(res_scenario_hash(task->scenario), task->index + 2), task->value);
+    uint64_t hash = res_mix(res_mix(res_scenario_hash(task->scenario), task->index + 2),
+                            2 * task->value + task->is_thorough);
     if (!g_hash_table_add(hunt->done, GSIZE_TO_POINTER(hash)))
         return;
-    res_count_up(hunt->tried, task->key);
-    const ResShadow *shadow = find_trace(hunt, task->scenario);
+    uint32_t tries = res_count_up(hunt->tried, task->key);
+    const ResShadow *shadow =
+        res_hunt_keep_trace(hunt, task->scenario, res_hunt_take_trace(hunt, task->scenario));
     if (task->index >= shadow->decisions.count)
         return;
     const ResDecision *decision = &shadow->decisions.items[task->index];
+    const ResFormulaNode *node = res_node(&shadow->formula, decision->node);
     ResFlip flip = {&shadow->formula,
                     shadow->decisions.items,
                     task->index,
                     decision->node,
-                    &res_node(&shadow->formula, decision->node)->value,
+                    &node->value,
                     1,
-                    false};
+                    .is_quick = !task->is_thorough &&
+                                (decision->is_in_runtime || node->symbol != RES_MANY_SYMBOLS)};
     g_autoptr(GArray) changes = decision->kind == RES_DECISION_VALUE
                                     ? solve_for_new_value(hunt, task, flip, decision->site)
                                     : NULL;
     if (!changes && !task->value)
         changes = res_flip_solve(hunt->finder, &flip);
-    /* The path so far may be stricter than it need be, as where it fixed an address. */
-    if (!changes && decision->kind != RES_DECISION_VALUE && !task->surcharge) {
-        flip.count = 0;
-        changes = res_flip_solve(hunt->finder, &flip);
-    }
-    if (!changes)
+    if (changes) {
+        g_autoptr(ResScenario) scenario =
+            res_hunt_apply(hunt, task->scenario, &shadow->formula, changes);
+        res_hunt_try(hunt, scenario, true, task->is_repair ? &(ResTask){0} : task);
         return;
-    g_autoptr(ResScenario) scenario =
-        res_hunt_apply(hunt, task->scenario, &shadow->formula, changes);
-    res_hunt_try(hunt, scenario, true, flip.count == task->index ? task : &(ResTask){0});
+    }
+    if (flip.is_quick) {
+        ResTask thorough = *task;
+        thorough.is_thorough = true;
+        res_agenda_add(&hunt->agenda, RES_QUEUE_SOLVE, thorough);
+    }
+    if (decision->kind != RES_DECISION_VALUE && tries <= TRIES_ALONE &&
+        !g_hash_table_contains(hunt->seen, GSIZE_TO_POINTER(task->key)))
+        flip_alone(hunt, task, flip);
 }

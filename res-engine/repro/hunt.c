@@ -8,6 +8,9 @@
 static const double SUFFIX_SHARE = 0.1, SUFFIX_SECONDS = 5;
 enum { SUFFIX_STEPS = 20000 };
 
+/* For this last share of the time, files outside the folder are inputs like any other. */
+static const double INSIDE_SHARE = 0.3;
+
 /* A suffix is worth following branch by branch if it is this long, or begins with main. */
 enum { FOLLOWED_STEPS = 1000 };
 
@@ -71,21 +74,34 @@ void res_hunt_run(ResHunt *hunt, ResReplica *replica) {
 /* Says whether @replica is the closest yet, or as close as that. */
 static int compare_with_best(ResHunt *hunt, ResReplica *replica, ResCloseness *closeness) {
     const ResCloseness *best = &hunt->best;
-    *closeness = (ResCloseness){.suffix_missed = UINT32_MAX - replica->suffix_legs};
     for (unsigned goal = 0; goal < MIN(hunt->stage->crash->stacks.count, RES_MOST_GOALS); goal++)
         closeness->nearness += replica->nearness[goal];
     if (closeness->nearness != best->nearness)
         return closeness->nearness < best->nearness ? -1 : 1;
     if (closeness->suffix_missed != best->suffix_missed)
         return closeness->suffix_missed < best->suffix_missed ? -1 : 1;
+    if (closeness->globals != best->globals)
+        return closeness->globals < best->globals ? -1 : 1;
     closeness->difference = res_replica_difference(replica);
     return (closeness->difference > best->difference) - (closeness->difference < best->difference);
 }
 
+/* Whether it makes many runs, of which few are any good. */
+static bool is_guess(const ResTask *task) {
+    return task->kind == RES_TASK_MUTATE || task->kind == RES_TASK_TRIM ||
+           task->kind == RES_TASK_SUBSTITUTE;
+}
+
+/* Whether it is deep in the recursion that overflowed. */
+static bool is_overflowing(const ResReplica *replica, const ResNews *news) {
+    enum { DEEP = 256 };
+    return replica->stage->crash->is_overflow && !news->nearness &&
+           res_replica_actor(replica)->calls.count > DEEP;
+}
+
 static void suggest_longer(ResHunt *hunt, const ResReplica *replica, const ResNews *news) {
     const ResTask *task = news->task;
-    if (replica->scenario->effort == MOST_EFFORT ||
-        (task->kind == RES_TASK_MUTATE && !news->is_new) ||
+    if (replica->scenario->effort == MOST_EFFORT || (is_guess(task) && !news->is_new) ||
         (replica->scenario->pace == RES_PACE_BRISK && replica->chances.count > MOST_BRISK_CHANCES))
         return;
     /* A run keeps its place among the long ones, and falls back as it grows. */
@@ -94,8 +110,9 @@ static void suggest_longer(ResHunt *hunt, const ResReplica *replica, const ResNe
     g_autoptr(ResScenario) longer = res_scenario_new(replica->scenario);
     longer->effort++;
     /* The run with the inputs as they were given comes before any guess at them. */
-    bool is_first = !longer->contents.count && !longer->varies_strings &&
-                    replica->actors.count == 1 && longer->effort <= URGENT_EFFORT;
+    bool is_first =
+        replica->actors.count == 1 && longer->effort <= URGENT_EFFORT &&
+        ((!longer->contents.count && !longer->varies_strings) || is_overflowing(replica, news));
     res_agenda_add(&hunt->agenda, is_first ? RES_QUEUE_URGENT : RES_QUEUE_LONG,
                    (ResTask){task->kind == RES_TASK_DETOUR ? RES_TASK_DETOUR : RES_TASK_RUN, longer,
                              UINT32_MAX, .cost = is_first ? 0 : cost,
@@ -103,8 +120,18 @@ static void suggest_longer(ResHunt *hunt, const ResReplica *replica, const ResNe
                              .is_longer = true});
 }
 
-static void suggest_tasks(ResHunt *hunt, ResReplica *replica, const ResTask *task) {
-    ResCloseness closeness;
+/* A traced step takes about a microsecond, and only so many steps are traced. */
+static uint32_t estimate_trace(const ResReplica *replica) {
+    return replica->shadow
+               ? replica->shadow_steps
+               : (uint32_t)MIN(replica->steps - replica->first_step, RES_MOST_SHADOW_STEPS);
+}
+
+/* Returns the run's footprint. */
+static uint64_t suggest_tasks(ResHunt *hunt, ResReplica *replica, const ResTask *task) {
+    ResLikeness likeness = res_replica_compare_globals(replica, hunt->has_agreed);
+    ResCloseness closeness = {.suffix_missed = UINT32_MAX - replica->suffix_legs,
+                              .globals = likeness.differing};
     int order = compare_with_best(hunt, replica, &closeness);
     if (order < 0) {
         closeness.difference = res_replica_difference(replica);
@@ -113,32 +140,43 @@ static void suggest_tasks(ResHunt *hunt, ResReplica *replica, const ResTask *tas
     }
     /* A trace is mostly made of a run that has already been judged. */
     bool repeats = task->kind == RES_TASK_TRACE, is_best = order < 0 || (repeats && !order);
-    ResNews news = {task, replica->new_legs || is_best || repeats, is_best,
-                    (uint32_t)closeness.nearness};
+    ResNews news = {.task = task,
+                    .is_new = replica->new_legs || likeness.is_new || is_best || repeats,
+                    .is_best = is_best,
+                    .is_notable = replica->new_own_legs || likeness.is_new,
+                    .footprint = replica->footprint + likeness.print,
+                    .nearness = (uint32_t)closeness.nearness,
+                    .trace_duration = estimate_trace(replica)};
     res_hunt_sow(hunt, replica, &news);
 
     if (replica->shadow)
         res_hunt_suggest_flips(hunt, replica, &news);
     else if (news.is_new && (replica->uses.count || replica->scenario->varies_strings))
-        res_agenda_add(&hunt->agenda, is_best ? RES_QUEUE_CLIMB : RES_QUEUE_EXPLORE,
-                       (ResTask){RES_TASK_TRACE, replica->scenario, .cost = !is_best,
-                                 .distance = news.nearness});
-    if (replica->shadow || task->kind != RES_TASK_MUTATE)
+        res_agenda_add(
+            &hunt->agenda, is_best ? RES_QUEUE_CLIMB : RES_QUEUE_EXPLORE,
+            (ResTask){RES_TASK_TRACE, replica->scenario, .duration = news.trace_duration,
+                      .cost = !is_best + res_magnitude(news.trace_duration / RES_QUICK_TRACE),
+                      .distance = news.nearness});
+    if (replica->shadow || !is_guess(task))
         res_hunt_suggest_sizes(hunt, replica, &news);
-    res_hunt_suggest_mutations(hunt, replica, &news);
+    res_hunt_collect(hunt, replica, &news);
     res_hunt_suggest_orders(hunt, replica, &news);
     if (replica->ending == RES_ENDING_LIMIT)
         suggest_longer(hunt, replica, &news);
+    return news.footprint;
 }
 
-void res_hunt_try(ResHunt *hunt, ResScenario *scenario, bool follows_inputs, const ResTask *task) {
-    if (!g_hash_table_add(hunt->done,
-                          GSIZE_TO_POINTER(res_scenario_hash(scenario) + follows_inputs)))
-        return;
+uint64_t res_hunt_try(ResHunt *hunt, ResScenario *scenario, bool follows_inputs,
+                      const ResTask *task) {
+    gpointer key = GSIZE_TO_POINTER(res_scenario_hash(scenario) + follows_inputs), footprint;
+    if (g_hash_table_lookup_extended(hunt->done, key, NULL, &footprint))
+        return GPOINTER_TO_SIZE(footprint);
     g_autoptr(ResReplica) replica = res_hunt_start(hunt, scenario, follows_inputs);
     res_hunt_run(hunt, replica);
-    if (!hunt->stage->must_restart)
-        suggest_tasks(hunt, replica, task);
+    hunt->steps += replica->steps - replica->first_step;
+    uint64_t result = hunt->stage->must_restart ? 0 : suggest_tasks(hunt, replica, task);
+    g_hash_table_insert(hunt->done, key, GSIZE_TO_POINTER(result));
+    return result;
 }
 
 static void perform(ResHunt *hunt, ResQueue queue, ResTask *task) {
@@ -155,6 +193,8 @@ static void perform(ResHunt *hunt, ResQueue queue, ResTask *task) {
     case RES_TASK_FLIP: res_hunt_flip(hunt, task); break;
     case RES_TASK_STEER: res_hunt_steer(hunt, task); break;
     case RES_TASK_RESIZE: res_hunt_resize(hunt, task); break;
+    case RES_TASK_SUBSTITUTE: res_hunt_substitute(hunt, task); break;
+    case RES_TASK_TRIM: res_hunt_trim(hunt, task); break;
     case RES_TASK_MUTATE: res_hunt_mutate(hunt, task); break;
     case RES_TASK_SURVEY: res_hunt_survey(hunt, task); break;
     case RES_TASK_DETOUR: res_hunt_detour(hunt, task); break;
@@ -184,21 +224,38 @@ static void consult_suffix(ResHunt *hunt, ResScenario *scenario) {
                        (ResTask){RES_TASK_STEER, scenario, .value = RES_STEER_ALONG_SUFFIX});
 }
 
-static bool is_over(const ResHunt *hunt) {
+bool res_hunt_is_over(const ResHunt *hunt) {
     return hunt->stage->must_restart || hunt->result->found || !res_stage_has_time(hunt->stage);
 }
 
-static void work(ResHunt *hunt) {
+/* Returns whether the search is to begin again, with files inside the folder for those outside. */
+static bool bring_inside(ResHunt *hunt) {
+    if (hunt->last_resort || !res_stage_bring_inside(hunt->stage))
+        return false;
+    g_ptr_array_set_size(hunt->result->obstacles, 0);
+    g_clear_pointer(&hunt->result->nearest_ending, g_free);
+    return hunt->stage->must_restart = true;
+}
+
+static void work(ResHunt *hunt, const ResReproduction *earlier) {
     g_autoptr(ResScenario) root = res_scenario_new(NULL);
+    root->pipes_stdin = earlier && earlier->found->scenario->pipes_stdin;
     res_hunt_try(hunt, root, false, &(ResTask){0});
     res_hunt_sow_strings(hunt, root);
     int64_t suffix_due =
         hunt->stage->crash->is_by_name ? INT64_MAX : g_get_monotonic_time() + SUFFIX_DELAY;
-    while (!is_over(hunt)) {
+    int64_t left = hunt->stage->options.deadline - g_get_monotonic_time(),
+            outside_due = hunt->stage->options.deadline - (int64_t)((double)left * INSIDE_SHARE);
+    while (!res_hunt_is_over(hunt)) {
+        if (g_get_monotonic_time() > outside_due) {
+            outside_due = INT64_MAX;
+            if (bring_inside(hunt))
+                return;
+        }
         ResQueue queue;
         ResTask task;
         if (!res_agenda_take(&hunt->agenda, &queue, &task)) {
-            hunt->result->is_exhausted = !hunt->agenda.has_dropped;
+            hunt->result->is_exhausted = !bring_inside(hunt) && !hunt->agenda.has_dropped;
             return;
         }
         if (task.kind == RES_TASK_FLIP && g_get_monotonic_time() > suffix_due) {
@@ -248,7 +305,7 @@ static bool prepare(ResHunt *hunt, const ResReproduction *earlier) {
         hunt->result->is_unchanged = true;
         return false;
     }
-    if (!hunt->at_choice)
+    if (!hunt->at_choice || (!res_stage_has_damage(hunt->stage) && bring_inside(hunt)))
         return false;
     /* It took no input, so only its strings can be changed. */
     res_replica_free(hunt->at_choice);
@@ -260,7 +317,8 @@ static void hunt_once(ResReproduction *result, const ResReproduction *earlier) {
     ResHunt hunt = {.result = result,
                     .stage = result->stage,
                     .done = g_hash_table_new(NULL, NULL),
-                    .best = {UINT64_MAX, UINT64_MAX, UINT64_MAX},
+                    .best = {.nearness = UINT64_MAX},
+                    .has_agreed = g_new0(bool, RES_COMPARED_WORDS),
                     .seeded = g_hash_table_new(NULL, NULL),
                     .finder = res_model_finder_new(result->stage->options.deadline),
                     .random = g_rand_new_with_seed(1),
@@ -268,16 +326,17 @@ static void hunt_once(ResReproduction *result, const ResReproduction *earlier) {
                     .tried = g_hash_table_new(NULL, NULL),
                     .values =
                         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
+    res_stage_forget_runs(hunt.stage);
     if (prepare(&hunt, earlier))
-        work(&hunt);
+        work(&hunt, earlier);
     if (hunt.at_entry)
         res_hunt_finish(&hunt);
     for (ResQueue queue = 0; queue < RES_QUEUE_COUNT; queue++)
         res_agenda_clear(&hunt.agenda, queue);
     res_hunt_drop_traces(&hunt);
-    while (hunt.corpus.count)
-        res_scenario_unref(hunt.corpus.items[--hunt.corpus.count].scenario);
-    g_free(hunt.corpus.items);
+    res_corpus_deinit(&hunt.corpus);
+    res_corpus_deinit(&hunt.notable);
+    g_free(hunt.has_agreed);
     g_rand_free(hunt.random);
     res_model_finder_free(hunt.finder);
     g_clear_pointer(&hunt.at_entry, res_replica_free);

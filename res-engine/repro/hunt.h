@@ -7,10 +7,9 @@
 
 /* How close a run came; lower is closer. */
 typedef struct {
-    uint64_t nearness, suffix_missed, difference;
+    uint64_t nearness, suffix_missed, globals, difference;
 } ResCloseness;
 
-/* What a run computed from its inputs.  Only a few are kept, since a run can be made again. */
 typedef struct {
     ResScenario *scenario;
     ResShadow *shadow;
@@ -18,19 +17,29 @@ typedef struct {
 
 enum { RES_KEPT_TRACES = 8 };
 
+/* In microseconds. */
+enum { RES_QUICK_TRACE = 1 << 14 };
+
+/* To start a run takes about as long as so many steps. */
+enum { RES_STEPS_TO_START = 20000 };
+
 /* An input with which a run showed something new. */
 typedef struct {
     ResScenario *scenario;
     uint32_t input;
 } ResSpecimen;
 
+typedef RES_VECTOR(ResSpecimen) ResCorpus;
+
 typedef struct {
     ResReproduction *result;
     ResStage *stage;
     ResReplica *at_entry, *at_choice;
     ResAgenda agenda;
-    GHashTable *done; /* the hashes of the scenarios that have been run */
+    GHashTable *done; /* by its hash, the footprint of each scenario that has been run */
+    uint64_t steps;   /* of those runs */
     ResCloseness best;
+    bool *has_agreed;         /* by word of the globals, whether a run has left it as in the core */
     bool has_suffix;          /* one that is worth following */
     ResScenario *last_resort; /* which fails alike, but would be slow to play back; or NULL */
 
@@ -42,16 +51,22 @@ typedef struct {
     GHashTable *seen, *tried;             /* by key: that a run took it; how often it was tried */
     GHashTable *values;                   /* by site, a GArray of those that it has had */
 
-    RES_VECTOR(ResSpecimen) corpus;
+    /* The latter has the trimmed inputs of runs that did something new in the program's own code.
+     */
+    ResCorpus corpus, notable;
     GRand *random; /* with a fixed seed */
     unsigned mutations_left;
+    bool is_mutating; /* the agenda has a task for that */
 } ResHunt;
 
 /* What a run has shown. */
 typedef struct {
     const ResTask *task; /* that made it */
     bool is_new, is_best;
+    bool is_notable; /* it ran new code of the program's own, or gave a global the core's value */
+    uint64_t footprint; /* equal for runs that agree in both respects */
     uint32_t nearness;
+    uint32_t trace_duration; /* about how many microseconds a trace of it takes */
 } ResNews;
 
 /* hunt.c */
@@ -59,8 +74,18 @@ typedef struct {
 ResReplica *res_hunt_start(ResHunt *hunt, ResScenario *scenario, bool follows_inputs);
 /* Runs @replica, keeps it if it fails alike, and notes what stood in its way. */
 void res_hunt_run(ResHunt *hunt, ResReplica *replica);
-/* The same for a scenario that is new, and adds the tasks that the run suggests. */
-void res_hunt_try(ResHunt *hunt, ResScenario *scenario, bool follows_inputs, const ResTask *task);
+/* The same for a scenario that is new, and adds the tasks that the run suggests.  Returns the
+ * run's footprint. */
+uint64_t res_hunt_try(ResHunt *hunt, ResScenario *scenario, bool follows_inputs,
+                      const ResTask *task);
+bool res_hunt_is_over(const ResHunt *hunt);
+
+/* traces.c */
+/* The caller owns the result, until it hands that to res_hunt_keep_trace. */
+ResShadow *res_hunt_take_trace(ResHunt *hunt, ResScenario *scenario);
+/* Returns @shadow, which lasts until the next run. */
+const ResShadow *res_hunt_keep_trace(ResHunt *hunt, ResScenario *scenario, ResShadow *shadow);
+void res_hunt_drop_traces(ResHunt *hunt);
 
 /* polish.c */
 /* @replica fails alike. */
@@ -78,7 +103,6 @@ void res_hunt_suggest_sizes(ResHunt *hunt, const ResReplica *replica, const ResN
 uint32_t res_hunt_flip_surcharge(const ResHunt *hunt, const ResTask *task);
 void res_hunt_flip(ResHunt *hunt, const ResTask *task);
 void res_hunt_resize(ResHunt *hunt, const ResTask *task);
-void res_hunt_drop_traces(ResHunt *hunt);
 void res_hunt_set_size(const ResHunt *hunt, ResScenario *scenario, uint32_t input, size_t size);
 /* @parent with @changes, a list of ResAssignment. */
 ResScenario *res_hunt_apply(const ResHunt *hunt, const ResScenario *parent,
@@ -90,12 +114,23 @@ typedef enum {
     RES_STEER_TO_RARE,
     RES_STEER_TO_NEW,
     RES_STEER_ALONG_SUFFIX, /* which, with breadcrumbs, is the path itself */
-
 } ResSteering;
 void res_hunt_steer(ResHunt *hunt, const ResTask *task);
 
+/* substitutions.c */
+void res_hunt_substitute(ResHunt *hunt, const ResTask *task);
+
+/* corpus.c */
+void res_hunt_collect(ResHunt *hunt, const ResReplica *replica, const ResNews *news);
+void res_hunt_trim(ResHunt *hunt, const ResTask *task);
+void res_corpus_deinit(ResCorpus *corpus);
+
+/* variants.c.  @task has the scenario, and the number of its input that has just been trimmed. */
+void res_hunt_suggest_variants(ResHunt *hunt, const ResTask *task);
+
 /* mutations.c */
-void res_hunt_suggest_mutations(ResHunt *hunt, const ResReplica *replica, const ResNews *news);
+/* Has them go on for a while, if there is a specimen.  The task needs @any scenario. */
+void res_hunt_resume_mutations(ResHunt *hunt, ResScenario *any);
 void res_hunt_mutate(ResHunt *hunt, const ResTask *task);
 
 /* orders.c */

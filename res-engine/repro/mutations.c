@@ -1,11 +1,12 @@
 /* Edits inputs as text: moves words and lines about, and puts in those that the program's code
  * names.  A flip changes bytes in place, and cannot do that. */
 #include "repro/hunt.h"
+#include "repro/seeds.h"
 
 /* It gives up after so many runs in a row that showed nothing new. */
 enum { PATIENCE = 20000 };
 
-enum { LARGEST_EDITED = 4096, LARGEST_CORPUS = 4096, MOST_EDITS = 4, TOURNAMENT = 3 };
+enum { MOST_EDITS = 4, TOURNAMENT = 3, MOST_NEW_LINES = 16 };
 
 typedef struct {
     ResHunt *hunt;
@@ -17,8 +18,15 @@ static size_t below(const Editor *editor, size_t limit) {
     return limit ? (size_t)g_rand_int_range(editor->random, 0, (gint32)limit) : 0;
 }
 
-static const ResSpecimen *specimen_at(const Editor *editor) {
-    return &editor->hunt->corpus.items[below(editor, editor->hunt->corpus.count)];
+static const ResCorpus *pick_corpus(const Editor *editor) {
+    enum { ONE_IN = 4 };
+    const ResHunt *hunt = editor->hunt;
+    return hunt->notable.count && (!hunt->corpus.count || below(editor, ONE_IN)) ? &hunt->notable
+                                                                                 : &hunt->corpus;
+}
+
+static const ResSpecimen *specimen_in(const Editor *editor, const ResCorpus *corpus) {
+    return &corpus->items[below(editor, corpus->count)];
 }
 
 static GBytes *bytes_of(const Editor *editor, const ResSpecimen *specimen) {
@@ -29,12 +37,12 @@ static GBytes *bytes_of(const Editor *editor, const ResSpecimen *specimen) {
 /* The latest are the closest, and short ones are the likeliest to be hit where it matters. */
 static const ResSpecimen *pick_specimen(const Editor *editor) {
     enum { RECENT = 8 };
-    uint32_t count = editor->hunt->corpus.count;
+    const ResCorpus *corpus = pick_corpus(editor);
     if (g_rand_boolean(editor->random))
-        return &editor->hunt->corpus.items[count - 1 - below(editor, MIN(count, RECENT))];
-    const ResSpecimen *shortest = specimen_at(editor);
+        return &corpus->items[corpus->count - 1 - below(editor, MIN(corpus->count, RECENT))];
+    const ResSpecimen *shortest = specimen_in(editor, corpus);
     for (unsigned round = 1; round < TOURNAMENT; round++) {
-        const ResSpecimen *other = specimen_at(editor);
+        const ResSpecimen *other = specimen_in(editor, corpus);
         if (g_bytes_get_size(bytes_of(editor, other)) <
             g_bytes_get_size(bytes_of(editor, shortest)))
             shortest = other;
@@ -64,19 +72,51 @@ static ResRange pick_piece(const Editor *editor, const char *text, size_t size, 
 }
 
 static GString *pick_insertion(const Editor *editor, Piece piece) {
-    const ResStage *stage = editor->hunt->stage;
-    const GPtrArray *tokens = piece == PIECE_NUMBER ? stage->numbers : stage->words;
+    const ResVocabulary *known = &editor->hunt->stage->vocabulary;
+    const GPtrArray *tokens = piece == PIECE_NUMBER ? known->numbers : known->words;
     if (tokens->len && (piece != PIECE_LINE || g_rand_boolean(editor->random)))
         return g_string_new(tokens->pdata[below(editor, tokens->len)]);
     size_t size;
-    const char *other = g_bytes_get_data(bytes_of(editor, specimen_at(editor)), &size);
+    const char *other =
+        g_bytes_get_data(bytes_of(editor, specimen_in(editor, pick_corpus(editor))), &size);
     ResRange range = pick_piece(editor, other, size, piece);
     return size ? g_string_new_len(other + range.start, (gssize)(range.end - range.start))
                 : g_string_new(NULL);
 }
 
+/* A program with a state may need several commands in a row before anything new happens. */
+static void add_lines(const Editor *editor) {
+    GString *text = editor->text;
+    size_t at = pick_piece(editor, text->str, text->len, PIECE_LINE).start;
+    if (g_rand_boolean(editor->random))
+        at = g_str_has_suffix(text->str, "\n") ? text->len : g_string_append_c(text, '\n')->len;
+    for (size_t left = below(editor, MOST_NEW_LINES) + 1; left > 0; left--) {
+        g_autoptr(GString) line = g_string_append_c(pick_insertion(editor, PIECE_LINE), '\n');
+        g_string_insert_len(text, (gssize)at, line->str, (gssize)line->len);
+    }
+}
+
+/* To fill a buffer or overflow a counter.  Runs take as long as their inputs, so each doubling is
+ * about half as likely. */
+static void repeat(const Editor *editor, ResRange range, char separator) {
+    enum { FIRST_COUNT = 16, ODDS = 5, ODDS_TO_DOUBLE = 3 };
+    GString *text = editor->text;
+    g_autoptr(GString) piece =
+        g_string_new_len(text->str + range.start, (gssize)(range.end - range.start));
+    if (!piece->len || separator == '\n' || g_rand_boolean(editor->random))
+        g_string_append_c(piece, range.end < text->len ? text->str[range.end] : separator);
+    size_t most = FIRST_COUNT;
+    while (most < RES_LONGEST_INPUT && below(editor, ODDS) < ODDS_TO_DOUBLE)
+        most *= 2;
+    g_autoptr(GString) copies = g_string_new(NULL);
+    for (size_t left = below(editor, most) + 1;
+         left > 0 && text->len + copies->len < RES_LONGEST_INPUT; left--)
+        g_string_append_len(copies, piece->str, (gssize)piece->len);
+    g_string_insert_len(text, (gssize)range.start, copies->str, (gssize)copies->len);
+}
+
 static void edit(const Editor *editor) {
-    enum { REPLACE, PREPEND, APPEND, DELETE, CUT_OFF, CHANGE_BYTE, EDIT_COUNT };
+    enum { REPLACE, PREPEND, APPEND, DELETE, CUT_OFF, ADD_LINES, REPEAT, CHANGE_BYTE, EDIT_COUNT };
     GString *text = editor->text;
     Piece piece = below(editor, PIECE_COUNT);
     ResRange range = pick_piece(editor, text->str, text->len, piece);
@@ -96,6 +136,8 @@ static void edit(const Editor *editor) {
                        (gssize)(MIN(range.end + 1, text->len) - range.start));
         return;
     case CUT_OFF: g_string_truncate(text, range.end + 1); return;
+    case ADD_LINES: add_lines(editor); return;
+    case REPEAT: repeat(editor, range, separator); return;
     default:
         if (text->len)
             text->str[below(editor, text->len)] = (char)below(editor, RES_BYTE_VALUES);
@@ -104,39 +146,47 @@ static void edit(const Editor *editor) {
     g_string_insert_len(text, (gssize)range.start, insertion->str, (gssize)insertion->len);
 }
 
+/* A program that splits a string writes a zero over each separator. */
+static void refill_hole(const Editor *editor, const ResInput *input) {
+    static const char separators[] = RES_SEPARATORS;
+    size_t size, holes = 0, chosen = 0;
+    const char *real = g_bytes_get_data(input->first.bytes, &size);
+    for (size_t at = 0; at < size; at++)
+        if (!real[at] && !below(editor, ++holes))
+            chosen = at;
+    editor->text->str[chosen] = separators[below(editor, below(editor, strlen(separators)) + 1)];
+}
+
 static void suggest(ResHunt *hunt, ResScenario *any) {
+    hunt->is_mutating = true;
     res_agenda_add(&hunt->agenda, RES_QUEUE_MUTATE,
                    (ResTask){.kind = RES_TASK_MUTATE, .scenario = any});
 }
 
-void res_hunt_suggest_mutations(ResHunt *hunt, const ResReplica *replica, const ResNews *news) {
-    for (uint32_t i = 0; i < replica->uses.count && (replica->new_legs || news->is_best); i++) {
-        const ResInputUse *use = &replica->uses.items[i];
-        GBytes *bytes =
-            res_scenario_content(replica->scenario, hunt->stage->inputs, use->input).bytes;
-        if (!use->buffer.end || g_bytes_get_size(bytes) > LARGEST_EDITED ||
-            hunt->corpus.count == LARGEST_CORPUS)
-            continue;
-        RES_PUSH(hunt->corpus) = (ResSpecimen){res_scenario_ref(replica->scenario), use->input};
-        hunt->mutations_left = PATIENCE;
-    }
-    if (hunt->mutations_left && !hunt->agenda.heaps[RES_QUEUE_MUTATE].count)
-        suggest(hunt, replica->scenario);
+void res_hunt_resume_mutations(ResHunt *hunt, ResScenario *any) {
+    hunt->mutations_left = PATIENCE;
+    if (!hunt->is_mutating)
+        suggest(hunt, any);
 }
 
 void res_hunt_mutate(ResHunt *hunt, const ResTask *task) {
+    hunt->is_mutating = false;
     if (--hunt->mutations_left)
         suggest(hunt, task->scenario);
     Editor editor = {hunt, hunt->random, g_string_new(NULL)};
     const ResSpecimen *specimen = pick_specimen(&editor);
+    const ResInput *input = res_stage_input(hunt->stage, specimen->input);
     size_t size;
     const char *bytes = g_bytes_get_data(bytes_of(&editor, specimen), &size);
     if (size)
         g_string_append_len(editor.text, bytes, (gssize)size);
     for (size_t left = below(&editor, MOST_EDITS) + 1; left > 0; left--)
-        edit(&editor);
-    g_autoptr(ResScenario) scenario = res_scenario_new(specimen->scenario);
-    res_scenario_set(scenario, specimen->input,
-                     (ResContent){g_string_free_to_bytes(editor.text), RES_FROM_SEARCH});
+        if (input->address)
+            refill_hole(&editor, input);
+        else
+            edit(&editor);
+    g_autoptr(GBytes) edited = g_string_free_to_bytes(editor.text);
+    g_autoptr(ResScenario) scenario =
+        res_scenario_with(specimen->scenario, specimen->input, edited);
     res_hunt_try(hunt, scenario, false, task);
 }

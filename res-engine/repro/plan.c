@@ -1,6 +1,7 @@
 /* Writes the folder that plays a run back.  Its scripts are the same for every core: all that came
  * from one is data, in the plan or in the inputs. */
 #include "corefile/symbols.h"
+#include "repro/listing.h"
 #include "repro/replica.h"
 
 #include <errno.h>
@@ -51,6 +52,10 @@ bool res_plan_reads_clock(const ResReproduction *reproduction) {
     return reproduction->found->read_clock;
 }
 
+bool res_plan_pipes_stdin(const ResReproduction *reproduction) {
+    return reproduction->found->scenario->pipes_stdin;
+}
+
 static gint by_name(gconstpointer a, gconstpointer b) {
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
@@ -83,8 +88,8 @@ GStrv res_plan_outside_writes(const ResReproduction *reproduction) {
     g_hash_table_iter_init(&all, reproduction->found->guest->files.written);
     for (gpointer name; g_hash_table_iter_next(&all, &name, NULL);) {
         g_autofree char *path = g_canonicalize_filename(name, folder);
-        if (!g_str_has_prefix(path, inside) && !g_str_equal(path, "/dev/stdin") &&
-            !g_str_equal(path, "/dev/null"))
+        if (!g_str_has_prefix(path, inside) && !g_str_has_prefix(path, "/proc/self/") &&
+            !g_str_equal(path, "/dev/stdin") && !g_str_equal(path, "/dev/null"))
             g_ptr_array_add(names, g_steal_pointer(&path));
     }
     g_ptr_array_sort(names, by_name);
@@ -179,6 +184,18 @@ static bool is_reserved(const char *name) {
     return g_strv_contains(names, top);
 }
 
+/* A file that is an input itself gets its content, whether before or after this. */
+static bool write_listing(const char *path, GBytes *listing, GError **error) {
+    g_autoptr(GPtrArray) names = res_listing_names(listing);
+    for (guint i = 0; i < names->len; i++) {
+        g_autofree char *file = g_build_filename(path, names->pdata[i], NULL);
+        if (!g_file_test(file, G_FILE_TEST_EXISTS) &&
+            !write_file(path, names->pdata[i], "", 0, 0666, error))
+            return false;
+    }
+    return make_folder(path, error);
+}
+
 static bool write_input(const ResReproduction *reproduction, const ResPlannedInput *input,
                         GError **error) {
     const char *folder = reproduction->stage->options.folder;
@@ -186,6 +203,8 @@ static bool write_input(const ResReproduction *reproduction, const ResPlannedInp
     g_autofree char *saved = g_build_filename("run.saved", input->name, NULL);
     if (input->kind == RES_INPUT_FOLDER)
         return make_folder(path, error);
+    if (input->kind == RES_INPUT_LISTING)
+        return write_listing(path, input->content.bytes, error);
     size_t size;
     const void *bytes = g_bytes_get_data(input->content.bytes, &size);
     bool is_changed = g_ptr_array_find_with_equal_func(reproduction->found->outputs, input->name,
@@ -216,6 +235,7 @@ bool res_plan_write(const ResReproduction *reproduction, GError **error) {
     json_object_set_new(plan, "stack_room",
                         stage->crash->is_overflow ? json_integer((json_int_t)stage->stack_room)
                                                   : json_null());
+    json_object_set_new(plan, "pipe", json_boolean(res_plan_pipes_stdin(reproduction)));
     g_autoptr(GArray) inputs = res_plan_inputs(reproduction);
     const ResPlannedInput *all = (const ResPlannedInput *)inputs->data;
     for (guint i = 0; i < inputs->len + outputs->len; i++) {

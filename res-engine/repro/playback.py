@@ -6,6 +6,7 @@ The exit status is the program's: a shell shows 128 + N if signal N ended it.
 
 import argparse
 import ctypes
+import fcntl
 import json
 import os
 import resource
@@ -48,6 +49,16 @@ def reset(output: Path) -> None:
         shutil.copyfile(Path("run.saved", output), output)
 
 
+def fill_pipe() -> int:
+    """A pipe that holds all of the input, and has no writer."""
+    data = Path("stdin").read_bytes()
+    reader, writer = os.pipe()
+    fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, len(data))
+    with open(writer, "wb") as stream:
+        stream.write(data)
+    return reader
+
+
 def stack_top_size(strings: list[bytes]) -> int:
     """What the kernel puts above the first stack pointer, for a path, arguments and variables."""
     platform_and_seed = len(b"x86_64\0") + 16
@@ -70,7 +81,7 @@ def fix_stack(room: int, strings: list[bytes]) -> bytes:
 def start(plan: dict[str, Any], program: str) -> NoReturn:
     for output in plan["outputs"]:
         reset(Path(os.fsdecode(decode(output))))
-    os.dup2(os.open("stdin", os.O_RDONLY), 0)
+    os.dup2(fill_pipe() if plan.get("pipe") else os.open("stdin", os.O_RDONLY), 0)
     # Python ignores these, and the program would inherit that.
     for number in signal.SIGPIPE, signal.SIGXFSZ:
         signal.signal(number, signal.SIG_DFL)

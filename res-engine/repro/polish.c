@@ -1,5 +1,6 @@
 /* From a run that fails alike to one that is worth handing over. */
 #include "repro/hunt.h"
+#include "repro/shorten.h"
 
 /* A playback that must count more arrivals than this is slow, so the search goes on for a while. */
 enum { QUICK_PLAYBACK = 1000, POLISHING_TIME = 30 * G_USEC_PER_SEC };
@@ -31,37 +32,36 @@ void res_hunt_keep(ResHunt *hunt, const ResReplica *replica) {
     options->deadline = MIN(options->deadline, g_get_monotonic_time() + POLISHING_TIME);
 }
 
-static GBytes *found_bytes(const ResHunt *hunt, uint32_t input) {
-    return res_scenario_content(hunt->result->found->scenario, hunt->stage->inputs, input).bytes;
-}
+typedef struct {
+    ResHunt *hunt;
+    uint32_t input;
+} Polisher;
 
-/* Returns whether it still fails without the bytes in @gap.  It takes its steps off @budget. */
-static bool do_without(ResHunt *hunt, uint32_t input, ResRange gap, int64_t *budget) {
-    enum { STEPS_TO_START = 20000 };
-    if (*budget < 0 || !res_stage_has_time(hunt->stage))
-        return false;
-    GByteArray *bytes = g_bytes_unref_to_array(g_bytes_ref(found_bytes(hunt, input)));
-    g_byte_array_remove_range(bytes, (guint)gap.start,
-                              (guint)(MIN(gap.end, bytes->len) - gap.start));
-    g_autoptr(ResScenario) shorter = res_scenario_new(hunt->result->found->scenario);
-    res_scenario_set(shorter, input,
-                     (ResContent){g_byte_array_free_to_bytes(bytes), RES_FROM_SEARCH});
+static bool still_fails(void *context, GBytes *bytes, int64_t *budget) {
+    const Polisher *polisher = context;
+    ResHunt *hunt = polisher->hunt;
+    g_autoptr(ResScenario) shorter =
+        res_scenario_with(hunt->result->found->scenario, polisher->input, bytes);
     g_autoptr(ResReplica) replica = res_hunt_start(hunt, shorter, false);
     res_replica_run(replica);
-    *budget -= (int64_t)(replica->steps - replica->first_step + STEPS_TO_START);
+    *budget -= (int64_t)(replica->steps - replica->first_step + RES_STEPS_TO_START);
+    if (!res_stage_has_time(hunt->stage))
+        *budget = -1;
     return res_replica_fails_alike(replica, NULL) && rehearse(hunt, replica, QUICK_PLAYBACK);
 }
 
-static void shorten(ResHunt *hunt, uint32_t input) {
-    int64_t budget = SPARE_STEPS;
-    for (size_t low = 0, size; low < (size = g_bytes_get_size(found_bytes(hunt, input)));)
-        if (!do_without(hunt, input, (ResRange){(low + size) / 2, size}, &budget))
-            low = (low + size) / 2 + 1;
+static void do_without_pipe(ResHunt *hunt) {
+    g_autoptr(ResScenario) plain = res_scenario_new(hunt->result->found->scenario);
+    plain->pipes_stdin = false;
+    g_autoptr(ResReplica) replica = res_hunt_start(hunt, plain, false);
+    res_replica_run(replica);
+    if (res_replica_fails_alike(replica, NULL))
+        rehearse(hunt, replica, QUICK_PLAYBACK);
+}
 
-    for (size_t piece = RES_LONGEST_INPUT / 2; piece > 0 && budget >= 0; piece /= 2)
-        for (size_t at = 0; at + piece < g_bytes_get_size(found_bytes(hunt, input));)
-            if (!do_without(hunt, input, res_range(at, piece), &budget))
-                at += piece;
+static void shorten(ResHunt *hunt, uint32_t input) {
+    g_bytes_unref(res_shorten(hunt->result->found->scenario->contents.items[input].bytes,
+                              (ResShortener){still_fails, &(Polisher){hunt, input}, SPARE_STEPS}));
 }
 
 /* The playback gets other random bytes than any emulated run. */
@@ -88,6 +88,8 @@ void res_hunt_finish(ResHunt *hunt) {
     }
     if (!result->found)
         return;
+    if (result->found->scenario->pipes_stdin)
+        do_without_pipe(hunt);
     result->is_unchanged = !result->found->scenario->contents.count;
     for (uint32_t input = 0; input < result->found->scenario->contents.count; input++)
         if (result->found->scenario->contents.items[input].source == RES_FROM_SEARCH &&

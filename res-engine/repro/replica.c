@@ -161,6 +161,8 @@ static void cover(ResReplica *replica, ResLeg *leg) {
     if (replica->steer)
         return;
     replica->new_legs += !leg->run;
+    replica->new_own_legs += !leg->run && leg->is_own;
+    replica->footprint += leg->is_own ? res_mix(1, leg->address) : 0;
     replica->suffix_legs += leg->is_in_suffix;
     leg->run = replica->number;
     if (leg->nearness[0] < replica->nearness[0])
@@ -178,11 +180,25 @@ static bool needs_care(const ResReplica *replica, const ResLeg *leg) {
     return leg->registers & replica->tainted_registers || (leg->has_point && heeds_points(replica));
 }
 
+/* Any function of two strings may compare them, whatever its name. */
+static void note_arguments(ResReplica *replica, const ResInstruction *call) {
+    const ResBits *slots = replica->guest->registers->slots;
+    const uint64_t arguments[] = {slots[RES_RDI].value, slots[RES_RSI].value};
+    for (unsigned i = 0; i < G_N_ELEMENTS(arguments); i++) {
+        const char *word = res_shadow_note_words(replica->shadow, replica->guest->memory,
+                                                 call->address, arguments[i], arguments[!i]);
+        if (word)
+            res_vocabulary_add_word(&replica->stage->vocabulary, word);
+    }
+}
+
 static bool note_transfer(void *context, const ResInstruction *from, uint64_t to) {
     ResReplica *replica = context;
     replica->last_transfer = from;
     if (replica->branch_counts && from->control == RES_CONTROL_BRANCH)
         res_count_up(replica->branch_counts, from->address);
+    if (replica->shadow && from->control == RES_CONTROL_CALL)
+        note_arguments(replica, from);
     if (from->control == RES_CONTROL_CALL || from->control == RES_CONTROL_RETURN)
         follow_calls(replica, from, to);
     if (res_range_contains(replica->guest->vdso, to))
@@ -251,10 +267,15 @@ static void run_vague(ResReplica *replica, const ResInstruction *instruction) {
     size_t size = MIN(touched.end - touched.start, sizeof bytes);
     res_guest_read(guest, touched.start, bytes, size);
     res_memory_write(guest->memory, touched.start, size, bytes, NULL);
+    /* The counter of cycles has its high half in rdx.  A random number may be anywhere. */
+    ResBits *slots = guest->registers->slots;
+    bool is_counter = !res_bits_is_exact(slots[RES_RAX]) && !res_bits_is_exact(slots[RES_RDX]);
     for (const ResIrOp *op = instruction->ops; op < instruction->ops + instruction->op_count; op++)
-        if (op->out < RES_GENERAL_COUNT && !res_bits_is_exact(guest->registers->slots[op->out]))
-            guest->registers->slots[op->out] =
-                res_bits_exact(op->out == RES_RAX ? (uint32_t)replica->steps : 0);
+        if (op->out < RES_GENERAL_COUNT && !res_bits_is_exact(slots[op->out]))
+            slots[op->out] =
+                res_bits_exact(!is_counter ? (uint32_t)res_mix(replica->noise, replica->steps)
+                               : op->out == RES_RAX ? (uint32_t)replica->steps
+                                                    : replica->steps >> 32);
 }
 
 static uint64_t find_breakpoint(const ResReplica *replica) {

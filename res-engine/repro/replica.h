@@ -121,7 +121,8 @@ struct ResReplica {
 
     uint32_t nearness[RES_MOST_GOALS]; /* the least that it reached */
     uint64_t nearest;                  /* the pc at which it did so for the first goal */
-    uint32_t number, new_legs, suffix_legs;
+    uint32_t number, new_legs, new_own_legs, suffix_legs;
+    uint64_t footprint; /* equal for runs that pass the same legs of the program's own */
 };
 
 /* At the process's first instruction.  It tells a new @stage of stdin and the strings. */
@@ -140,7 +141,20 @@ void res_replica_run(ResReplica *replica);
 bool res_replica_fails_alike(ResReplica *replica, unsigned *signalled);
 /* "it exited with status 0".  The caller frees it. */
 char *res_replica_describe_ending(ResReplica *replica);
-/* The words of the program's data and heap in which it differs from the core. */
+
+/* likeness.c */
+enum { RES_COMPARED_WORDS = 1 << 16 };
+
+typedef struct {
+    uint32_t differing; /* words */
+    uint64_t print;     /* which stands for the set of those */
+    bool is_new;        /* a word agrees for the first time */
+} ResLikeness;
+
+/* Holds the program's globals against the core's.  @has_agreed has RES_COMPARED_WORDS flags, which
+ * last from run to run. */
+ResLikeness res_replica_compare_globals(ResReplica *replica, bool *has_agreed);
+/* About how many words of its heap and its strings differ from the core's. */
 uint64_t res_replica_difference(ResReplica *replica);
 
 /* The rest is for its parts. */
@@ -178,6 +192,17 @@ void res_replica_follow_call(ResReplica *replica, ResInputUse *use, uint64_t num
 void res_replica_find_inputs(ResReplica *replica);
 /* Makes any system call that the guest knows, with the scenario's inputs. */
 void res_replica_feed(ResReplica *replica, uint64_t number, const uint64_t *arguments);
+
+/* outside.c */
+/* The run has asked for @name, which lies outside its folder. */
+void res_replica_use_outside(ResReplica *replica, const char *name, int flags, bool opens);
+/* The same for one inside. */
+void res_stage_note_name(ResStage *stage, const char *name);
+/* Makes the strings that lead to files outside name ones inside.  False if there are none. */
+bool res_stage_bring_inside(ResStage *stage);
+
+/* self.c.  False unless @name is a file of /proc that it makes up. */
+bool res_replica_describe_itself(ResReplica *replica, const char *name);
 
 /* clock.c */
 /* Nanoseconds since the start. */

@@ -52,6 +52,7 @@ unsigned res_plan_stints(const ResReproduction *reproduction);
 GStrv res_plan_outside_files(const ResReproduction *reproduction);
 /* The same for those that it wrote or removed. */
 GStrv res_plan_outside_writes(const ResReproduction *reproduction);
+bool res_plan_pipes_stdin(const ResReproduction *reproduction);
 bool res_plan_reads_clock(const ResReproduction *reproduction);
 
 /* transplant.c.  A core like @core, with the program at @path as it would have been loaded in its

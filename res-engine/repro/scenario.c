@@ -29,6 +29,12 @@ ResScenario *res_scenario_new(const ResScenario *parent) {
     return scenario;
 }
 
+ResScenario *res_scenario_with(const ResScenario *parent, uint32_t input, GBytes *bytes) {
+    ResScenario *scenario = res_scenario_new(parent);
+    res_scenario_set(scenario, input, (ResContent){g_bytes_ref(bytes), RES_FROM_SEARCH});
+    return scenario;
+}
+
 ResScenario *res_scenario_ref(ResScenario *scenario) {
     return g_rc_box_acquire(scenario);
 }
@@ -53,7 +59,8 @@ void res_scenario_set(ResScenario *scenario, uint32_t input, ResContent content)
 
 uint64_t res_scenario_hash(const ResScenario *scenario) {
     uint64_t hash = res_mix(res_mix(scenario->generation + 1, scenario->effort),
-                            4U * scenario->pace + 2U * scenario->parks + scenario->varies_strings);
+                            8U * scenario->pace + 4U * scenario->pipes_stdin +
+                                2U * scenario->parks + scenario->varies_strings);
     for (uint32_t i = 0; i < scenario->contents.count; i++) {
         size_t size;
         GBytes *content = scenario->contents.items[i].bytes;
@@ -61,8 +68,11 @@ uint64_t res_scenario_hash(const ResScenario *scenario) {
             continue;
         const uint8_t *bytes = g_bytes_get_data(content, &size);
         hash = res_mix(res_mix(hash, i + 1), size);
-        for (size_t at = 0; at < size; at++)
-            hash = res_mix(hash, bytes[at]);
+        for (size_t at = 0; at < size; at += sizeof hash) {
+            uint64_t word = 0;
+            memcpy(&word, bytes + at, MIN(size - at, sizeof word));
+            hash = res_mix(hash, word);
+        }
     }
     for (uint32_t i = 0; i < scenario->detours.count; i++)
         hash = res_mix(res_mix(hash, scenario->detours.items[i].chance),

@@ -9,7 +9,8 @@
 typedef enum {
     RES_INPUT_STDIN,
     RES_INPUT_FILE,
-    RES_INPUT_FOLDER,
+    RES_INPUT_FOLDER,  /* that was given */
+    RES_INPUT_LISTING, /* a folder that was not */
     RES_INPUT_ARGUMENT,
     RES_INPUT_VARIABLE, /* of the environment */
 } ResInputKind;
@@ -28,6 +29,7 @@ typedef struct {
     uint64_t address; /* of a string, whose bytes fill its room on the first stack */
     ResContent first;
     bool is_damaged; /* a string that the program has overwritten */
+    GBytes *inside;  /* or NULL: a string that leads outside the folder, changed to lead inside */
     bool is_name;    /* a string that names a file */
 } ResInput;
 
@@ -47,6 +49,7 @@ typedef enum {
 typedef struct {
     RES_VECTOR(ResContent) contents; /* by input; without bytes, the input's first counts */
     bool varies_strings;
+    bool pipes_stdin; /* which is else a regular file */
     RES_VECTOR(ResDetour) detours;
     uint32_t generation; /* of the latest points at which a thread may be preempted */
     ResPace pace;
@@ -56,6 +59,8 @@ typedef struct {
 
 /* A copy of @parent, which may be NULL. */
 ResScenario *res_scenario_new(const ResScenario *parent);
+/* The same, with @bytes made up for @input. */
+ResScenario *res_scenario_with(const ResScenario *parent, uint32_t input, GBytes *bytes);
 ResScenario *res_scenario_ref(ResScenario *scenario);
 void res_scenario_unref(ResScenario *scenario);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResScenario, res_scenario_unref)

@@ -7,6 +7,9 @@
 GPtrArray *res_seeds_in_buffer(const ResCore *core, ResRange buffer);
 /* The texts in the core's stacks and heaps that @replica, which had no input, does not have. */
 GPtrArray *res_seeds_in_memory(ResReplica *replica);
+/* At which programs split their arguments and variables, the likeliest first. */
+#define RES_SEPARATORS ",=: /;.-\t@|+&#\n"
+
 /* @parent with each zero inside a damaged string replaced by @filler. */
 ResScenario *res_seeds_mend_strings(const ResStage *stage, const ResScenario *parent, char filler);
 

@@ -22,12 +22,18 @@ ResShadow *res_shadow_new(void) {
     ResShadow *shadow = g_new0(ResShadow, 1);
     res_formula_init(&shadow->formula);
     shadow->bytes = g_hash_table_new(NULL, NULL);
+    shadow->comparison_counts = g_hash_table_new(NULL, NULL);
     return shadow;
 }
 
 void res_shadow_free(ResShadow *shadow) {
     res_formula_deinit(&shadow->formula);
     g_free(shadow->decisions.items);
+    while (shadow->words.count)
+        g_free(shadow->words.items[--shadow->words.count].wanted);
+    g_free(shadow->words.items);
+    g_free(shadow->numbers.items);
+    g_hash_table_destroy(shadow->comparison_counts);
     g_hash_table_destroy(shadow->bytes);
     res_ranges_deinit(&shadow->tainted);
     g_free(shadow);
@@ -253,6 +259,7 @@ static ResNodeId compute(Step *step, const ResOpValues *values, ResNodeId *args)
         return 0;
     for (unsigned i = 0; i < res_operator_arity(op->code); i++)
         args[i] = or_constant(step->formula, args[i], values->args[i].value);
+    res_shadow_note_numbers(step->shadow, step->instruction, op, args);
     if (res_is_division(op->code))
         probe_division(step, args, op->width);
     return res_formula_apply(step->formula, op->code, op->width, args[0], args[1], args[2]);

@@ -10,9 +10,28 @@
  * @taken.  Both are the pc where the ways are not known. */
 typedef void ResLocator(void *context, uint64_t taken, uint64_t other, ResDecision *decision);
 
+/* A call that was given a piece of an input, and a word. */
+typedef struct {
+    uint64_t key; /* equal for comparisons that are alike */
+    ResInputPart start;
+    uint32_t length;
+    char *wanted;
+} ResWordComparison;
+
+/* In the program's own code. */
+typedef struct {
+    uint64_t key;
+    ResNodeId node, other;
+    uint8_t width;
+    bool is_float;
+} ResNumberComparison;
+
 typedef struct {
     ResFormula formula;
     RES_VECTOR(ResDecision) decisions;
+    RES_VECTOR(ResWordComparison) words;
+    RES_VECTOR(ResNumberComparison) numbers;
+    GHashTable *comparison_counts; /* by key */
     ResNodeId slots[RES_SLOT_COUNT];
     GHashTable *bytes; /* by address */
     ResRanges tainted;
@@ -41,3 +60,12 @@ static inline uint64_t res_slot_bit(unsigned slot) {
 
 /* Those bits of the registers that depend on inputs. */
 uint64_t res_shadow_registers(const ResShadow *shadow);
+
+/* comparisons.c */
+/* @op, whose arguments are @args, may compare them. */
+void res_shadow_note_numbers(ResShadow *shadow, const ResInstruction *by, const ResIrOp *op,
+                             const ResNodeId *args);
+/* A call at @site has these two arguments.  If @given points into an input and @other to a word of
+ * the program's, returns that word, which lasts as long as @shadow; else NULL. */
+const char *res_shadow_note_words(ResShadow *shadow, ResMemory *memory, uint64_t site,
+                                  uint64_t given, uint64_t other);

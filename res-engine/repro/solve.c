@@ -125,6 +125,8 @@ static bool solve(ResModelFinder *finder, Problem *problem) {
     for (guint i = 0; i < count && count <= FEW_SYMBOLS; i++)
         if (try_values(problem, symbol_at(problem, i)))
             return true;
+    if (problem->flip->is_quick)
+        return false;
     if (count > 1 && ask_z3(finder, problem))
         return true;
     widen(problem);

@@ -28,6 +28,7 @@ typedef struct {
     const uint64_t *avoided; /* the values that @node must not have */
     uint32_t avoided_count;
     bool keeps_lengths;
+    bool is_quick; /* it only tries values, and does without Z3 */
 } ResFlip;
 
 typedef struct ResModelFinder ResModelFinder;

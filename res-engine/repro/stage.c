@@ -8,6 +8,7 @@ static void free_input(gpointer data) {
     ResInput *input = data;
     g_free(input->name);
     g_bytes_unref(input->first.bytes);
+    g_bytes_unref(input->inside);
     g_free(input);
 }
 
@@ -48,8 +49,7 @@ ResStage *res_stage_new(const ResCrash *crash, const ResReproOptions *options) {
     stage->inputs = g_ptr_array_new_with_free_func(free_input);
     stage->legs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     stage->points = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    stage->words = g_ptr_array_new_with_free_func(g_free);
-    stage->numbers = g_ptr_array_new_with_free_func(g_free);
+    res_vocabulary_init(&stage->vocabulary);
     add_synchronisation(stage);
     return stage;
 }
@@ -60,8 +60,7 @@ void res_stage_free(ResStage *stage) {
     g_ptr_array_unref(stage->inputs);
     g_hash_table_destroy(stage->legs);
     g_hash_table_destroy(stage->points);
-    g_ptr_array_unref(stage->words);
-    g_ptr_array_unref(stage->numbers);
+    res_vocabulary_deinit(&stage->vocabulary);
     g_free(stage);
 }
 
@@ -76,33 +75,15 @@ uint32_t res_stage_add_input(ResStage *stage, ResInput input) {
     return stage->inputs->len - 1;
 }
 
-static void add_token(GPtrArray *tokens, char *token) {
-    enum { MOST_TOKENS = 512 };
-    if (tokens->len < MOST_TOKENS &&
-        !g_ptr_array_find_with_equal_func(tokens, token, g_str_equal, NULL))
-        g_ptr_array_add(tokens, token);
-    else
-        g_free(token);
-}
-
-static void note_tokens(ResStage *stage, const ResIrOp *op) {
-    enum { LONGEST_WORD = 32 };
-    if (op->code == RES_OP_LESS && op->args[1] == RES_SLOT_IMMEDIATE) {
-        int64_t number = (int64_t)(op->immediate << (64 - op->width)) >> (64 - op->width);
-        for (int step = -1; step <= 1 && ABS(number / 2) < INT32_MAX; step++)
-            add_token(stage->numbers, g_strdup_printf("%" G_GINT64_FORMAT, number + step));
-    }
-    const ResMapping *mapping =
-        op->code == RES_OP_COPY ? res_core_mapping_at(stage->core, op->immediate) : NULL;
-    char word[LONGEST_WORD + 1] = "";
-    if (mapping && mapping->kind == RES_MEMORY_CONSTANT)
-        res_core_read(stage->core, op->immediate, LONGEST_WORD, word);
-    if (g_ascii_isgraph(*word) && strlen(word) < LONGEST_WORD && g_str_is_ascii(word))
-        add_token(stage->words, g_strdup(word));
+bool res_stage_has_damage(const ResStage *stage) {
+    for (uint32_t i = RES_FIRST_ARGUMENT; i < stage->inputs->len; i++)
+        if (res_stage_input(stage, i)->is_damaged)
+            return true;
+    return false;
 }
 
 static void scan(ResStage *stage, ResLeg *leg) {
-    bool has_tokens = !leg->end && res_is_own_code(stage->core, leg->address);
+    bool has_tokens = !leg->end && leg->is_own;
     leg->generation = stage->generation;
     leg->end = leg->address;
     for (const ResInstruction *instruction;
@@ -112,7 +93,7 @@ static void scan(ResStage *stage, ResLeg *leg) {
         for (const ResIrOp *op = instruction->ops; op < instruction->ops + instruction->op_count;
              op++) {
             if (has_tokens)
-                note_tokens(stage, op);
+                res_vocabulary_note(&stage->vocabulary, stage->core, op);
             leg->registers |= res_slot_bit(op->out) | res_slot_bit(op->args[0]) |
                               res_slot_bit(op->args[1]) | res_slot_bit(op->args[2]);
         }
@@ -126,6 +107,7 @@ ResLeg *res_stage_find_leg(ResStage *stage, uint64_t address) {
     if (!leg) {
         g_hash_table_insert(stage->legs, GSIZE_TO_POINTER(address), leg = g_new0(ResLeg, 1));
         leg->address = address;
+        leg->is_own = res_is_own_code(stage->core, address);
         leg->is_in_suffix = res_guide_is_in_suffix(stage->guide, address);
         for (unsigned goal = 0; goal < RES_MOST_GOALS; goal++)
             leg->nearness[goal] = res_guide_nearness(stage->guide, goal, address);
@@ -133,6 +115,13 @@ ResLeg *res_stage_find_leg(ResStage *stage, uint64_t address) {
     if (!leg->end || leg->generation != stage->generation)
         scan(stage, leg);
     return stage->recent_legs[address % RES_RECENT_LEGS] = leg;
+}
+
+void res_stage_forget_runs(ResStage *stage) {
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, stage->legs);
+    for (ResLeg *leg; g_hash_table_iter_next(&all, NULL, (gpointer *)&leg);)
+        leg->run = 0;
 }
 
 void res_stage_add_points(ResStage *stage, GHashTable *pcs) {

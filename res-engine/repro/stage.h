@@ -4,6 +4,7 @@
 #include "forward/world.h"
 #include "repro/guide.h"
 #include "repro/scenario.h"
+#include "repro/words.h"
 
 /* The instructions from an address to the next transfer. */
 typedef struct {
@@ -12,7 +13,7 @@ typedef struct {
     uint32_t nearness[RES_MOST_GOALS];
     uint32_t run;        /* the number of the latest that passed it, or 0 */
     uint32_t generation; /* as of which @has_point holds */
-    bool has_point, is_in_suffix;
+    bool is_own, has_point, is_in_suffix;
 } ResLeg;
 
 /* An instruction before which a thread may be preempted. */
@@ -21,6 +22,9 @@ typedef struct {
     uint64_t stint; /* that @hits counts for */
     uint32_t hits;
 } ResPoint;
+
+/* Among the inputs, after stdin and the name of the program. */
+enum { RES_FIRST_ARGUMENT = 2 };
 
 enum { RES_RECENT_LEGS = 1 << 14 };
 
@@ -43,9 +47,7 @@ typedef struct {
     GPtrArray *inputs; /* of ResInput, in the order of their discovery; stdin is first */
     GHashTable *legs, *points;
     ResLeg *recent_legs[RES_RECENT_LEGS];
-    /* What the program's own code has named so far: strings, and the numbers that it compares with.
-     */
-    GPtrArray *words, *numbers;
+    ResVocabulary vocabulary;
     uint32_t generation, runs;
     uint64_t stints;
     uint64_t stack_room; /* below the first stack pointer */
@@ -63,6 +65,9 @@ static inline ResInput *res_stage_input(const ResStage *stage, uint32_t index) {
     return stage->inputs->pdata[index];
 }
 
+/* Whether the program has overwritten any of its strings. */
+bool res_stage_has_damage(const ResStage *stage);
+
 /* Takes over what @input owns, and returns its number. */
 uint32_t res_stage_add_input(ResStage *stage, ResInput input);
 
@@ -74,6 +79,9 @@ static inline ResLeg *res_stage_leg(ResStage *stage, uint64_t address) {
                ? leg
                : res_stage_find_leg(stage, address);
 }
+
+/* Makes every leg new again. */
+void res_stage_forget_runs(ResStage *stage);
 
 /* Adds the points at @pcs, a set, as one more generation; unless none of them is new. */
 void res_stage_add_points(ResStage *stage, GHashTable *pcs);

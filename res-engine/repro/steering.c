@@ -3,7 +3,8 @@
  * suggests a scenario, which is then run like any other. */
 #include "repro/hunt.h"
 
-enum { MOST_FAILURES = 64 };
+/* After so many branches that would not turn it does without Z3, and then it stops steering. */
+enum { FAILURES_WITH_Z3 = 3, MOST_FAILURES = 64 };
 
 /* An input that is to take a run along the suffix has at least this many bytes. */
 enum { ROOM_TO_FOLLOW = 4096 };
@@ -110,7 +111,8 @@ static void steer(void *context, ResReplica *replica, const ResInstruction *bran
                           RES_LAST(shadow->decisions).node,
                           &node->value,
                           1,
-                          .keeps_lengths = true};
+                          .keeps_lengths = true,
+                          .is_quick = helm->failures >= FAILURES_WITH_Z3};
     g_autoptr(GArray) changes = res_flip_solve(helm->hunt->finder, &flip);
     helm->failures += !changes;
     if (!res_stage_has_time(replica->stage))

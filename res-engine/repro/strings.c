@@ -52,9 +52,8 @@ void res_replica_write_strings(ResReplica *replica) {
         const uint8_t *bytes = g_bytes_get_data(
             res_scenario_content(replica->scenario, stage->inputs, i).bytes, &size);
         res_memory_write(replica->guest->memory, input->address, size, bytes, NULL);
-        /* The first argument is the program's name. */
         if (replica->scenario->varies_strings && !input->is_name &&
-            (input->is_damaged || (input->kind == RES_INPUT_ARGUMENT && i > 1)))
+            (input->is_damaged || (input->kind == RES_INPUT_ARGUMENT && i >= RES_FIRST_ARGUMENT)))
             res_replica_taint(replica, i, 0, res_range(input->address, size));
     }
 }

@@ -70,6 +70,9 @@ void res_replica_follow_call(ResReplica *replica, ResInputUse *use, uint64_t num
         follow_read(replica, use, offset, res_range(arguments[1], arguments[2]), result);
         if (length)
             follow_count(replica, length, offset, arguments[2]);
+    } else if (use->file->kind == RES_FILE_FOLDER) {
+        if (number == SYS_getdents64)
+            use->buffer = res_range(arguments[1], (uint32_t)arguments[2]);
     } else if (number == SYS_readv) {
         follow_pieces(replica, use, open->offset - result, arguments, result);
     } else if (number == SYS_mmap) {
@@ -80,7 +83,7 @@ void res_replica_follow_call(ResReplica *replica, ResInputUse *use, uint64_t num
         uint64_t status = number == SYS_newfstatat                    ? arguments[2]
                           : number == SYS_fstat || number == SYS_stat ? arguments[1]
                                                                       : 0;
-        if (length && status)
+        if (length && status && use->file->kind == RES_FILE_REGULAR)
             res_shadow_store(replica->shadow, status + offsetof(struct stat, st_size),
                              sizeof(off_t), length);
     }

@@ -4,9 +4,6 @@
 
 #include <string.h>
 
-/* Of each of the core's mappings, and of all. */
-enum { COMPARED_PAGES = 32, MOST_COMPARED_PAGES = 96 };
-
 static ResBits load(void *memory, uint64_t address, unsigned size) {
     return res_memory_load(memory, address, size);
 }
@@ -68,30 +65,4 @@ char *res_replica_describe_ending(ResReplica *replica) {
     case RES_ENDING_TROUBLE: return g_strdup(replica->guest->trouble);
     default: return g_strdup("it was still going");
     }
-}
-
-uint64_t res_replica_difference(ResReplica *replica) {
-    const ResGuest *guest = replica->guest;
-    size_t count, pages = 0;
-    uint64_t differing = 0, own[RES_GUEST_PAGE / sizeof differing], real[G_N_ELEMENTS(own)];
-    uint8_t known[RES_GUEST_PAGE];
-    const ResMapping *mappings = res_core_mappings(replica->stage->core, &count);
-    for (const ResMapping *mapping = mappings; mapping < mappings + count; mapping++) {
-        if (!mapping->writable || replica->stage->crash->is_by_name ||
-            !(mapping->module ? !mapping->module->is_runtime
-                              : res_range_contains(mapping->range, guest->brk_start)))
-            continue;
-        ResRange range = mapping->range;
-        range.end = MIN(range.end, range.start + (uint64_t)COMPARED_PAGES * RES_GUEST_PAGE);
-        for (uint64_t page = range.start; page < range.end && pages++ < MOST_COMPARED_PAGES;
-             page += RES_GUEST_PAGE) {
-            size_t size = res_core_read(replica->stage->core, page, sizeof real, real);
-            res_memory_read(guest->memory, page, size, (uint8_t *)own, known);
-            if (!memcmp(own, real, size))
-                continue;
-            for (size_t i = 0; i < size / sizeof(uint32_t); i++)
-                differing += memcmp((char *)own + 4 * i, (char *)real + 4 * i, 4) != 0;
-        }
-    }
-    return differing;
 }

@@ -1,0 +1,120 @@
+/* Takes its input in the ways that tools commonly do.  The first argument says which. */
+#define _GNU_SOURCE
+#include <assert.h>
+#include <dirent.h>
+#include <errno.h>
+#include <immintrin.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+static volatile int is_trusted, is_raised;
+static char *volatile nowhere;
+
+static void log_in(const char *name) {
+    is_trusted = name && !strcmp(name, "administrator");
+}
+
+static void raise_rights(const char *unused) {
+    is_raised = is_trusted;
+}
+
+static void purge(const char *name) {
+    assert(!is_raised || name);
+}
+
+static const struct {
+    const char *name;
+    void (*run)(const char *);
+} commands[] = {{"login", log_in}, {"elevate", raise_rights}, {"purge", purge}};
+
+static void obey(void) {
+    for (char line[80]; fgets(line, sizeof line, stdin); explicit_bzero(line, sizeof line)) {
+        char *name = strtok(line, " \n"), *operand = strtok(NULL, " \n");
+        for (size_t i = 0; name && i < sizeof commands / sizeof *commands; i++)
+            if (!strcmp(name, commands[i].name))
+                commands[i].run(operand);
+    }
+}
+
+static void measure(void) {
+    int year, key;
+    double kelvin;
+    if (scanf("%d-%x %lf", &year, &key, &kelvin) == 3 && year == 2038 && key == 0xc0ffee)
+        assert(kelvin < 273.15 || kelvin > 273.16);
+}
+
+static void count_lines(void) {
+    int lines = 0;
+    for (int letter; (letter = getchar()) != EOF;)
+        lines += letter == '\n';
+    assert(lines < 3000);
+}
+
+static void split(char *options) {
+    int found = 0;
+    unsetenv("DESK");
+    for (char *option; (option = strsep(&options, ","));) {
+        char *name = strsep(&option, ":");
+        if (option && !strcmp(name, "size"))
+            found++;
+    }
+    assert(found < 2);
+}
+
+static void configure(const char *folder, const char *name) {
+    char path[4096];
+    int limit = 1;
+    snprintf(path, sizeof path, "%s%s", folder, name);
+    FILE *file = fopen(path, "r");
+    assert(!file || fscanf(file, "limit %d", &limit) != 1 || limit);
+}
+
+static void work_off(const char *spool) {
+    DIR *folder = opendir(spool);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (strstr(entry->d_name, ".job") && !chdir(spool))
+            configure("", entry->d_name);
+}
+
+static void await(void) {
+    pthread_attr_t attributes;
+    struct epoll_event event = {.events = EPOLLIN};
+    int epoll = epoll_create1(0);
+    /* This one reads /proc/self/maps. */
+    if (pthread_getattr_np(pthread_self(), &attributes) ||
+        epoll_ctl(epoll, EPOLL_CTL_ADD, 0, &event))
+        return;
+    if (epoll_wait(epoll, &event, 1, -1) == 1 && read(0, nowhere, 1) < 0)
+        assert(errno != EFAULT);
+}
+
+__attribute__((target("rdrnd"))) static void calculate(void) {
+    static volatile long double two = 2;
+    unsigned seed;
+    while (__builtin_cpu_supports("rdrnd") && !_rdrand32_step(&seed))
+        continue;
+    assert(fabsl(logl(two) + expl(two) + atanl(two) + logbl(two * two) - 11.189351997284686) >
+           1e-14);
+}
+
+int main(int count, char **words) {
+    assert(count > 1);
+    /* Without a buffer, the core has none of the input. */
+    setvbuf(stdin, NULL, _IONBF, 0);
+    switch (words[1][0]) {
+    case 'c': obey(); break;
+    case 'n': measure(); break;
+    case 'l': count_lines(); break;
+    case 's': split(getenv("DESK")); break;
+    case 'o': configure("", words[2] + strlen("-f")); break;
+    case 'h': configure(getenv("HOME"), "/.deskrc"); break;
+    case 'f': work_off(words[2]); break;
+    case 'm': calculate(); break;
+    default: await();
+    }
+}
