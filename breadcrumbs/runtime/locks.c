@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <threads.h>
 
 enum { PAGE_BYTES = 4096 };
 
@@ -71,11 +72,21 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
     return result;
 }
 
+/* Locks that are released out of order leave free slots below the last. */
+static inline ResHeldImage *take_slot(void) {
+    if (locks.count < RES_HELD_LOCKS)
+        return &locks.held[locks.count++];
+    for (ResHeldImage *held = locks.held; held < locks.held + RES_HELD_LOCKS; held++)
+        if (!held->lock)
+            return held;
+    return NULL;
+}
+
 /* @frame is that of the locking function: the caller's rbp, its return address, then its stack. */
 static inline int note_taken(int result, const volatile void *lock, const uint64_t *frame) {
-    if ((result && result != EOWNERDEAD) || locks.count >= RES_HELD_LOCKS)
+    ResHeldImage *held = !result || result == EOWNERDEAD ? take_slot() : NULL;
+    if (!held)
         return result;
-    ResHeldImage *held = &locks.held[locks.count++];
     uint64_t sp = (uint64_t)(frame + 2);
     /* A coroutine's stack may end with any page. */
     uint64_t room = stack_top - sp < stack_size ? stack_top - sp : PAGE_BYTES - sp % PAGE_BYTES;
@@ -119,6 +130,13 @@ static inline int note_released(int result, const volatile void *lock) {
 TAKES_ALL_WAYS(pthread_mutex_t, pthread_mutex_, lock)
 TAKES_ALL_WAYS(pthread_rwlock_t, pthread_rwlock_, rdlock)
 TAKES_ALL_WAYS(pthread_rwlock_t, pthread_rwlock_, wrlock)
+TAKES(mtx_lock, (mtx_t * lock), (lock))
+TAKES(mtx_trylock, (mtx_t * lock), (lock))
+TAKES(mtx_timedlock, (mtx_t * lock, const struct timespec *until), (lock, until))
+
+int mtx_unlock(mtx_t *lock) {
+    return note_released(NEXT(mtx_unlock)(lock), lock);
+}
 
 int pthread_mutex_unlock(pthread_mutex_t *lock) {
     return note_released(NEXT(pthread_mutex_unlock)(lock), lock);

@@ -21,6 +21,13 @@ __attribute__((noinline)) static void dawdle(void) {
 }
 
 static void *reprice(void *unused) {
+    /* Hand over hand, which leaves every slot but the last free. */
+    static pthread_mutex_t chain[16];
+    for (int i = 0; i < 16; i++) {
+        pthread_mutex_lock(&chain[i]);
+        if (i)
+            pthread_mutex_unlock(&chain[i - 1]);
+    }
     open_ledger(); /* caller */
     dawdle();
     pthread_rwlock_wrlock(&prices);
