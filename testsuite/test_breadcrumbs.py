@@ -74,7 +74,8 @@ def test_the_proof_goes_on_past_throws_jumps_and_coroutines(res_path, tmp_path, 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_a_handler_is_not_taken_for_the_code_that_it_interrupted(res, res_path, tmp_path, level):
     crash = build(res_path, FOLDER / "interrupted.c", tmp_path, level)
-    check_against_the_cpu(res_path, crash, "absdcsgs")
+    report, _, _ = check_against_the_cpu(res_path, crash, "absdcsgs")
+    assert report["grades"]["guessed"] == 0
     trace = res("trace", tmp_path / "suffix", "--last=1000").stdout
     handlers = [line for line in trace.splitlines() if "a signal's handling" in line]
     assert [line.split()[1] for line in handlers] == ["proven"] * 3
@@ -181,4 +182,5 @@ def test_fingerprints_say_where_held_locks_were_taken(res_path, tmp_path):
     assert why["kind"] == "deadlock"
     assert taken.keys() == {crash.line("mutex"), crash.line("rwlock")}
     assert f"called from reprice ({crash.place('caller')})" in taken[crash.line("mutex")]["what"]
+    assert not any(link["function"].startswith("pthread_") for link in why["chain"])
     assert subprocess.run(["sort"], input=b"", env={"LD_PRELOAD": library}).returncode == 0

@@ -42,3 +42,7 @@ static ResBits load(void *context, uint64_t address, unsigned size) {
 ResState res_fingerprint_state(ResCore *core, ResFingerprint *fingerprint) {
     return (ResState){core, &fingerprint->registers, load, &fingerprint->image};
 }
+
+bool res_module_takes_fingerprints(const ResModule *module) {
+    return res_module_section(module, RES_LOCKS_SECTION).end;
+}

@@ -14,3 +14,6 @@ bool res_fingerprint_find(const ResCore *core, const ResThread *thread, uint64_t
                           ResFingerprint *fingerprint);
 /* The thread at that time, with as much of its stack as was kept.  It points to @fingerprint. */
 ResState res_fingerprint_state(ResCore *core, ResFingerprint *fingerprint);
+
+/* Whether @module is the library that takes them, whose functions stand in for the C library's. */
+bool res_module_takes_fingerprints(const ResModule *module);

@@ -1,5 +1,6 @@
 #include "search/follower.h"
 
+#include "corefile/symbols.h"
 #include "search/choices.h"
 #include "search/refuter.h"
 
@@ -135,12 +136,22 @@ static bool calls_runtime(ResScene *scene, const ResMove *call) {
            res_call_hiding(scene, call->to.block) != RES_HIDES_CRUMBS;
 }
 
+/* One of res cc's, for a function of the C library. */
+static bool calls_stand_in(ResScene *scene, const ResMove *call) {
+    const ResRoutine *routine = res_frames_callee(scene->frames, call->to)->called;
+    ResSymbol symbol;
+    return routine && routine->exit_count &&
+           res_core_symbol_at(scene->core, res_block_start(routine->exits[0]), &symbol) &&
+           g_str_has_prefix(symbol.name, RES_RING_SYMBOL "_");
+}
+
 /* Other code may hold the cause, so it is left to the beam unless a plan has chosen to skip it. */
 static bool may_summarise(const ResWalker *walker, const ResMove *call) {
     return calls_runtime(walker->scene, call) ||
-           (res_crumbs_follow_plan(walker->scene->cast->crumbs) &&
-            res_ring_call_is_silent(walker->scene, &walker->at.ring, call->to.block,
-                                    res_walker_register(walker, RES_RSP)));
+           (res_ring_call_is_silent(walker->scene, &walker->at.ring, call->to.block,
+                                    res_walker_register(walker, RES_RSP)) &&
+            (res_crumbs_follow_plan(walker->scene->cast->crumbs) ||
+             calls_stand_in(walker->scene, call)));
 }
 
 static bool take_call(ResFollower *follower, const ResMove *call) {

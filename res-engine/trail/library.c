@@ -2,6 +2,7 @@
 
 #include "corefile/symbols.h"
 #include "corefile/unwind.h"
+#include "crumbs/locks.h"
 #include "x86/abi.h"
 
 #include <elf.h>
@@ -24,9 +25,9 @@ bool res_trail_is_library(ResTrail *trail, uint64_t pc) {
     void *answer;
     if (!g_hash_table_lookup_extended(trail->library_code, GSIZE_TO_POINTER(pc), NULL, &answer)) {
         const ResModule *module = res_core_module_at(trail->core, pc);
-        answer =
-            GINT_TO_POINTER(module && (module->is_runtime || res_flow_is_stub(trail->flow, pc) ||
-                                       is_linked_in(trail, module, pc)));
+        answer = GINT_TO_POINTER(
+            module && (module->is_runtime || res_flow_is_stub(trail->flow, pc) ||
+                       res_module_takes_fingerprints(module) || is_linked_in(trail, module, pc)));
         g_hash_table_insert(trail->library_code, GSIZE_TO_POINTER(pc), answer);
     }
     return answer;
