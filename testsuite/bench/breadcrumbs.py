@@ -3,6 +3,7 @@
 import os
 import re
 import resource
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -103,6 +104,8 @@ def measure_fingerprints(res, folder, table, plain):
 
 
 def measure(res, folder, table):
+    if not shutil.which("valgrind") or not Path("/usr/include/stb").is_dir():
+        raise SystemExit("the benchmark of breadcrumbs needs the packages valgrind and libstb-dev")
     plain = folder / "gallery"
     subprocess.run(["clang", "-g", "-o", plain, GALLERY, *FLAGS], check=True)
     measure_recording(res, folder, table, plain)
