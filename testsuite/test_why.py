@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from crashes import PROGRAMS, make_crash
+from crashes import PROGRAMS, Crash, dump_core, make_crash
 from debugger import position
 
 TEXT = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMN"
@@ -283,3 +283,35 @@ def test_a_local_of_main_can_be_unset(replay, tmp_path):
 def test_a_local_of_main_outlives_the_calls_that_are_guessed(replay, tmp_path):
     crash = make_crash(PROGRAMS / "locals.c", ["-O2"], tmp_path)
     assert ask(replay(crash))["cause"]["line"] == crash.line("unbalanced: cause")
+
+
+@pytest.fixture(scope="session")
+def slips(tmp_path_factory):
+    return make_crash(PROGRAMS / "slips.cc", ["-Wl,-z,now"], tmp_path_factory.mktemp("slips"),
+                      ["run map_failed"])
+
+
+@pytest.mark.parametrize("slip, kind, mark, words", [
+    ("map_failed", "null-pointer", "map_failed", "from mmap"),
+    ("unmapped", "use-after-free", "unmapped", "called munmap, which unmapped"),
+    ("unloaded", None, "unloaded", "called dlclose, which unmapped"),
+    ("unset_field", "uninitialised-variable", "unset_field", "node->next was"),
+    ("long_loop", "global-buffer-overflow", "long_loop", "= -4"),
+    ("literal", "read-only-memory", "literal", "returned"),
+    ("number_as_text", "null-pointer", "number_as_text", "+ 41"),
+    ("other_text", "assertion", "other_text", "set word[0]"),
+    ("ordered_key", "uncaught-exception", "key", "returned 8"),
+    ("hashed_key", "uncaught-exception", "key", "returned 8"),
+    ("no_extension", "uncaught-exception", "no_extension", "rfind"),
+    ("pure_virtual", "abort", "pure_virtual", "_vptr"),
+    ("no_variable", "uncaught-exception", "no_variable", "from getenv"),
+    ("no_argument", "null-pointer", "no_argument", "NULL in argv[2]"),
+])
+def test_the_cause_is_the_programs_and_not_the_librarys(slips, res, tmp_path, slip, kind, mark,
+                                                        words):
+    crash = dump_core(Crash(slips.source, slips.program, tmp_path / "core"), [f"run {slip}"])
+    res("synth", crash.program, crash.core, "-o", tmp_path / "saved", "--from-start=auto",
+        "--timeout=40")
+    answer = json.loads(res("why", tmp_path / "saved", "--json").stdout)
+    assert answer["cause"]["line"] == crash.line(mark) and words in answer["cause"]["what"]
+    assert answer["kind"] == kind or kind is None and answer["cause"]["grade"] == "guessed"

@@ -109,6 +109,8 @@ bool res_flow_open_jump_reaches(ResFlow *flow, const ResBlock *jump, const ResBl
 const ResInstruction *res_flow_call_before(ResFlow *flow, uint64_t return_address);
 /* Where @call goes if that cannot vary (direct, or through constant memory); else 0. */
 uint64_t res_flow_call_target(ResFlow *flow, const ResInstruction *call);
+/* False only where it is certain that @call never comes back to the instruction after it. */
+bool res_flow_call_may_return(ResFlow *flow, const ResInstruction *call);
 /* The direct jumps and branches to @entry from other functions of its module: its tail callers. */
 const ResInstruction *const *res_flow_jumps_to(ResFlow *flow, uint64_t entry, size_t *count);
 

@@ -115,8 +115,6 @@ bool res_flow_binding(ResFlow *flow, uint64_t slot, Binding *binding);
 
 /* Callees */
 
-/* False only where it is certain that @call never comes back to the instruction after it. */
-bool res_flow_call_may_return(ResFlow *flow, const ResInstruction *call);
 /* The general registers that @call surely leaves alone, a bit for each, found from the callee's
  * code.  gcc keeps values in such registers where the ABI would not let it. */
 uint16_t res_flow_call_spares(ResFlow *flow, const ResInstruction *call);

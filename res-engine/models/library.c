@@ -6,8 +6,10 @@
 #define NONE RES_NO_ARGUMENT
 
 static const ResCallModel models[] = {
-    {"malloc calloc aligned_alloc memalign posix_memalign strdup strndup _Znwm _Znam",
-     RES_CALL_ALLOCATES, NONE, NONE, NONE},
+    /* Those that are given a size here leave the block's contents as they are. */
+    {"malloc _Znwm _Znam", RES_CALL_ALLOCATES, NONE, NONE, 0},
+    {"aligned_alloc memalign", RES_CALL_ALLOCATES, NONE, NONE, 1},
+    {"calloc posix_memalign strdup strndup", RES_CALL_ALLOCATES, NONE, NONE, NONE},
     {"realloc reallocarray", RES_CALL_RESIZES, NONE, NONE, NONE},
     {"free cfree fclose _ZdlPv _ZdlPvm _ZdaPv _ZdaPvm", RES_CALL_FREES, NONE, NONE, NONE},
     {"memcpy memmove mempcpy __memcpy_chk __memmove_chk __mempcpy_chk", RES_CALL_COPIES, 0, 1, 2},
@@ -27,6 +29,7 @@ static const ResCallModel models[] = {
      "__isoc23_strtoll __isoc23_strtoul __isoc23_strtoull",
      RES_CALL_PARSES, NONE, 0, NONE},
     {"truncate truncate64 ftruncate ftruncate64", RES_CALL_TRUNCATES, NONE, NONE, 1},
+    {"dlclose", RES_CALL_UNLOADS, NONE, NONE, NONE},
 };
 
 static const ResCallModel other = {"", RES_CALL_OTHER, NONE, NONE, NONE};

@@ -14,6 +14,7 @@ typedef enum {
     RES_CALL_READS_INPUT, /* into memory, or as its result */
     RES_CALL_PARSES,      /* its result comes from the text at its source */
     RES_CALL_TRUNCATES,   /* a file */
+    RES_CALL_UNLOADS,     /* a library */
 } ResCallRole;
 
 enum { RES_NO_ARGUMENT = -1 };

@@ -1,6 +1,10 @@
 libengine_la_SOURCES += \
+	%D%/bound.c \
+	%D%/bound.h \
 	%D%/branch.c \
 	%D%/branch.h \
+	%D%/check.c \
+	%D%/check.h \
 	%D%/dangling.c \
 	%D%/dangling.h \
 	%D%/failure.c \
@@ -9,6 +13,8 @@ libengine_la_SOURCES += \
 	%D%/field.h \
 	%D%/freed.c \
 	%D%/freed.h \
+	%D%/given.c \
+	%D%/given.h \
 	%D%/grade.c \
 	%D%/heap.c \
 	%D%/heap.h \
@@ -26,5 +32,7 @@ libengine_la_SOURCES += \
 	%D%/taking.h \
 	%D%/trail.c \
 	%D%/trail.h \
+	%D%/unset.c \
+	%D%/unset.h \
 	%D%/waits.c \
 	%D%/waits.h

@@ -32,8 +32,9 @@ typedef struct {
 static bool cannot_reach(ResMachine *machine, ResFailure *failure, Report report, ResBits start,
                          uint64_t size, bool writes) {
     ResRange range = res_range(start.value, size);
+    /* No range holds the last address, which is MAP_FAILED. */
     if (!res_bits_is_exact(start) ||
-        (report.has_address ? !res_range_contains(range, report.address)
+        (report.has_address ? report.address - start.value >= size
                             : res_memory_permits(res_machine_memory(machine), range, writes)))
         return false;
     failure->kind = RES_FAILURE_ACCESS;

@@ -7,6 +7,8 @@
 enum { MOST_FREES = 512, MOST_HOPS = 256 };
 /* glibc maps a block by itself, and unmaps it when it is freed, only from this size up. */
 enum { SMALLEST_MAPPED_BLOCK = 128 << 10 };
+/* The usual vm.mmap_min_addr. */
+enum { LOWEST_MAPPING = 64 << 10 };
 
 typedef struct {
     ResCall call;
@@ -137,6 +139,35 @@ static bool infer_free(ResTrail *trail, ResPosition used_at, ResFreed *freed) {
     return !may_hide_free(trail, used_at);
 }
 
+static bool unloads(const ResCallModel *model) {
+    return model->role == RES_CALL_UNLOADS;
+}
+
+/* The unmapped stretch around @address, if it is no larger than a library can be. */
+static bool find_hole(const ResCore *core, uint64_t address, ResRange *hole) {
+    enum { LARGEST_LIBRARY = 256 << 20 };
+    size_t count, next = 0;
+    const ResMapping *mappings = res_core_mappings(core, &count);
+    while (next < count && mappings[next].range.start < address)
+        next++;
+    if (next == count)
+        return false;
+    *hole = (ResRange){address, mappings[next].range.start};
+    return hole->end - hole->start <= LARGEST_LIBRARY;
+}
+
+static bool find_unmapping(ResTrail *trail, ResDatum pointer, uint64_t address, ResFreed *freed) {
+    Free found;
+    if (res_trail_find_unmapping(trail, pointer.position, address, &found.call, &found.block))
+        *freed = (ResFreed){found.block, true, found.call, grade_of_free(trail, &found.call)};
+    else if (find_hole(trail->core, address, &found.block) &&
+             res_trail_find_call(trail, pointer.position, unloads, &found.call))
+        *freed = (ResFreed){found.block, true, found.call, RES_GUESSED};
+    else
+        return false;
+    return outlives(trail, pointer, &found);
+}
+
 bool res_trail_find_free(ResTrail *trail, ResDatum pointer, uint64_t address, ResFreed *freed) {
     const ResMapping *mapping = res_core_mapping_at(trail->core, address);
     if (mapping && (mapping->module || mapping->file))
@@ -150,6 +181,8 @@ bool res_trail_find_free(ResTrail *trail, ResDatum pointer, uint64_t address, Re
         *freed = (ResFreed){found->block, true, found->call, grade_of_free(trail, &found->call)};
         return outlives(trail, pointer, found);
     }
+    if (!mapping)
+        return address >= LOWEST_MAPPING && find_unmapping(trail, pointer, address, freed);
     ResHeapBlock block;
     if (!res_heap_block_at(trail->core, address, &block) || !block.is_free ||
         address < block.range.start)

@@ -33,6 +33,12 @@ bool res_trail_is_library(ResTrail *trail, uint64_t pc) {
     return answer;
 }
 
+bool res_trail_is_foreign(ResTrail *trail, uint64_t pc) {
+    ResLine line;
+    return res_trail_is_library(trail, pc) ||
+           (res_core_line_at(trail->core, pc, &line) && res_line_is_in_system_header(&line));
+}
+
 /* Optimised code may have a header's line outside every inlined call. */
 static void find_own_row(ResCore *core, const ResFunction *function, ResLine *line) {
     const ResFde *fde = res_core_fde_at(core, line->range.start);
@@ -152,6 +158,24 @@ bool res_trail_find_call(ResTrail *trail, ResPosition position, bool (*test)(con
     return false;
 }
 
+bool res_trail_find_unmapping(ResTrail *trail, ResPosition position, uint64_t address,
+                              ResCall *call, ResRange *range) {
+    for (ResPosition at = position + 1; at <= MIN(trail->steps, LONGEST_SEARCH); at++) {
+        const ResInstruction *step = res_trail_instruction(trail, at);
+        ResBits arguments[RES_ABI_ARGUMENT_COUNT];
+        const ResSyscall *model = step && step->control == RES_CONTROL_SYSCALL
+                                      ? res_trail_syscall(trail, at, arguments)
+                                      : NULL;
+        if (!model || !res_names_list("munmap mremap", model->name) ||
+            !res_bits_is_exact(arguments[0]) || !res_bits_is_exact(arguments[1]))
+            continue;
+        *range = res_range(arguments[0].value, arguments[1].value);
+        if (res_range_contains(*range, address))
+            return res_trail_call_around(trail, at, call) && call->name;
+    }
+    return false;
+}
+
 ResBits res_call_argument(ResTrail *trail, ResGrade layer, const ResCall *call, int index) {
     if (index == RES_NO_ARGUMENT)
         return RES_BITS_UNKNOWN;
@@ -183,8 +207,7 @@ ResGrade res_call_argument_grade(ResTrail *trail, const ResCall *call, int index
                                                                                 : layer;
 }
 
-/* The step by which @call returns, or 0 if it has not. */
-static ResPosition find_return(ResTrail *trail, const ResCall *call) {
+ResPosition res_call_return(ResTrail *trail, const ResCall *call) {
     ResPosition at = call->position;
     if (!at || res_trail_summary(trail, at) == RES_SUMMARY_CALL)
         return at;
@@ -194,7 +217,7 @@ static ResPosition find_return(ResTrail *trail, const ResCall *call) {
 }
 
 ResBits res_call_result(ResTrail *trail, const ResCall *call) {
-    ResPosition end = find_return(trail, call);
+    ResPosition end = res_call_return(trail, call);
     return end ? res_trail_register_after(trail, RES_GUESSED, end, RES_RAX) : RES_BITS_UNKNOWN;
 }
 
@@ -222,7 +245,7 @@ ResRange res_call_written(ResTrail *trail, const ResCall *call) {
         return res_range(start.value, FREE_BOOKKEEPING);
     if (model->size == RES_NO_ARGUMENT)
         return res_range(start.value,
-                         string_size(trail, MAX(find_return(trail, call), 1) - 1, start.value));
+                         string_size(trail, MAX(res_call_return(trail, call), 1) - 1, start.value));
     ResBits size = res_call_argument(trail, RES_GUESSED, call, model->size);
     ResBits result = res_call_result(trail, call);
     if (model->role == RES_CALL_READS_INPUT && res_bits_is_exact(result))

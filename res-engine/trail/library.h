@@ -15,6 +15,8 @@ typedef struct {
 /* Whether @pc is in a runtime library or a PLT, or in the part of a static program that has no
  * lines when the rest has. */
 bool res_trail_is_library(ResTrail *trail, uint64_t pc);
+/* Whether it is that, or comes from a system header, even if inlined. */
+bool res_trail_is_foreign(ResTrail *trail, uint64_t pc);
 
 /* Whether @pc is the user's own code, or a system header's that is inlined into it.  Gives the
  * user's @function and @line, as far as they are known. */
@@ -35,10 +37,16 @@ bool res_trail_call_around(ResTrail *trail, ResPosition position, ResCall *call)
 bool res_trail_find_call(ResTrail *trail, ResPosition position, bool (*test)(const ResCallModel *),
                          ResCall *call);
 
+/* The newest call, older than @position, that unmapped a @range which holds @address. */
+bool res_trail_find_unmapping(ResTrail *trail, ResPosition position, uint64_t address,
+                              ResCall *call, ResRange *range);
+
 /* Unknown for RES_NO_ARGUMENT. */
 ResBits res_call_argument(ResTrail *trail, ResGrade layer, const ResCall *call, int index);
 /* The best layer that knows that argument; RES_PROVEN for RES_NO_ARGUMENT. */
 ResGrade res_call_argument_grade(ResTrail *trail, const ResCall *call, int index);
+/* The step by which @call returns, or 0 if it has not. */
+ResPosition res_call_return(ResTrail *trail, const ResCall *call);
 /* Unknown if it has not returned. */
 ResBits res_call_result(ResTrail *trail, const ResCall *call);
 /* What @call wrote for its caller, by its model; empty if that is not known. */

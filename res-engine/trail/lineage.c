@@ -1,13 +1,14 @@
 #include "trail/lineage.h"
 
 #include "corefile/functions.h"
-#include "corefile/unwind.h"
 #include "trail/branch.h"
 #include "trail/dangling.h"
+#include "trail/unset.h"
 #include "x86/abi.h"
 
 /* Bounds on the time that one lineage takes. */
-enum { MOST_HOPS = 4096, MOST_CONTEXT_HOPS = 96, MOST_POINTER_CHECKS = 8, MOST_TESTED_HOPS = 16 };
+enum { MOST_HOPS = 4096, MOST_CONTEXT_HOPS = 96, MOST_TESTED_HOPS = 16 };
+enum { MOST_POINTER_CHECKS = 8, MOST_BLOCK_CHECKS = 32 };
 static const uint64_t CONTEXT_WORK = 4 << 20;
 /* An offset or a factor up to this is taken for part of addressing a field or an element. */
 enum { LARGEST_OFFSET = 1 << 16, LARGEST_SCALE = 1 << 12 };
@@ -17,7 +18,7 @@ typedef struct {
     ResTrail *trail;
     ResRole role;
     GHashTable *computed; /* from each operation passed so far to the number of hops up to it */
-    unsigned pointer_checks;
+    unsigned pointer_checks, block_checks;
     ResPosition used_at;
     bool is_stored;    /* the present hop's value went straight to memory */
     bool is_handed_on; /* between the present hop and that use, by memory or a return */
@@ -60,7 +61,8 @@ static bool is_variable(const ResDatum *datum) {
 
 static bool is_pointer(const Follower *follower, const ResDatum *datum) {
     return res_bits_is_exact(datum->bits) &&
-           res_trail_is_mapped(follower->trail, datum->bits.value);
+           res_trail_is_mapped(follower->trail, datum->bits.value) &&
+           !res_range_contains(follower->lineage->forbidden, datum->bits.value);
 }
 
 static bool is_small(const ResDatum *datum, uint64_t limit) {
@@ -87,6 +89,9 @@ static bool keeps_address(const Follower *follower, const ResSource *source, con
     if (is_pointer(follower, kept) || is_pointer(follower, other))
         return false;
     if (res_source_is(source, RES_OP_ADD) || res_source_is(source, RES_OP_SUB)) {
+        /* A sum of ints is a number that was later taken for a pointer. */
+        if (source->values.op->width < 64 || source->datum.size == sizeof(uint32_t))
+            return false;
         /* Within one instruction, the base is meant to be the pointer and the scaled index is not.
          */
         if (is_scaled(follower, kept) != is_scaled(follower, other) && is_variable(other))
@@ -318,7 +323,11 @@ static bool follow_operation(Follower *follower, const ResSource *source, ResDat
     g_array_append_val(hops, hop);
     if (!adjusts)
         blame_last(follower);
-    return adjusts || find_main_operand(source, next);
+    /* The address of a local owes nothing to the frames before. */
+    return adjusts || (!res_trail_is_frame_base(follower->trail,
+                                                res_trail_pc(follower->trail, source->position),
+                                                source->values.op->args[0]) &&
+                       find_main_operand(source, next));
 }
 
 bool res_trail_call_input(ResTrail *trail, const ResSource *source, ResDatum *from) {
@@ -353,42 +362,25 @@ static bool follow_end(Follower *follower, const ResSource *source, ResDatum *ne
     return goes_on;
 }
 
-/* Moves @position to where its frame was made, and sets @top to the slot of the return address. */
-static bool find_frame_start(ResTrail *trail, ResPosition *position, uint64_t *top) {
-    bool has_call = res_trail_leave_frame(trail, position);
-    while (!has_call && res_trail_step_over(trail, position))
-        ;
-    uint64_t pc = res_trail_pc(trail, *position);
-    ResBits sp = res_trail_register(trail, RES_GUESSED, *position, RES_RSP);
-    *top = sp.value - (has_call ? RES_ABI_WORD : 0);
-    /* A history often begins with the first instruction of main. */
-    const ResFde *function = res_core_fde_at(trail->core, pc);
-    return res_bits_is_exact(sp) &&
-           (has_call || (*position == trail->steps && function && function->range.start == pc));
-}
-
-/* Whether the last hop read from its own frame what @source left there before the frame existed. */
-static bool is_leftover(Follower *follower, const ResSource *source) {
-    ResTrail *trail = follower->trail;
-    const GArray *hops = follower->lineage->hops;
+/* Blames the last hop's read if it found only what @source had left for an earlier owner. */
+static bool reads_leftover(Follower *follower, const ResSource *source) {
+    GArray *hops = follower->lineage->hops;
     if (!hops->len || follower->role == RES_ROLE_CONTEXT || !res_datum_is_memory(&source->datum) ||
         (source->kind != RES_SOURCE_OPERATION && source->kind != RES_SOURCE_EARLIER))
         return false;
     const ResSource *load = &res_lineage_hop(follower->lineage, hops->len - 1)->source;
-    ResPosition call = load->position;
-    uint64_t pc = res_trail_pc(trail, call), top;
-    if (!res_source_uses_frame(trail, load) || res_trail_is_library(trail, pc) ||
-        (source->kind == RES_SOURCE_OPERATION &&
-         res_core_fde_at(trail->core, pc) ==
-             res_core_fde_at(trail->core, res_trail_pc(trail, source->position))) ||
-        !find_frame_start(trail, &call, &top) || call > source->position)
+    ResCall call;
+    if (res_trail_is_unset_local(follower->trail, load, source)) {
+        add(follower, RES_HOP_UNSET, source);
+    } else if (follower->block_checks++ < MOST_BLOCK_CHECKS &&
+               res_trail_is_unset_block(follower->trail, load, source, &call)) {
+        ResHop hop = {RES_HOP_FRESH, follower->role, call.position, *source};
+        g_array_append_val(hops, hop);
+    } else {
         return false;
-    for (ResPosition at = load->position + 1; at <= call;
-         at = res_suffix_segment_at(trail->suffix, at)->position + 1)
-        if (res_trail_lwp(trail, at) == res_trail_lwp(trail, call) &&
-            (res_trail_step_grade(trail, at) == RES_GUESSED || res_trail_summary(trail, at)))
-            return false;
-    return source->datum.where < top;
+    }
+    blame_last(follower);
+    return true;
 }
 
 static bool follow_hop(Follower *follower, ResDatum *datum) {
@@ -397,11 +389,8 @@ static bool follow_hop(Follower *follower, ResDatum *datum) {
         note_tested_load(follower, source.returned_at);
     follower->is_stored &= !source.returned_at && !source.passed_at;
     follower->is_handed_on |= source.returned_at || res_datum_is_memory(&source.datum);
-    if (is_leftover(follower, &source)) {
-        add(follower, RES_HOP_UNSET, &source);
-        blame_last(follower);
+    if (reads_leftover(follower, &source))
         return false;
-    }
     if (source.kind == RES_SOURCE_CONSTANT)
         return follow_constant(follower, &source, datum);
     if (source.kind != RES_SOURCE_OPERATION)
@@ -411,13 +400,33 @@ static bool follow_hop(Follower *follower, ResDatum *datum) {
     return follow_operation(follower, &source, datum);
 }
 
+/* A result that a library took from what the process began with, as getenv does, is that call's. */
+static void blame_lookup(ResLineage *lineage, ResTrail *trail, unsigned first) {
+    if (!res_trail_is_whole(trail) || !res_lineage_leaves(lineage))
+        return;
+    for (unsigned i = lineage->hops->len - 1; i-- > first;) {
+        ResHop *hop = &g_array_index(lineage->hops, ResHop, i);
+        if (!res_trail_is_library(trail, res_trail_pc(trail, hop->position)))
+            return;
+        if (hop->source.returned_at &&
+            !res_trail_is_library(trail, res_trail_pc_after(trail, hop->source.returned_at))) {
+            hop->kind = RES_HOP_COMPUTE;
+            lineage->cause = (int)i;
+            return;
+        }
+    }
+}
+
 void res_lineage_follow(ResLineage *lineage, ResTrail *trail, ResDatum datum, ResRole role) {
+    unsigned first = lineage->hops->len;
     g_autoptr(GHashTable) computed = g_hash_table_new(NULL, NULL);
     Follower follower = {
         lineage, trail, role, computed, .used_at = datum.position, .tested_load = UINT64_MAX};
     while (follower.role != RES_ROLE_CONTEXT)
-        if (!follow_hop(&follower, &datum) || lineage->hops->len >= MOST_HOPS)
+        if (!follow_hop(&follower, &datum) || lineage->hops->len >= MOST_HOPS) {
+            blame_lookup(lineage, trail, first);
             return;
+        }
     uint64_t enough = trail->work + CONTEXT_WORK;
     for (unsigned hops = 0; hops < MOST_CONTEXT_HOPS && trail->work < enough; hops++)
         if (!follow_hop(&follower, &datum))

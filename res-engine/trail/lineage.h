@@ -24,6 +24,7 @@ typedef enum {
     RES_HOP_FREE,     /* freed the block that the hop before used; there is no source */
     RES_HOP_UNSET,    /* the hop before read a local that its function had not written; this left it
                          there */
+    RES_HOP_FRESH,    /* likewise for a block, which this call of malloc handed out as it was */
     RES_HOP_ESCAPE,   /* took the address of a local that was read after its function returned */
     RES_HOP_STRAY, /* a load from outside its array; the hops that follow are those of the index */
     RES_HOP_END,   /* see the kind of its source; for an operation, its input is not known */
@@ -44,6 +45,7 @@ typedef struct {
     bool is_stale; /* a block was used after it was freed */
     ResFreed freed;
     uint64_t whole_pointer; /* for RES_HOP_TRUNCATE */
+    ResRange forbidden; /* mapped, but not for the access that failed: no pointer to it is valid */
 } ResLineage;
 
 void res_lineage_init(ResLineage *lineage);

@@ -1,15 +1,13 @@
 #include "trail/subject.h"
 
 #include "ir/control.h"
-#include "trail/branch.h"
+#include "trail/bound.h"
+#include "trail/check.h"
 #include "trail/heap.h"
 #include "x86/abi.h"
 
 #include <signal.h>
 
-/* How many frames above an abort are searched for the branch that led to it: the program may
- * report its errors through functions of its own. */
-enum { MOST_REPORTING_FRAMES = 4 };
 enum { LARGEST_PLAIN_FRAME = 1 << 16, LONGEST_INFERENCE = 16 };
 
 static bool find_summary(ResTrail *trail, ResSummaryKind kind, ResPosition *position) {
@@ -47,8 +45,8 @@ static bool locate(ResSubject *subject, ResTrail *trail, const ResFailure *failu
     return true;
 }
 
-static void follow(ResSubject *subject, ResTrail *trail, ResSubjectKind kind, ResDatum datum,
-                   ResRole role) {
+void res_subject_follow(ResSubject *subject, ResTrail *trail, ResSubjectKind kind, ResDatum datum,
+                        ResRole role) {
     subject->kind = kind;
     subject->datum = datum;
     subject->datum.bits = res_trail_bits(trail, RES_GUESSED, &datum);
@@ -75,79 +73,13 @@ static void follow_target(ResSubject *subject, ResTrail *trail) {
     target.op = transfer->op_count;
     if (subject->position > 0 && !trail->interrupted)
         target.bits = res_bits_exact(res_trail_pc_after(trail, subject->position));
-    follow(subject, trail, RES_SUBJECT_TARGET, target, RES_ROLE_ADDRESS);
-}
-
-/* Whether the value is a constant that no function chose as its result. */
-static bool is_given(const ResLineage *lineage, bool *is_passed) {
-    for (int i = 0; i <= lineage->cause; i++) {
-        const ResHop *hop = res_lineage_hop(lineage, (unsigned)i);
-        if ((hop->kind != RES_HOP_COPY && hop->kind != RES_HOP_CONSTANT) || hop->source.returned_at)
-            return false;
-        *is_passed |= hop->source.passed_at ||
-                      (hop->kind == RES_HOP_COPY && res_datum_is_memory(&hop->source.datum));
-    }
-    return true;
-}
-
-/* Whether it was read from the head of the thread's own block, where the true canary is. */
-static bool is_true_canary(const ResLineage *lineage) {
-    const ResSource *first = lineage->hops->len ? &res_lineage_hop(lineage, 0)->source : NULL;
-    return first && res_source_is(first, RES_IR_LOAD) && first->values.op->args[0] == RES_FS_BASE &&
-           first->values.op->immediate == RES_ABI_CANARY_OFFSET;
-}
-
-/* Lower for the operand that is more likely to be the wrong one: a call's result, or else what was
- * computed last.  A constant is more often the limit. */
-static uint64_t staleness(ResTrail *trail, const ResLineage *lineage, ResPosition compared_at) {
-    enum { SET_CONSTANT = 3, NO_CAUSE = 2, OWN_LINE = 1, LITERAL = 0 };
-    if (is_true_canary(lineage))
-        return UINT64_MAX;
-    if (lineage->cause == RES_NO_CAUSE)
-        return UINT64_MAX - NO_CAUSE;
-    const ResHop *cause = res_lineage_hop(lineage, (unsigned)lineage->cause);
-    bool is_passed = false, is_constant = is_given(lineage, &is_passed);
-    if (is_constant && !is_passed)
-        return UINT64_MAX - LITERAL;
-    /* What the check works out for itself is more often the limit than the value. */
-    if (res_trail_share_line(trail, cause->position, compared_at))
-        return UINT64_MAX - OWN_LINE;
-    if (is_constant)
-        return UINT64_MAX - SET_CONSTANT - (trail->steps - cause->position);
-    return cause->kind == RES_HOP_END ? cause->position : trail->steps + cause->position;
-}
-
-static void follow_comparison(ResSubject *subject, ResTrail *trail) {
-    ResPosition at = subject->comparison.position;
-    ResSubject second = *subject;
-    res_lineage_init(&second.lineage);
-    ResSubject *const sides[] = {subject, &second};
-    for (unsigned i = 0; i < G_N_ELEMENTS(sides); i++)
-        follow(sides[i], trail, RES_SUBJECT_OPERAND, res_source_operand(&subject->comparison, i),
-               RES_ROLE_VALUE);
-    if (staleness(trail, &second.lineage, at) < staleness(trail, &subject->lineage, at)) {
-        res_lineage_deinit(&subject->lineage);
-        *subject = second;
+    if (!res_core_mapping_at(trail->core, target.bits.value) &&
+        res_lineage_blame_free(&subject->lineage, trail, target, target.bits.value)) {
+        subject->kind = RES_SUBJECT_TARGET;
+        subject->datum = target;
     } else {
-        res_lineage_deinit(&second.lineage);
+        res_subject_follow(subject, trail, RES_SUBJECT_TARGET, target, RES_ROLE_ADDRESS);
     }
-}
-
-static void follow_decision(ResSubject *subject, ResTrail *trail) {
-    ResPosition at = subject->in_call ? subject->call.position : subject->position;
-    for (unsigned frames = 0; !res_trail_find_decision(trail, &at); frames++) {
-        if (frames == MOST_REPORTING_FRAMES)
-            return;
-        if (!res_trail_leave_frame(trail, &at)) {
-            subject->lies_earlier = true;
-            return;
-        }
-    }
-    subject->is_compared = res_trail_find_comparison(trail, at, &subject->comparison);
-    if (subject->is_compared)
-        follow_comparison(subject, trail);
-    else
-        subject->lies_earlier = true;
 }
 
 /* A copy that began in valid memory and ran out of it was given too large a length. */
@@ -177,13 +109,14 @@ static void follow_known_null(ResSubject *subject, ResTrail *trail) {
                 res_bits_is_exact(values.address) && res_bits_is_exact(values.result) &&
                 !values.result.value && values.op->args[0] != RES_RSP) {
                 ResRange pointer = res_range(values.address.value, RES_ABI_WORD);
-                follow(subject, trail, RES_SUBJECT_ADDRESS,
-                       res_datum_in_memory(subject->position, pointer), RES_ROLE_ADDRESS);
+                res_subject_follow(subject, trail, RES_SUBJECT_ADDRESS,
+                                   res_datum_in_memory(subject->position, pointer),
+                                   RES_ROLE_ADDRESS);
                 return;
             }
         }
     }
-    follow_decision(subject, trail);
+    res_subject_follow_check(subject, trail);
 }
 
 /* Given a pointer that malloc never returned, free may fault before it notices. */
@@ -206,22 +139,27 @@ static void follow_access(ResSubject *subject, ResTrail *trail, const ResFailure
     ResCall truncation;
     if (failure->alignment) {
         if (pointer.slot != RES_SLOT_NONE && pointer.slot != RES_RSP)
-            follow(subject, trail, RES_SUBJECT_ADDRESS, pointer, RES_ROLE_VALUE);
+            res_subject_follow(subject, trail, RES_SUBJECT_ADDRESS, pointer, RES_ROLE_VALUE);
     } else if (failure->signal == SIGBUS && is_mapped) {
         subject->lies_earlier =
             !res_trail_find_call(trail, subject->position, res_call_truncates, &truncation);
     } else if (pointer.slot == RES_SLOT_NONE) {
         follow_known_null(subject, trail);
     } else if (subject->in_call && frees_foreign_pointer(trail, &subject->call, failure)) {
-        follow(subject, trail, RES_SUBJECT_BLOCK, argument_of(&subject->call, 0), RES_ROLE_VALUE);
+        res_subject_follow(subject, trail, RES_SUBJECT_BLOCK, argument_of(&subject->call, 0),
+                           RES_ROLE_VALUE);
     } else if (subject->in_call && ran_too_far(trail, &subject->call) && !is_mapped) {
-        follow(subject, trail, RES_SUBJECT_LENGTH,
-               argument_of(&subject->call, subject->call.model->size), RES_ROLE_INDEX);
+        res_subject_follow(subject, trail, RES_SUBJECT_LENGTH,
+                           argument_of(&subject->call, subject->call.model->size), RES_ROLE_INDEX);
     } else if (res_lineage_blame_free(&subject->lineage, trail, pointer, failure->address)) {
         subject->kind = RES_SUBJECT_ADDRESS;
         subject->datum = pointer;
     } else {
-        follow(subject, trail, RES_SUBJECT_ADDRESS, pointer, RES_ROLE_ADDRESS);
+        if (is_mapped)
+            subject->lineage.forbidden = res_core_mapping_at(trail->core, failure->address)->range;
+        res_subject_follow(subject, trail, RES_SUBJECT_ADDRESS, pointer, RES_ROLE_ADDRESS);
+        if (!subject->in_call)
+            res_lineage_follow_bound(&subject->lineage, trail, subject->position);
     }
 }
 
@@ -276,9 +214,9 @@ static void follow_heap_error(ResSubject *subject, ResTrail *trail, const ResFai
             res_datum_in_memory(subject->position, res_range(damage.address, RES_ABI_WORD));
         if (res_core_read_word(trail->core, damage.address, &word.bits.value))
             word.bits.known = UINT64_MAX;
-        follow(subject, trail, RES_SUBJECT_HEAP, word, RES_ROLE_ADDRESS);
+        res_subject_follow(subject, trail, RES_SUBJECT_HEAP, word, RES_ROLE_ADDRESS);
     } else if (frees) {
-        follow(subject, trail, RES_SUBJECT_BLOCK, block, RES_ROLE_VALUE);
+        res_subject_follow(subject, trail, RES_SUBJECT_BLOCK, block, RES_ROLE_VALUE);
     }
 }
 
@@ -288,15 +226,16 @@ static void follow_abort(ResSubject *subject, ResTrail *trail, const ResFailure 
         failure->abort == RES_ABORT_HEAP) {
         follow_heap_error(subject, trail, failure);
     } else if (failure->abort != RES_ABORT_FORTIFY) {
-        follow_decision(subject, trail);
+        res_subject_follow_check(subject, trail);
     } else if (subject->in_call && call->model->size != RES_NO_ARGUMENT) {
-        follow(subject, trail, RES_SUBJECT_LENGTH, argument_of(call, call->model->size),
-               RES_ROLE_VALUE);
+        res_subject_follow(subject, trail, RES_SUBJECT_LENGTH, argument_of(call, call->model->size),
+                           RES_ROLE_VALUE);
     } else if (subject->in_call && call->model->source != RES_NO_ARGUMENT) {
         ResBits text = res_call_argument(trail, RES_GUESSED, call, call->model->source);
         if (res_bits_is_exact(text))
-            follow(subject, trail, RES_SUBJECT_LENGTH,
-                   res_datum_in_memory(call->position, res_range(text.value, 1)), RES_ROLE_VALUE);
+            res_subject_follow(subject, trail, RES_SUBJECT_LENGTH,
+                               res_datum_in_memory(call->position, res_range(text.value, 1)),
+                               RES_ROLE_VALUE);
     }
 }
 
@@ -312,23 +251,24 @@ static void follow_failure(ResSubject *subject, ResTrail *trail, const ResFailur
     case RES_FAILURE_STACK:
         /* Only a huge frame takes the stack pointer far from the stack. */
         if (!res_trail_is_mapped(trail, failure->address + LARGEST_PLAIN_FRAME))
-            follow(subject, trail, RES_SUBJECT_ADDRESS,
-                   res_datum_in_register(subject->position, RES_RSP, RES_ABI_WORD),
-                   RES_ROLE_ADDRESS);
+            res_subject_follow(subject, trail, RES_SUBJECT_ADDRESS,
+                               res_datum_in_register(subject->position, RES_RSP, RES_ABI_WORD),
+                               RES_ROLE_ADDRESS);
         break;
     case RES_FAILURE_JUMP: follow_target(subject, trail); break;
     case RES_FAILURE_DIVISION: {
         ResDatum divisor = failed_operand(subject, failure, 2);
-        follow(subject, trail, RES_SUBJECT_OPERAND,
-               divisor.bits.value ? failed_operand(subject, failure, 1) : divisor, RES_ROLE_VALUE);
+        res_subject_follow(subject, trail, RES_SUBJECT_OPERAND,
+                           divisor.bits.value ? failed_operand(subject, failure, 1) : divisor,
+                           RES_ROLE_VALUE);
         break;
     }
     case RES_FAILURE_ABORT: follow_abort(subject, trail, failure); break;
     case RES_FAILURE_TRAP:
         if (is_deliberate(subject, trail, failure))
-            follow_decision(subject, trail);
+            res_subject_follow_check(subject, trail);
         break;
-    case RES_FAILURE_RAISED: follow_decision(subject, trail); break;
+    case RES_FAILURE_RAISED: res_subject_follow_check(subject, trail); break;
     default: break;
     }
 }

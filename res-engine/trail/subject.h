@@ -26,6 +26,7 @@ typedef struct {
     ResDatum datum;
     bool is_inferred; /* the datum is not an operand of the failing instruction, but seems to be
                          meant */
+    bool is_unconditional; /* no branch of the program could have avoided the failure */
     bool is_compared;
     ResSource comparison;
     ResLineage lineage;
@@ -36,3 +37,7 @@ typedef struct {
 void res_subject_init(ResSubject *subject, ResTrail *trail, const ResFailure *failure);
 void res_subject_deinit(ResSubject *subject);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ResSubject, res_subject_deinit)
+
+/* Makes @datum the value that the failure is about, and adds its hops. */
+void res_subject_follow(ResSubject *subject, ResTrail *trail, ResSubjectKind kind, ResDatum datum,
+                        ResRole role);

@@ -59,6 +59,14 @@ uint64_t why_find_in_arguments(const ResCore *core, const void *text, size_t siz
                : 0;
 }
 
+char *why_argument_slot_at(const ResCore *core, uint64_t address) {
+    Vectors vectors;
+    return find_vectors(core, &vectors) && address >= vectors.arguments &&
+                   address < vectors.environment
+               ? g_strdup_printf("argv[%" PRIu64 "]", (address - vectors.arguments) / WORD)
+               : NULL;
+}
+
 char *why_argument_at(const ResCore *core, uint64_t address) {
     Vectors vectors;
     if (!find_vectors(core, &vectors) || address < vectors.end)

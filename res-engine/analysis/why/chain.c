@@ -39,6 +39,8 @@ Words chain_find_words(Chain *chain, const Handing *handing, ResGrade grade) {
             guard ? g_strdup(guard)
                   : why_name_memory(trail, words.grade, handing->site.position, datum, &type);
         if (!words.name)
+            words.name = why_argument_slot_at(trail->core, datum->where);
+        if (!words.name)
             words.name = g_strdup_printf("*0x%" PRIx64, datum->where);
     }
     if (shows_value && type)
@@ -80,7 +82,7 @@ void chain_add_link(Chain *chain, const Site *site, const Words *words, char *wh
 char *chain_callee_text(Chain *chain, const Handing *handing) {
     ResCall call;
     if (handing->site.callee)
-        return res_symbol_text(handing->site.callee);
+        return res_abbreviate(res_symbol_text(handing->site.callee));
     if (res_trail_call_at(chain->trail, handing->position, &call) && call.name)
         return res_abbreviate(res_symbol_text(call.name));
     if (res_trail_summary(chain->trail, handing->position))
@@ -241,6 +243,8 @@ static void add_hop(Chain *chain, int index) {
         chain_add_overflow(chain, index);
     else if (hop->kind == RES_HOP_UNSET)
         chain_add_unset(chain, index);
+    else if (hop->kind == RES_HOP_FRESH)
+        chain_add_fresh(chain, index);
     else if (hop->kind == RES_HOP_ESCAPE)
         chain_add_escape(chain, index);
     else if (hop->kind == RES_HOP_STRAY)

@@ -59,6 +59,7 @@ void chain_add_free(Chain *chain, int index);
 void chain_add_escape(Chain *chain, int index);
 void chain_add_stray(Chain *chain, int index);
 void chain_add_overflow(Chain *chain, int index);
+void chain_add_fresh(Chain *chain, int index);
 void chain_add_unset(Chain *chain, int index);
 
 /* ending.c */

@@ -54,7 +54,10 @@ static char *end_text(Chain *chain, const Handing *handing, const Words *words) 
                                input.what);
     switch (source->kind) {
     case RES_SOURCE_SUMMARY: return summary_text(chain, handing, words);
-    case RES_SOURCE_SYSCALL: return g_strdup_printf("got %s from a system call", value);
+    case RES_SOURCE_SYSCALL: {
+        g_autofree char *callee = handing->site.callee ? chain_callee_text(chain, handing) : NULL;
+        return g_strdup_printf("got %s from %s", value, callee ? callee : "a system call");
+    }
     case RES_SOURCE_UNSEEN:
         if (source->needs_writer)
             return g_strdup_printf("found %s in %s, which needs an unseen writer: a thread that "

@@ -71,7 +71,7 @@ static void grade_hops(Explanation *why) {
                 MAX(grade, why_grade_back_to(
                                trail, i ? MIN(why_hop(why, i - 1)->position, hop->position - 1) : 0,
                                hop->source.position));
-        else if (grade != RES_GUESSED)
+        else if (grade != RES_GUESSED && hop->kind != RES_HOP_FRESH)
             grade = MAX(grade, res_trail_grade(trail, &hop->source));
         g_array_append_val(why->grades, grade);
         grade = MAX(grade, res_trail_grade_of_input(trail, &hop->source));
@@ -188,6 +188,9 @@ static void diagnose(Explanation *why) {
     } else if (is_caused_by(why, RES_HOP_UNSET)) {
         kind = KIND_UNINITIALISED;
         why->diagnosis = g_strdup("uninitialised variable");
+    } else if (is_caused_by(why, RES_HOP_FRESH)) {
+        kind = KIND_UNINITIALISED;
+        why->diagnosis = g_strdup("uninitialised memory");
     } else if (whole && lineage->cause == RES_NO_CAUSE) {
         g_autofree char *argument = why_argument_at(why->trail.core, whole);
         kind = KIND_TRUNCATED_POINTER;
@@ -200,7 +203,7 @@ static void diagnose(Explanation *why) {
         why->diagnosis = g_strdup("write by an unseen thread");
     } else {
         why->diagnosis = why_heap_diagnosis(why);
-        if (why->diagnosis && is_fault_in_free(why))
+        if (why->diagnosis && why->subject.kind == RES_SUBJECT_BLOCK)
             kind = KIND_INVALID_FREE;
     }
     bool is_guess = why->cause != NO_LINK && why_link(why, why->cause)->grade == RES_GUESSED &&
@@ -278,6 +281,8 @@ static void finish(Explanation *why) {
     /* The store that would have overrun is the failing call itself. */
     if ((why->cause == NO_LINK || why->subject.lineage.cause == RES_NO_CAUSE) &&
         why->kind == KIND_CHECKED_OVERFLOW)
+        why->cause = 0;
+    if (why->subject.is_unconditional)
         why->cause = 0;
     if (why->cause == NO_LINK && !why->lack)
         why->lack = lack_text(why);

@@ -224,6 +224,8 @@ char *why_activity_text(ResTrail *trail, const ResThread *thread, const Site *si
 /* arguments.c: "argv[1]" or "$HOME" if that holds @address, else NULL.  The
  * caller frees it. */
 char *why_argument_at(const ResCore *core, uint64_t address);
+/* Likewise "argv[1]" if that pointer itself lies there. */
+char *why_argument_slot_at(const ResCore *core, uint64_t address);
 /* Each gives the address of the first copy, or 0. */
 uint64_t why_find_bytes(const ResCore *core, ResRange range, const void *bytes, size_t size);
 uint64_t why_find_in_arguments(const ResCore *core, const void *text, size_t size);

@@ -1,6 +1,7 @@
 /* The failure itself.  Its sentence carries no grade where it is shown, so it keeps to what the
  * core and the proven layer show. */
 
+#include "analysis/place.h"
 #include "analysis/why/explanation.h"
 #include "corefile/reader.h"
 #include "corefile/text.h"
@@ -150,7 +151,7 @@ static void describe_abort(GString *text, Explanation *why, const Site *site) {
                                  [RES_ABORT_OTHER] = KIND_ABORT};
     const ResFailure *failure = &why->failure;
     g_autofree char *message = res_escape(failure->message);
-    g_autofree char *callee = site->callee ? res_symbol_text(site->callee) : NULL;
+    g_autofree char *callee = site->callee ? res_abbreviate(res_symbol_text(site->callee)) : NULL;
     g_autofree char *exception = failure->abort == RES_ABORT_SILENT && is_throwing(site)
                                      ? why_exception_text(why->trail.core, &failure->registers)
                                      : NULL;

@@ -29,6 +29,17 @@ static void add_callers(Chain *chain, ResPosition position, ResGrade grade) {
     }
 }
 
+static char *free_text(const ResCall *call, const Words *words) {
+    if (!res_call_frees(call->model)) {
+        g_autofree char *callee = res_abbreviate(res_symbol_text(call->name));
+        return g_strdup_printf("called %s, which unmapped the memory at %s", callee, words->value);
+    }
+    return g_strdup_printf("%s %s%sthe block at %s",
+                           call->model->role == RES_CALL_RESIZES ? "called realloc, which freed"
+                                                                 : "freed",
+                           words->name ? words->name : "", words->name ? ", " : "", words->value);
+}
+
 void chain_add_free(Chain *chain, int index) {
     const ResFreed *freed = &chain->why->subject.lineage.freed;
     ResTrail *trail = chain->trail;
@@ -42,13 +53,7 @@ void chain_add_free(Chain *chain, int index) {
                            .value = g_strdup_printf("0x%" PRIx64, freed->block.start)};
     words.name = why_name_object(trail, words.grade, site.position, freed->block.start);
     chain->is_in_library = false;
-    chain_add_link(
-        chain, &site, &words,
-        g_strdup_printf("%s %s%sthe block at %s",
-                        freed->call.model->role == RES_CALL_RESIZES ? "called realloc, which freed"
-                                                                    : "freed",
-                        words.name ? words.name : "", words.name ? ", " : "", words.value),
-        true);
+    chain_add_link(chain, &site, &words, free_text(&freed->call, &words), true);
     add_callers(chain, site.position, words.grade);
 }
 
@@ -101,6 +106,23 @@ void chain_add_overflow(Chain *chain, int index) {
                            words.value ? words.value : "");
     chain->is_in_library = false;
     chain_add_link(chain, &handing.site, &words, g_string_free(what, FALSE), true);
+}
+
+void chain_add_fresh(Chain *chain, int index) {
+    Explanation *why = chain->why;
+    chain_flush(chain);
+    Handing read =
+        chain_handing_at(chain, BY_NOTHING, index, why_hop(why, index)->source.datum.position);
+    g_auto(Words) words =
+        chain_find_words(chain, &read, MAX(why_hop_grade(why, index - 1), RES_LIKELY));
+    Handing call = chain_handing_at(chain, BY_NOTHING, index, why_hop(why, index)->position);
+    g_autofree char *callee = chain_callee_text(chain, &call);
+    words.grade = MAX(words.grade, res_trail_arrival_grade(chain->trail, call.position));
+    chain->is_in_library = false;
+    chain_add_link(chain, &call.site, &words,
+                   g_strdup_printf("got a block from %s in which %s was %s, and nothing set it",
+                                   callee, words.name, value_of(&words)),
+                   true);
 }
 
 void chain_add_unset(Chain *chain, int index) {

@@ -168,7 +168,7 @@ static void find_overrunning_store(Explanation *why) {
          i++) {
         const ResHop *hop = why_hop(why, i);
         const ResSource *source = &hop->source;
-        if (hop->kind == RES_HOP_FREE || hop->kind == RES_HOP_UNSET ||
+        if (hop->kind == RES_HOP_FREE || hop->kind == RES_HOP_UNSET || hop->kind == RES_HOP_FRESH ||
             hop->kind == RES_HOP_BRANCH || !res_datum_is_memory(&source->datum) ||
             source->kind == RES_SOURCE_EARLIER || source->kind == RES_SOURCE_CONSTANT ||
             source->kind == RES_SOURCE_UNSEEN)

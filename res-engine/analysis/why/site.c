@@ -38,7 +38,7 @@ static void note_call(ResTrail *trail, Site *site, const ResInstruction *call, u
 }
 
 char *why_callee_text(const Site *site) {
-    g_autofree char *callee = site->callee ? res_symbol_text(site->callee) : NULL;
+    g_autofree char *callee = site->callee ? res_abbreviate(res_symbol_text(site->callee)) : NULL;
     g_autofree char *via = site->via ? res_abbreviate(res_symbol_text(site->via)) : NULL;
     return via ? g_strconcat(via, ", and by a tail call ", callee ? callee : "a library", NULL)
                : g_steal_pointer(&callee);

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { LONGEST_QUOTE = 80, MOST_NAMING_HOPS = 6 };
+enum { LONGEST_QUOTE = 160, MOST_NAMING_HOPS = 6 };
 /* Fewer printable bytes than this are too often a number. */
 enum { SHORTEST_TEXT = 6 };
 /* A larger number without a type is more readable in hex. */
@@ -295,5 +295,9 @@ char *why_comparison_text(ResTrail *trail, const ResSource *comparison, ResGrade
 char *why_quote_string(const ResCore *core, uint64_t address) {
     ResReader reader = res_reader_at(core, address);
     const char *text = res_read_string(&reader);
-    return reader.failed ? NULL : res_value_quote(text, strnlen(text, LONGEST_QUOTE));
+    if (reader.failed)
+        return NULL;
+    size_t length = strnlen(text, LONGEST_QUOTE);
+    g_autofree char *quoted = res_value_quote(text, length);
+    return g_strconcat(quoted, text[length] ? "..." : "", NULL);
 }
