@@ -4,6 +4,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <string.h>
+#include <zlib.h>
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
@@ -53,12 +54,23 @@ static ResImage *find_by_id(ResCore *core, const ResLoadedModule *module, const 
     return downloaded ? downloaded : g_steal_pointer(&symbols);
 }
 
+/* Without a build ID, the link's checksum of the whole file is what tells builds apart. */
+static ResImage *find_by_checksum(const GPtrArray *paths, uint32_t checksum) {
+    for (size_t i = 0; i < paths->len; i++) {
+        g_autoptr(ResImage) found = res_image_open(paths->pdata[i], NULL);
+        if (found && crc32_z(0, found->bytes.at, found->bytes.left) == checksum)
+            return g_steal_pointer(&found);
+    }
+    return NULL;
+}
+
 static ResImage *find_debug_image(ResCore *core, const ResLoadedModule *module) {
     ResImage *image = module->image;
     g_autofree char *root = root_of(core, module);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    add_places_by_id(paths, core, root, image->build_id);
-    GElf_Word checksum;
+    if (image->build_id)
+        add_places_by_id(paths, core, root, image->build_id);
+    GElf_Word checksum = 0;
     const char *link = dwelf_elf_gnu_debuglink(res_image_elf(image), &checksum);
     if (link) {
         g_autofree char *folder = g_path_get_dirname(image->path);
@@ -68,14 +80,15 @@ static ResImage *find_debug_image(ResCore *core, const ResLoadedModule *module) 
         g_ptr_array_add(paths, g_build_filename(DEBUG_ROOT, folder, link, NULL));
         g_ptr_array_add(paths, g_build_filename(root, DEBUG_ROOT, original, link, NULL));
     }
-    return find_by_id(core, module, paths, image->build_id);
+    return image->build_id ? find_by_id(core, module, paths, image->build_id)
+                           : find_by_checksum(paths, checksum);
 }
 
 ResImage *res_module_debug_image(ResCore *core, ResLoadedModule *module) {
     ResImage *image = module->image;
     /* The runtime's debug files are left alone, so that a history is the same without them. */
-    if (!module->sought_debug_image && image && image->path && image->build_id &&
-        !module->public.is_runtime && !res_image_section(image, ".debug_info"))
+    if (!module->sought_debug_image && image && image->path && !module->public.is_runtime &&
+        !res_image_section(image, ".debug_info"))
         module->debug_image = find_debug_image(core, module);
     module->sought_debug_image = true;
     return module->debug_image;
