@@ -32,6 +32,7 @@ def test_an_abort_is_unwound_without_call_frame_information(res, tmp_path, comma
     failure, cause, _ = res("synth", crash.core).stdout.splitlines()
     assert f"main ({crash.place('check')}) failed the assertion `stock >= 0`" in failure
     assert crash.place("cause") in cause
+    assert "`stock >= 0`" in res("synth", crash.core, "--from-start", "auto").stdout
 
 
 @pytest.mark.parametrize("compiler", ["gcc -gz", "clang -fno-unwind-tables"])

@@ -122,19 +122,25 @@ static void describe_assertion(GString *text, Explanation *why, const char *mess
     why->kind = KIND_ASSERTION;
 }
 
-/* musl keeps no message, but the history shows what its __assert_fail was given. */
-static void describe_silent_assertion(GString *text, Explanation *why) {
+/* What the history's @layer shows that __assert_fail was given, or "". */
+static const char *failed_check(Explanation *why, ResGrade layer) {
     const ResCall *call = &why->subject.call;
-    ResBits address = why->subject.in_call ? res_call_argument(&why->trail, RES_PROVEN, call, 0)
-                                           : RES_BITS_UNKNOWN;
+    if (!why->subject.in_call || g_strcmp0(call->name, ASSERT_FAIL) != 0)
+        return "";
+    ResBits address = res_call_argument(&why->trail, layer, call, 0);
     ResReader bytes = res_reader_at(why->trail.core, address.value);
-    g_autofree char *check = res_escape(res_read_string(&bytes));
+    return res_bits_is_exact(address) ? res_read_string(&bytes) : "";
+}
+
+/* musl keeps no message. */
+static void describe_silent_assertion(GString *text, Explanation *why) {
+    const char *proven = failed_check(why, RES_PROVEN);
+    g_autofree char *check = res_escape(*proven ? proven : failed_check(why, RES_LIKELY));
     why->kind = KIND_ASSERTION;
-    if (!res_bits_is_exact(address) || !*check || g_strcmp0(call->name, ASSERT_FAIL) != 0) {
-        g_string_append(text, "failed an assertion");
-        return;
-    }
-    g_string_append_printf(text, "failed the assertion `%.*s`", RES_ABORT_MESSAGE_SIZE, check);
+    g_string_append(text, *proven ? "failed the assertion" : "failed an assertion");
+    if (*check)
+        g_string_append_printf(text, "%s `%.*s`", *proven ? "" : ", likely", RES_ABORT_MESSAGE_SIZE,
+                               check);
 }
 
 static bool is_throwing(const Site *site) {
