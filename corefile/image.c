@@ -121,13 +121,17 @@ ResImage *res_image_map(int fd, const char *name, GError **error) {
                 : cannot_read(name, failure->message, error);
 }
 
+bool res_is_same_file(const char *a, const char *b) {
+    struct stat first, second;
+    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
 char *res_full_path(const char *path) {
     g_autofree char *resolved = realpath(path, NULL);
     /* A container's /proc/PID/root reads as a link to /, but leads to other files. */
-    struct stat given, found;
-    bool is_same = resolved && stat(path, &given) == 0 && stat(resolved, &found) == 0 &&
-                   given.st_dev == found.st_dev && given.st_ino == found.st_ino;
-    return is_same ? g_steal_pointer(&resolved) : g_canonicalize_filename(path, NULL);
+    return res_is_same_file(path, resolved) ? g_steal_pointer(&resolved)
+                                            : g_canonicalize_filename(path, NULL);
 }
 
 ResImage *res_image_open(const char *path, GError **error) {

@@ -40,6 +40,8 @@ typedef struct {
     Elf *elf;
 } ResImage;
 
+/* False if either is NULL or missing. */
+bool res_is_same_file(const char *a, const char *b);
 /* Absolute, and without links where that is the same file.  The caller frees it. */
 char *res_full_path(const char *path);
 

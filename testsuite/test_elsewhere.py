@@ -49,6 +49,21 @@ def test_the_program_shows_where_its_root_is(courier, res, tmp_path):
     assert courier.cause in done.stdout and f"read {copy}" in done.stdout
 
 
+def test_a_sysroot_need_not_have_the_loaders_cache(courier, res, tmp_path):
+    done = res("synth", courier.core, "--sysroot", tmp_path, "--from-start", "auto", "--json")
+    assert json.loads(done.stdout)["stopped_by"] == "start"
+
+
+def test_a_container_that_had_no_loaders_cache(res, tmp_path):
+    subprocess.run(["gcc", "-o", tmp_path / "old", PROGRAMS / "shipping.c"], check=True)
+    script = "mount -t tmpfs none /etc && gdb -nx -batch -ex run -ex 'gcore core' old"
+    if subprocess.run(["unshare", "--mount", "sh", "-c", script], cwd=tmp_path).returncode:
+        pytest.skip("only root can make a mount namespace")
+    done = res("synth", (tmp_path / "old").rename(tmp_path / "new"), tmp_path / "core",
+               "--from-start", "auto")
+    assert "Start:   reached" in done.stdout and "ld.so.cache" not in done.stdout
+
+
 def test_the_root_of_a_running_container(courier, res, tmp_path):
     """Its library has the same path as another build on this machine."""
     script = 'mount --bind "$0" "$1" && echo mounted && read line'
@@ -124,6 +139,14 @@ def test_separate_debug_files(courier, res, tmp_path, by):
     said = res("synth", courier.core, "--sysroot", tmp_path).stdout
     shutil.rmtree(courier.home)
     assert courier.cause in said and "main (courier.c:" in said
+
+
+def test_a_debug_file_without_a_build_id_goes_by_its_checksum(res, tmp_path):
+    crash = make_crash(PROGRAMS / "shipping.c", ("-Wl,--build-id=none",), tmp_path)
+    split_debug_file(crash.program, debug_file := tmp_path / "shipping.debug")
+    assert crash.place("cause") in res("synth", crash.core).stdout
+    debug_file.write_bytes(debug_file.read_bytes() + b"\0")
+    assert "shipping.c" not in res("synth", crash.core).stdout
 
 
 def test_a_missing_library_is_named_and_measured(courier, res):

@@ -1,4 +1,5 @@
 libengine_la_SOURCES += \
+	%D%/cache_file.c \
 	%D%/compare.c \
 	%D%/compare.h \
 	%D%/contrast.c \

@@ -140,6 +140,12 @@ uint64_t res_guest_summarise_function(ResGuest *guest);
 /* Runs at most @steps, but stops early after anything out of the ordinary. */
 void res_guest_run_some(ResGuest *guest, uint64_t steps);
 
+#define RES_LOADER_CACHE "/etc/ld.so.cache"
+
+/* cache_file.c */
+/* NULL if the process is taken to have had none.  @host is where the one at hand would be. */
+ResFile *res_files_open_loader_cache(ResFiles *files, const char *host);
+
 /* loader.c */
 bool res_file_is_loader_cache(const ResFile *file);
 void res_guest_run_lookup(ResGuest *guest);

@@ -1,6 +1,7 @@
 #include "forward/life.h"
 
 #include "analysis/place.h"
+#include "corefile/image.h"
 #include "corefile/symbols.h"
 #include "forward/contrast.h"
 #include "forward/mend.h"
@@ -119,8 +120,7 @@ static GStrv sorted_names(GHashTable *set, const char *inputs) {
 }
 
 static gboolean is_same_file(gpointer path, G_GNUC_UNUSED gpointer value, gpointer other) {
-    struct stat a, b;
-    return !stat(path, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+    return res_is_same_file(path, other);
 }
 
 static void note_files(ResLifeNotes *notes, ResFiles *files) {

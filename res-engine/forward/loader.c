@@ -13,7 +13,7 @@ enum { MOST_LOOKUP_RUNS = 1 << 16, LOOKUP_SLICE = 1 << 12, LARGEST_GAP = 1 << 20
 static const uint64_t ELSEWHERE = UINT64_C(0x400000000000);
 
 bool res_file_is_loader_cache(const ResFile *file) {
-    return g_str_equal(file->name, "/etc/ld.so.cache");
+    return g_str_equal(file->name, RES_LOADER_CACHE);
 }
 
 uint64_t res_guest_place_cache(ResGuest *guest, ResRange range, uint64_t size) {

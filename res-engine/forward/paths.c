@@ -45,7 +45,10 @@ static ResFile *find_file(ResFiles *files, const char *name) {
     if (file || removed || !*name)
         return file;
     g_autofree char *host = res_files_host_path(files, name);
-    file = host ? res_files_open_host(files, host) : NULL;
+    if (g_str_equal(name, RES_LOADER_CACHE))
+        file = res_files_open_loader_cache(files, host);
+    else if (host)
+        file = res_files_open_host(files, host);
     if (file) {
         g_free(file->name);
         file->name = g_strdup(name);

@@ -59,7 +59,7 @@ static void keep_resumable(ResTrial *trial, ResGuest *guest) {
         return;
     g_clear_pointer(&trial->resumable, res_guest_free);
     trial->resumable = copy;
-    trial->resumable_folder = trial->world.choices[RES_CHOICE_FOLDER];
+    memcpy(trial->resumable_choices, trial->world.choices, sizeof trial->resumable_choices);
 }
 
 static void run_slice(ResTrial *trial, ResGuest *guest) {
@@ -77,7 +77,8 @@ static void run_slice(ResTrial *trial, ResGuest *guest) {
 }
 
 static ResOutcome run_once(ResTrial *trial) {
-    if (trial->world.learnt || trial->resumable_folder != trial->world.choices[RES_CHOICE_FOLDER])
+    if (trial->world.learnt || memcmp(trial->resumable_choices, trial->world.choices,
+                                      sizeof trial->resumable_choices) != 0)
         g_clear_pointer(&trial->resumable, res_guest_free);
     trial->world.learnt = trial->world.resized = false;
     ResOutcome outcome = {.guest = trial->resumable ? res_guest_copy(trial->resumable)
@@ -132,6 +133,11 @@ static bool is_worth_more_runs(const ResTrial *trial) {
            (is_cheap(best) || arrived(best) || g_hash_table_size(best->guest->files.wanted));
 }
 
+static bool is_open(const ResOutcome *best, ResChoice choice) {
+    return choice == RES_CHOICE_LOADER_CACHE ? !matches(best)
+                                             : choice < RES_CHOICE_STDIN || !is_long_match(best);
+}
+
 /* Changes one choice at a time, for as long as that brings a run closer to the core. */
 void res_trial_search(ResTrial *trial) {
     ResWorld *world = &trial->world;
@@ -147,8 +153,7 @@ void res_trial_search(ResTrial *trial) {
                 memcpy(world->choices, trial->best_choices, sizeof world->choices);
                 world->choices[choice] = (uint8_t)option;
                 better |=
-                    option < world->options[choice] &&
-                    (choice < RES_CHOICE_STDIN || !is_long_match(&trial->best)) &&
+                    option < world->options[choice] && is_open(&trial->best, choice) &&
                     g_hash_table_add(tried, g_bytes_new(world->choices, sizeof world->choices)) &&
                     try_choices(trial);
             }

@@ -15,10 +15,10 @@ typedef struct {
     int64_t deadline, polishing_deadline; /* in microseconds */
     bool stopped;
     unsigned runs;
-    /* A late point on which no choice but the folder has a bearing, for as long as the world learns
-     * nothing; or NULL. */
+    /* A late point on which no choice but the first two has a bearing, for as long as the world
+     * learns nothing; or NULL. */
     ResGuest *resumable;
-    uint8_t resumable_folder;
+    uint8_t resumable_choices[RES_CHOICE_FOLDER + 1];
     ResOutcome best;
     uint8_t best_choices[RES_CHOICE_COUNT];
 } ResTrial;

@@ -20,6 +20,7 @@ typedef struct {
 #define RES_FOUND_SOMEWHERE UINT64_MAX
 
 typedef enum {
+    RES_CHOICE_LOADER_CACHE,
     RES_CHOICE_FOLDER,
     RES_CHOICE_LENGTH, /* of an input that is taken from the core */
     RES_CHOICE_STDIN,  /* the kinds of the three standard streams */

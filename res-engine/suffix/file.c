@@ -12,12 +12,6 @@
 /* A suffix holds values from the process, so it is as private as a core. */
 enum { FILE_MODE = 0600 };
 
-static bool is_same_file(const struct stat *file, const char *path) {
-    struct stat other;
-    return path && stat(path, &other) == 0 && other.st_dev == file->st_dev &&
-           other.st_ino == file->st_ino;
-}
-
 /* Why what is at @path must not be replaced, or NULL. */
 static const char *objection_to_replacing(const ResCore *core, const char *path) {
     struct stat file;
@@ -25,10 +19,10 @@ static const char *objection_to_replacing(const ResCore *core, const char *path)
         return NULL;
     if (!S_ISREG(file.st_mode))
         return "is not a regular file";
-    if (is_same_file(&file, res_core_path(core)))
+    if (res_is_same_file(path, res_core_path(core)))
         return "is the core";
     for (size_t i = 0; i < res_core_module_count(core); i++)
-        if (is_same_file(&file, res_core_module(core, i)->path))
+        if (res_is_same_file(path, res_core_module(core, i)->path))
             return "is part of the crashed program";
     /* Such as a debug file, or a library that was passed over. */
     g_autoptr(ResImage) image = res_image_open(path, NULL);
