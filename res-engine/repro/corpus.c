@@ -37,7 +37,8 @@ void res_hunt_collect(ResHunt *hunt, const ResReplica *replica, const ResNews *n
     ResScenario *scenario = replica->scenario;
     if (!replica->new_legs && !news->is_notable && !news->is_best)
         return;
-    for (uint32_t i = 0; scenario->varies_strings && i < hunt->stage->inputs->len; i++)
+    for (uint32_t i = 0; scenario->strings == RES_STRINGS_MENDED && i < hunt->stage->inputs->len;
+         i++)
         if (res_stage_input(hunt->stage, i)->is_damaged)
             add(hunt, &hunt->corpus, scenario, i);
     for (uint32_t i = 0; i < replica->uses.count; i++) {

@@ -29,8 +29,9 @@ enum { OUTDONE_COST = 6 };
 enum { MOST_RESTARTS = 16, MOST_OBSTACLES = 5, URGENT_EFFORT = 2, MOST_EFFORT = 8 };
 
 ResReplica *res_hunt_start(ResHunt *hunt, ResScenario *scenario, bool follows_inputs) {
-    return res_replica_fork(scenario->varies_strings ? hunt->at_entry : hunt->at_choice, scenario,
-                            follows_inputs);
+    return res_replica_fork(scenario->strings != RES_STRINGS_FIXED ? hunt->at_entry
+                                                                   : hunt->at_choice,
+                            scenario, follows_inputs);
 }
 
 static void add_obstacle(ResHunt *hunt, char *sentence) {
@@ -110,9 +111,9 @@ static void suggest_longer(ResHunt *hunt, const ResReplica *replica, const ResNe
     g_autoptr(ResScenario) longer = res_scenario_new(replica->scenario);
     longer->effort++;
     /* The run with the inputs as they were given comes before any guess at them. */
-    bool is_first =
-        replica->actors.count == 1 && longer->effort <= URGENT_EFFORT &&
-        ((!longer->contents.count && !longer->varies_strings) || is_overflowing(replica, news));
+    bool is_first = replica->actors.count == 1 && longer->effort <= URGENT_EFFORT &&
+                    ((!longer->contents.count && longer->strings == RES_STRINGS_FIXED) ||
+                     is_overflowing(replica, news));
     res_agenda_add(&hunt->agenda, is_first ? RES_QUEUE_URGENT : RES_QUEUE_LONG,
                    (ResTask){task->kind == RES_TASK_DETOUR ? RES_TASK_DETOUR : RES_TASK_RUN, longer,
                              UINT32_MAX, .cost = is_first ? 0 : cost,
@@ -151,7 +152,8 @@ static uint64_t suggest_tasks(ResHunt *hunt, ResReplica *replica, const ResTask 
 
     if (replica->shadow)
         res_hunt_suggest_flips(hunt, replica, &news);
-    else if (news.is_new && (replica->uses.count || replica->scenario->varies_strings))
+    else if (news.is_new &&
+             (replica->uses.count || replica->scenario->strings != RES_STRINGS_FIXED))
         res_agenda_add(
             &hunt->agenda, is_best ? RES_QUEUE_CLIMB : RES_QUEUE_EXPLORE,
             (ResTask){RES_TASK_TRACE, replica->scenario, .duration = news.trace_duration,

@@ -58,9 +58,11 @@ void res_scenario_set(ResScenario *scenario, uint32_t input, ResContent content)
 }
 
 uint64_t res_scenario_hash(const ResScenario *scenario) {
-    uint64_t hash = res_mix(res_mix(scenario->generation + 1, scenario->effort),
-                            8U * scenario->pace + 4U * scenario->pipes_stdin +
-                                2U * scenario->parks + scenario->varies_strings);
+    const uint64_t settings[] = {scenario->generation, scenario->effort,  scenario->pace,
+                                 scenario->parks,      scenario->strings, scenario->pipes_stdin};
+    uint64_t hash = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
+        hash = res_mix(hash, settings[i]);
     for (uint32_t i = 0; i < scenario->contents.count; i++) {
         size_t size;
         GBytes *content = scenario->contents.items[i].bytes;

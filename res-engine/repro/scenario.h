@@ -45,10 +45,17 @@ typedef enum {
     RES_PACE_UNBROKEN, /* never */
 } ResPace;
 
+/* Which bytes of the arguments and variables may be other than in the core. */
+typedef enum {
+    RES_STRINGS_FIXED,
+    RES_STRINGS_MENDED, /* the zeros that the program has written into them */
+    RES_STRINGS_FREE,
+} ResStringFreedom;
+
 /* It does not change once it has been run. */
 typedef struct {
     RES_VECTOR(ResContent) contents; /* by input; without bytes, the input's first counts */
-    bool varies_strings;
+    ResStringFreedom strings;
     bool pipes_stdin; /* which is else a regular file */
     RES_VECTOR(ResDetour) detours;
     uint32_t generation; /* of the latest points at which a thread may be preempted */

@@ -96,7 +96,7 @@ GPtrArray *res_seeds_in_memory(ResReplica *replica) {
 
 ResScenario *res_seeds_mend_strings(const ResStage *stage, const ResScenario *parent, char filler) {
     ResScenario *scenario = res_scenario_new(parent);
-    scenario->varies_strings = true;
+    scenario->strings = RES_STRINGS_MENDED;
     for (uint32_t i = 0; i < stage->inputs->len; i++) {
         const ResInput *input = res_stage_input(stage, i);
         if (!input->is_damaged)

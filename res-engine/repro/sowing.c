@@ -43,11 +43,15 @@ void res_hunt_sow_strings(ResHunt *hunt, ResScenario *root) {
         g_autoptr(ResScenario) mended = res_seeds_mend_strings(hunt->stage, root, separators[i]);
         res_agenda_add(&hunt->agenda, RES_QUEUE_SEEDS, (ResTask){RES_TASK_RUN, mended, .cost = i});
     }
-    g_autoptr(ResScenario) varied = res_seeds_mend_strings(hunt->stage, root, 'x');
-    if (is_damaged || (has_arguments && hunt->at_choice->steps < SHORT_START))
-        res_agenda_add(
-            &hunt->agenda, RES_QUEUE_EXPLORE,
-            (ResTask){RES_TASK_TRACE, varied, .cost = is_damaged ? 0 : WHOLE_STRINGS_COST});
+    g_autoptr(ResScenario) filled = res_seeds_mend_strings(hunt->stage, root, 'x');
+    if (is_damaged)
+        res_agenda_add(&hunt->agenda, RES_QUEUE_EXPLORE,
+                       (ResTask){.kind = RES_TASK_TRACE, .scenario = filled});
+    g_autoptr(ResScenario) varied = res_scenario_new(filled);
+    varied->strings = RES_STRINGS_FREE;
+    if ((is_damaged || has_arguments) && hunt->at_choice->steps < SHORT_START)
+        res_agenda_add(&hunt->agenda, RES_QUEUE_EXPLORE,
+                       (ResTask){RES_TASK_TRACE, varied, .cost = WHOLE_STRINGS_COST});
 }
 
 static void sow_texts(ResHunt *hunt, ResReplica *replica, uint32_t input, bool is_urgent) {

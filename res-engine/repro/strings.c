@@ -42,6 +42,17 @@ void res_replica_add_strings(ResReplica *replica) {
     }
 }
 
+static void taint_string(ResReplica *replica, uint32_t number) {
+    const ResInput *input = res_stage_input(replica->stage, number);
+    bool is_free = replica->scenario->strings == RES_STRINGS_FREE && number >= RES_FIRST_ARGUMENT &&
+                   (input->kind == RES_INPUT_ARGUMENT || input->is_damaged);
+    size_t size;
+    const char *real = g_bytes_get_data(input->first.bytes, &size);
+    for (size_t at = 0; at < size && (is_free || input->is_damaged); at++)
+        if (is_free || !real[at])
+            res_replica_taint(replica, number, at, res_range(input->address + at, 1));
+}
+
 void res_replica_write_strings(ResReplica *replica) {
     const ResStage *stage = replica->stage;
     for (uint32_t i = 0; i < stage->inputs->len; i++) {
@@ -52,8 +63,7 @@ void res_replica_write_strings(ResReplica *replica) {
         const uint8_t *bytes = g_bytes_get_data(
             res_scenario_content(replica->scenario, stage->inputs, i).bytes, &size);
         res_memory_write(replica->guest->memory, input->address, size, bytes, NULL);
-        if (replica->scenario->varies_strings && !input->is_name &&
-            (input->is_damaged || (input->kind == RES_INPUT_ARGUMENT && i >= RES_FIRST_ARGUMENT)))
-            res_replica_taint(replica, i, 0, res_range(input->address, size));
+        if (replica->scenario->strings != RES_STRINGS_FIXED && !input->is_name)
+            taint_string(replica, i);
     }
 }

@@ -49,6 +49,12 @@ static void suggest_without_zeros(const Original *original) {
             suggest_insertion(original, at, "1");
 }
 
+/* Then each of its commands also comes after all the others. */
+static void suggest_twice(const Original *original) {
+    g_autofree char *copy = g_strdup_printf("%.*s\n", (int)original->size, original->text);
+    suggest_insertion(original, 0, copy);
+}
+
 /* A buffer may overflow, or a counter, only with more of the same. */
 static void suggest_repeated(const Original *original) {
     enum { FIRST_SIZE = 1 << 10, GROWTH = 8, MICROSECONDS_PER_BYTE = 4 };
@@ -78,6 +84,7 @@ void res_hunt_suggest_variants(ResHunt *hunt, const ResTask *task) {
     suggest(&original, RES_TASK_SUBSTITUTE, task->scenario);
     if (size > LONGEST_VARIED)
         return;
+    suggest_twice(&original);
     suggest_operands(&original);
     suggest_without_zeros(&original);
     if (!task->cost)
