@@ -73,6 +73,17 @@ def test_gives_it_a_pipe_if_a_file_will_not_do(reproduce):
                      files={})["pipe"]
 
 
+def test_puts_back_what_the_program_has_moved(reproduce):
+    reproduce("run rename gone/job", files={"job": "limit 0\n"})
+    assert (reproduce.folder / "done" / "job").exists()
+    assert play(reproduce.folder)[0] == 128 + signal.SIGABRT
+
+
+def test_threads_wait_for_descriptors(reproduce):
+    assert reproduce("run talk", files={})["stints"] > 6
+    assert "left the schedule" not in play(reproduce.folder)[1]
+
+
 def test_runs_rare_instructions(reproduce):
     assert reproduce("run maths", files={})["inputs"] == []
 

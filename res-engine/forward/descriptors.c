@@ -45,6 +45,10 @@ static int64_t read_at(ResGuest *guest, const ResOpenFile *open, uint64_t offset
     res_file_bytes(open->file, offset, &size);
     if (!can_transfer(guest, open->file, MIN(size, count)))
         return 0;
+    if (open->file->kind == RES_FILE_COUNTER)
+        return res_guest_use_counter(guest, open, res_range(address, count), false);
+    if (open->file->is_own_pipe && count && !size)
+        return res_guest_read_nothing(guest, open);
     guest->waits += open->file->kind == RES_FILE_PIPE || open->file->kind == RES_FILE_TERMINAL;
     if (open->file->kind == RES_FILE_ZERO && can_transfer(guest, open->file, count)) {
         g_autofree uint8_t *zeros = g_malloc0(count);
@@ -89,6 +93,8 @@ static int64_t call_write(ResGuest *guest, const uint64_t *arguments) {
     size_t size = arguments[2];
     if (!can_transfer(guest, open->file, size))
         return 0;
+    if (open->file->kind == RES_FILE_COUNTER)
+        return res_guest_use_counter(guest, open, res_range(arguments[1], size), true);
     if (open->file->kind != RES_FILE_REGULAR && open->file->kind != RES_FILE_PIPE)
         return (int64_t)size;
     int64_t movable = count_movable(guest, res_range(arguments[1], size), false);
@@ -240,6 +246,18 @@ static int64_t call_ftruncate(ResGuest *guest, const uint64_t *arguments) {
     return 0;
 }
 
+static int64_t call_fallocate(ResGuest *guest, const uint64_t *arguments) {
+    const ResOpenFile *open = res_files_at(&guest->files, arguments[0]);
+    uint64_t end = arguments[2] + arguments[3];
+    if (!open)
+        return -EBADF;
+    if ((int)arguments[1])
+        res_guest_give_up(guest, "it called fallocate with flags, which RES cannot emulate");
+    return end > g_bytes_get_size(open->file->content)
+               ? call_ftruncate(guest, (uint64_t[]){arguments[0], end})
+               : 0;
+}
+
 static int64_t call_memfd_create(ResGuest *guest, const uint64_t *arguments) {
     ResFile *file = res_files_add(&guest->files, RES_FILE_REGULAR, "memfd");
     return res_files_install(&guest->files, res_files_open(&guest->files, file, O_RDWR), 0,
@@ -248,11 +266,14 @@ static int64_t call_memfd_create(ResGuest *guest, const uint64_t *arguments) {
 
 static int64_t call_pipe2(ResGuest *guest, const uint64_t *arguments) {
     ResFile *file = res_files_add(&guest->files, RES_FILE_PIPE, "pipe");
+    file->is_own_pipe = true;
     int ends[2];
     for (int end = 0; end < 2; end++)
         ends[end] = (int)res_files_install(
-            &guest->files, res_files_open(&guest->files, file, end ? O_WRONLY : O_RDONLY), 0,
-            arguments[1] & O_CLOEXEC ? FD_CLOEXEC : 0);
+            &guest->files,
+            res_files_open(&guest->files, file,
+                           (end ? O_WRONLY : O_RDONLY) | (int)(arguments[1] & O_NONBLOCK)),
+            0, arguments[1] & O_CLOEXEC ? FD_CLOEXEC : 0);
     res_guest_write(guest, arguments[0], ends, sizeof ends);
     return 0;
 }
@@ -281,27 +302,16 @@ static int64_t ask_socket(ResGuest *guest, const uint64_t *arguments) {
 }
 
 const ResSystemCallRow res_file_calls[] = {
-    {SYS_read, call_read},
-    {SYS_pread64, call_pread},
-    {SYS_readv, call_readv},
-    {SYS_write, call_write},
-    {SYS_writev, call_writev},
-    {SYS_lseek, call_lseek},
-    {SYS_close, call_close},
-    {SYS_dup, call_dup},
-    {SYS_dup2, call_dup2},
-    {SYS_dup3, call_dup3},
-    {SYS_fcntl, call_fcntl},
-    {SYS_ioctl, call_ioctl},
-    {SYS_getdents64, call_getdents},
-    {SYS_ftruncate, call_ftruncate},
-    {SYS_memfd_create, call_memfd_create},
-    {SYS_pipe, call_pipe},
-    {SYS_pipe2, call_pipe2},
-    {SYS_pwrite64, call_pwrite},
-    {SYS_socket, call_socket},
-    {SYS_connect, call_connect},
-    {SYS_getpeername, ask_socket},
-    {SYS_getsockname, ask_socket},
-    {0, NULL},
+    {SYS_read, call_read},           {SYS_pread64, call_pread},
+    {SYS_readv, call_readv},         {SYS_write, call_write},
+    {SYS_writev, call_writev},       {SYS_lseek, call_lseek},
+    {SYS_close, call_close},         {SYS_dup, call_dup},
+    {SYS_dup2, call_dup2},           {SYS_dup3, call_dup3},
+    {SYS_fcntl, call_fcntl},         {SYS_ioctl, call_ioctl},
+    {SYS_getdents64, call_getdents}, {SYS_ftruncate, call_ftruncate},
+    {SYS_fallocate, call_fallocate}, {SYS_memfd_create, call_memfd_create},
+    {SYS_pipe, call_pipe},           {SYS_pipe2, call_pipe2},
+    {SYS_pwrite64, call_pwrite},     {SYS_socket, call_socket},
+    {SYS_connect, call_connect},     {SYS_getpeername, ask_socket},
+    {SYS_getsockname, ask_socket},   {0, NULL},
 };

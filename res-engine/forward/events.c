@@ -1,37 +1,44 @@
-/* The system calls that wait for descriptors.  Nothing ever has to wait. */
+/* The system calls that wait for descriptors, and the counters of eventfd. */
 #include "forward/guest.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/syscall.h>
 
-static int64_t call_poll(ResGuest *guest, const uint64_t *arguments) {
-    int64_t ready = 0;
-    for (uint64_t i = 0; i < MIN(arguments[1], RES_DESCRIPTOR_COUNT); i++) {
-        struct pollfd entry;
-        res_guest_read(guest, arguments[0] + i * sizeof entry, &entry, sizeof entry);
-        entry.revents = (short)(entry.events & (POLLIN | POLLOUT));
-        res_guest_write(guest, arguments[0] + i * sizeof entry, &entry, sizeof entry);
-        ready += entry.revents != 0;
+static bool has_writer(const ResFiles *files, const ResFile *file) {
+    for (size_t i = 0; i < RES_DESCRIPTOR_COUNT; i++) {
+        const ResOpenFile *open = files->descriptors[i].open;
+        if (open && open->file == file && open->flags & O_ACCMODE)
+            return true;
     }
-    return ready;
+    return false;
 }
 
-static int64_t call_select(ResGuest *guest, const uint64_t *arguments) {
-    int64_t ready = 0;
-    for (uint64_t at = 0; at < MIN((uint32_t)arguments[0], RES_DESCRIPTOR_COUNT); at += 64) {
-        for (unsigned set = 1; set <= 2; set++)
-            ready +=
-                arguments[set]
-                    ? __builtin_popcountll(
-                          res_memory_load(guest->memory, arguments[set] + at / 8, sizeof at).value)
-                    : 0;
-        if (arguments[3])
-            res_guest_write(guest, arguments[3] + at / 8, &(uint64_t){0}, sizeof at);
-    }
-    return ready;
+static uint64_t count_of(const ResFile *counter) {
+    uint64_t count = 0;
+    res_file_copy(counter, 0, &count, sizeof count);
+    return count;
+}
+
+/* Only what the process feeds itself is ever not ready.  The bits are the same for poll and epoll.
+ */
+static uint32_t events_of(ResGuest *guest, uint64_t descriptor) {
+    const ResOpenFile *open = (uint32_t)descriptor < RES_DESCRIPTOR_COUNT
+                                  ? guest->files.descriptors[(uint32_t)descriptor].open
+                                  : NULL;
+    if (!open)
+        return POLLNVAL;
+    if (open->file->kind == RES_FILE_COUNTER)
+        return (count_of(open->file) ? POLLIN : 0) | POLLOUT;
+    if (!open->file->is_own_pipe)
+        return POLLIN | POLLOUT;
+    if (open->flags & O_ACCMODE)
+        return POLLOUT;
+    return (open->offset < g_bytes_get_size(open->file->content) ? POLLIN : 0) |
+           (has_writer(&guest->files, open->file) ? 0 : POLLHUP);
 }
 
 /* The content of an epoll file has one of these for each descriptor, up to the highest so far. */
@@ -39,6 +46,134 @@ typedef struct {
     struct epoll_event event;
     bool is_present;
 } Interest;
+
+/* Each of these three counts what is ready, and with @answers also tells the process. */
+
+static int64_t scan_poll(ResGuest *guest, const uint64_t *arguments, bool answers) {
+    int64_t ready = 0;
+    for (uint64_t i = 0; i < MIN(arguments[1], RES_DESCRIPTOR_COUNT); i++) {
+        struct pollfd entry;
+        res_guest_read(guest, arguments[0] + i * sizeof entry, &entry, sizeof entry);
+        entry.revents = (short)(entry.fd < 0 ? 0
+                                             : events_of(guest, (uint64_t)entry.fd) &
+                                                   (uint32_t)(entry.events | POLLHUP | POLLNVAL));
+        if (answers)
+            res_guest_write(guest, arguments[0] + i * sizeof entry, &entry, sizeof entry);
+        ready += entry.revents != 0;
+    }
+    return ready;
+}
+
+static int64_t scan_select(ResGuest *guest, const uint64_t *arguments, bool answers) {
+    static const uint32_t wanted[] = {POLLIN | POLLHUP, POLLOUT, 0};
+    uint64_t count = MIN((uint32_t)arguments[0], RES_DESCRIPTOR_COUNT);
+    int64_t ready = 0;
+    for (unsigned set = 0; set < G_N_ELEMENTS(wanted); set++) {
+        for (uint64_t first = 0, word; arguments[set + 1] && first < count; first += 64) {
+            res_guest_read(guest, arguments[set + 1] + first / 8, &word, sizeof word);
+            for (unsigned bit = 0; bit < 64; bit++)
+                if (first + bit >= count || !(events_of(guest, first + bit) & wanted[set]))
+                    word &= ~(UINT64_C(1) << bit);
+            if (answers)
+                res_guest_write(guest, arguments[set + 1] + first / 8, &word, sizeof word);
+            ready += __builtin_popcountll(word);
+        }
+    }
+    return ready;
+}
+
+static int64_t scan_epoll(ResGuest *guest, const uint64_t *arguments, bool answers) {
+    const ResOpenFile *epoll = res_files_at(&guest->files, arguments[0]);
+    if (!epoll || epoll->file->kind != RES_FILE_EPOLL || (int)arguments[2] <= 0)
+        return epoll ? -EINVAL : -EBADF;
+    int64_t ready = 0;
+    Interest interest;
+    for (uint64_t descriptor = 0;
+         ready < (int)arguments[2] &&
+         res_file_copy(epoll->file, descriptor * sizeof interest, &interest, sizeof interest);
+         descriptor++) {
+        interest.event.events = events_of(guest, descriptor) & (interest.event.events | EPOLLHUP);
+        if (!interest.is_present || !interest.event.events)
+            continue;
+        if (answers)
+            res_guest_write(guest, arguments[1] + (uint64_t)ready * sizeof interest.event,
+                            &interest.event, sizeof interest.event);
+        ready++;
+    }
+    return ready;
+}
+
+bool res_guest_would_block(ResGuest *guest, uint64_t number, const uint64_t *arguments) {
+    switch (number) {
+    case SYS_read:
+        return !(events_of(guest, arguments[0]) & (POLLIN | POLLHUP | POLLNVAL)) &&
+               !(res_files_at(&guest->files, arguments[0])->flags & (O_NONBLOCK | O_WRONLY));
+    case SYS_poll:
+    case SYS_ppoll: return !scan_poll(guest, arguments, false);
+    case SYS_pselect6: return !scan_select(guest, arguments, false);
+    case SYS_epoll_wait:
+    case SYS_epoll_pwait: return !scan_epoll(guest, arguments, false);
+    default: return false;
+    }
+}
+
+static int64_t wait_for_ever(ResGuest *guest) {
+    res_guest_give_up(guest, "it waited for a descriptor that nothing would make ready");
+    return 0;
+}
+
+static int64_t end_wait(ResGuest *guest, int64_t ready, bool has_timeout) {
+    guest->waits += !ready;
+    return ready || has_timeout ? ready : wait_for_ever(guest);
+}
+
+static int64_t call_poll(ResGuest *guest, const uint64_t *arguments) {
+    return end_wait(guest, scan_poll(guest, arguments, true), (int)arguments[2] >= 0);
+}
+
+static int64_t call_ppoll(ResGuest *guest, const uint64_t *arguments) {
+    return end_wait(guest, scan_poll(guest, arguments, true), arguments[2]);
+}
+
+static int64_t call_select(ResGuest *guest, const uint64_t *arguments) {
+    return end_wait(guest, scan_select(guest, arguments, true), arguments[4]);
+}
+
+static int64_t call_epoll_wait(ResGuest *guest, const uint64_t *arguments) {
+    return end_wait(guest, scan_epoll(guest, arguments, true), (int)arguments[3] >= 0);
+}
+
+int64_t res_guest_read_nothing(ResGuest *guest, const ResOpenFile *open) {
+    if (open->file->kind == RES_FILE_PIPE && !has_writer(&guest->files, open->file))
+        return 0;
+    return open->flags & O_NONBLOCK ? -EAGAIN : wait_for_ever(guest);
+}
+
+int64_t res_guest_use_counter(ResGuest *guest, const ResOpenFile *open, ResRange buffer,
+                              bool adds) {
+    uint64_t count = count_of(open->file), more = 0;
+    if (buffer.end - buffer.start < sizeof count)
+        return -EINVAL;
+    if (!adds && !count)
+        return res_guest_read_nothing(guest, open);
+    if (adds)
+        res_guest_read(guest, buffer.start, &more, sizeof more);
+    else
+        res_guest_write(guest, buffer.start, &count, sizeof count);
+    res_file_write(open->file, 0, &(uint64_t){adds ? count + more : 0}, sizeof count);
+    return sizeof count;
+}
+
+static int64_t call_eventfd2(ResGuest *guest, const uint64_t *arguments) {
+    if (arguments[1] & EFD_SEMAPHORE)
+        res_guest_give_up(guest, "it used an eventfd as a semaphore, which RES cannot emulate");
+    ResFile *file = res_files_add(&guest->files, RES_FILE_COUNTER, "eventfd");
+    res_file_write(file, 0, &(uint64_t){(uint32_t)arguments[0]}, sizeof(uint64_t));
+    return res_files_install(
+        &guest->files,
+        res_files_open(&guest->files, file, O_RDWR | (int)(arguments[1] & EFD_NONBLOCK)), 0,
+        arguments[1] & EFD_CLOEXEC ? FD_CLOEXEC : 0);
+}
 
 static int64_t call_epoll_create1(ResGuest *guest, const uint64_t *arguments) {
     ResFile *file = res_files_add(&guest->files, RES_FILE_EPOLL, "epoll");
@@ -55,7 +190,8 @@ static int64_t call_epoll_ctl(ResGuest *guest, const uint64_t *arguments) {
                       *watched = res_files_at(&guest->files, arguments[2]);
     if (!epoll || !watched)
         return -EBADF;
-    if (watched->file->kind != RES_FILE_PIPE && watched->file->kind != RES_FILE_TERMINAL)
+    if (watched->file->kind != RES_FILE_PIPE && watched->file->kind != RES_FILE_TERMINAL &&
+        watched->file->kind != RES_FILE_COUNTER)
         return -EPERM;
     if (epoll->file->kind != RES_FILE_EPOLL)
         return -EINVAL;
@@ -66,59 +202,16 @@ static int64_t call_epoll_ctl(ResGuest *guest, const uint64_t *arguments) {
         return interest.is_present ? -EEXIST : -ENOENT;
     interest.is_present = (int)arguments[1] != EPOLL_CTL_DEL;
     res_guest_read(guest, arguments[3], &interest.event, sizeof interest.event);
+    if (interest.is_present && interest.event.events & (EPOLLET | EPOLLONESHOT))
+        res_guest_give_up(guest, "it used EPOLLET or EPOLLONESHOT, which RES cannot emulate");
     res_file_write(epoll->file, offset, &interest, sizeof interest);
     return 0;
 }
 
-static bool has_writer(const ResFiles *files, const ResFile *file) {
-    for (size_t i = 0; i < RES_DESCRIPTOR_COUNT; i++) {
-        const ResOpenFile *open = files->descriptors[i].open;
-        if (open && open->file == file && open->flags & O_ACCMODE)
-            return true;
-    }
-    return false;
-}
-
-/* Whoever fills a pipe from outside has already written everything, and gone. */
-static uint32_t events_of(const ResFiles *files, const ResOpenFile *open) {
-    if (open->file->kind == RES_FILE_TERMINAL)
-        return EPOLLIN | EPOLLOUT;
-    if (open->flags & O_ACCMODE)
-        return EPOLLOUT;
-    bool has_bytes = open->file->is_missing || open->offset < g_bytes_get_size(open->file->content);
-    return (has_bytes ? EPOLLIN : 0) | (has_writer(files, open->file) ? 0 : EPOLLHUP);
-}
-
-static int64_t call_epoll_wait(ResGuest *guest, const uint64_t *arguments) {
-    const ResOpenFile *epoll = res_files_at(&guest->files, arguments[0]);
-    if (!epoll || epoll->file->kind != RES_FILE_EPOLL || (int)arguments[2] <= 0)
-        return epoll ? -EINVAL : -EBADF;
-    int64_t ready = 0;
-    Interest interest;
-    for (uint64_t descriptor = 0;
-         ready < (int)arguments[2] &&
-         res_file_copy(epoll->file, descriptor * sizeof interest, &interest, sizeof interest);
-         descriptor++) {
-        const ResOpenFile *open =
-            interest.is_present ? res_files_at(&guest->files, descriptor) : NULL;
-        if (open && interest.event.events & (EPOLLET | EPOLLONESHOT))
-            res_guest_give_up(guest,
-                              "it waited with EPOLLET or EPOLLONESHOT, which RES cannot emulate");
-        interest.event.events =
-            open ? events_of(&guest->files, open) & (interest.event.events | EPOLLHUP) : 0;
-        if (interest.event.events)
-            res_guest_write(guest, arguments[1] + (uint64_t)ready++ * sizeof interest.event,
-                            &interest.event, sizeof interest.event);
-    }
-    if (!ready && (int)arguments[3] < 0)
-        res_guest_give_up(guest, "it waited for an event that RES cannot emulate");
-    guest->waits += (int)arguments[3] != 0;
-    return ready;
-}
-
 const ResSystemCallRow res_event_calls[] = {
     {SYS_poll, call_poll},
-    {SYS_ppoll, call_poll},
+    {SYS_ppoll, call_ppoll},
+    {SYS_eventfd2, call_eventfd2},
     {SYS_select, call_select},
     {SYS_pselect6, call_select},
     {SYS_epoll_create, call_epoll_create},

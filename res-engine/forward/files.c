@@ -18,11 +18,15 @@ static void free_file(gpointer data) {
 }
 
 ResFile *res_files_add(ResFiles *files, ResFileKind kind, const char *name) {
-    static const mode_t modes[] = {
-        [RES_FILE_REGULAR] = S_IFREG | 0644,  [RES_FILE_FOLDER] = S_IFDIR | 0755,
-        [RES_FILE_PIPE] = S_IFIFO | 0600,     [RES_FILE_NULL] = S_IFCHR | 0666,
-        [RES_FILE_TERMINAL] = S_IFCHR | 0620, [RES_FILE_RANDOM] = S_IFCHR | 0666,
-        [RES_FILE_ZERO] = S_IFCHR | 0666,     [RES_FILE_EPOLL] = 0600};
+    static const mode_t modes[] = {[RES_FILE_REGULAR] = S_IFREG | 0644,
+                                   [RES_FILE_FOLDER] = S_IFDIR | 0755,
+                                   [RES_FILE_PIPE] = S_IFIFO | 0600,
+                                   [RES_FILE_NULL] = S_IFCHR | 0666,
+                                   [RES_FILE_TERMINAL] = S_IFCHR | 0620,
+                                   [RES_FILE_RANDOM] = S_IFCHR | 0666,
+                                   [RES_FILE_ZERO] = S_IFCHR | 0666,
+                                   [RES_FILE_COUNTER] = 0600,
+                                   [RES_FILE_EPOLL] = 0600};
     static const dev_t devices[G_N_ELEMENTS(modes)] = {[RES_FILE_NULL] = 0x103,
                                                        [RES_FILE_TERMINAL] = 0x8800,
                                                        [RES_FILE_RANDOM] = 0x109,

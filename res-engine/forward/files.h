@@ -13,6 +13,7 @@ typedef enum {
     RES_FILE_TERMINAL,
     RES_FILE_RANDOM,
     RES_FILE_ZERO,
+    RES_FILE_COUNTER, /* an eventfd */
     RES_FILE_EPOLL,
 } ResFileKind;
 
@@ -23,6 +24,7 @@ typedef struct {
     struct stat status;
     GBytes *content;    /* of a folder, as getdents gives it */
     bool is_incomplete; /* more was written than is kept */
+    bool is_own_pipe;   /* the process has made it */
     bool is_missing;    /* an input that must be found in the core */
 } ResFile;
 

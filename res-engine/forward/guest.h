@@ -166,6 +166,14 @@ void res_guest_note_truncation(ResGuest *guest, const ResFile *file);
  * directory has it.  The caller frees it. */
 char *res_guest_name_at(ResGuest *guest, uint64_t folder, uint64_t address);
 
+/* events.c */
+/* Whether the system call would wait for another thread to use a pipe or an eventfd. */
+bool res_guest_would_block(ResGuest *guest, uint64_t number, const uint64_t *arguments);
+/* The result of reading one of those while it is empty. */
+int64_t res_guest_read_nothing(ResGuest *guest, const ResOpenFile *open);
+/* Reads an eventfd into @buffer, or @adds that to it. */
+int64_t res_guest_use_counter(ResGuest *guest, const ResOpenFile *open, ResRange buffer, bool adds);
+
 /* signals.c */
 void res_guest_fault(ResGuest *guest, const ResInstruction *instruction);
 void res_guest_deliver_pending(ResGuest *guest);

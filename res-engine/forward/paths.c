@@ -237,24 +237,33 @@ static int64_t call_unlink(ResGuest *guest, const uint64_t *arguments) {
     return call_unlinkat(guest, (uint64_t[]){(uint64_t)AT_FDCWD, arguments[0]});
 }
 
-static int64_t call_rename(ResGuest *guest, const uint64_t *arguments) {
-    char *from = res_guest_name_at(guest, (uint64_t)AT_FDCWD, arguments[0]);
+static int64_t call_renameat(ResGuest *guest, const uint64_t *arguments) {
+    char *from = res_guest_name_at(guest, arguments[0], arguments[1]);
     ResFile *file = find_file(&guest->files, from);
     g_hash_table_insert(guest->files.written, from, NULL);
     if (file)
         g_hash_table_insert(guest->files.written,
-                            res_guest_name_at(guest, (uint64_t)AT_FDCWD, arguments[1]), file);
+                            res_guest_name_at(guest, arguments[2], arguments[3]), file);
     return file ? 0 : -ENOENT;
 }
 
-static int64_t call_mkdir(ResGuest *guest, const uint64_t *arguments) {
-    g_autofree char *name = res_guest_name_at(guest, (uint64_t)AT_FDCWD, arguments[0]);
+static int64_t call_rename(ResGuest *guest, const uint64_t *arguments) {
+    return call_renameat(
+        guest, (uint64_t[]){(uint64_t)AT_FDCWD, arguments[0], (uint64_t)AT_FDCWD, arguments[1]});
+}
+
+static int64_t call_mkdirat(ResGuest *guest, const uint64_t *arguments) {
+    g_autofree char *name = res_guest_name_at(guest, arguments[0], arguments[1]);
     struct stat status;
     if (!find_status(&guest->files, name, 0, &status))
         return -EEXIST;
     g_hash_table_insert(guest->files.written, g_strdup(name),
                         res_files_add(&guest->files, RES_FILE_FOLDER, name));
     return 0;
+}
+
+static int64_t call_mkdir(ResGuest *guest, const uint64_t *arguments) {
+    return call_mkdirat(guest, (uint64_t[]){(uint64_t)AT_FDCWD, arguments[0]});
 }
 
 static int64_t describe_file_system(ResGuest *guest, const char *host, uint64_t address) {
@@ -328,6 +337,8 @@ const ResSystemCallRow res_path_calls[] = {
     {SYS_rmdir, call_unlink},
     {SYS_creat, call_creat},
     {SYS_rename, call_rename},
+    {SYS_renameat, call_renameat},
+    {SYS_mkdirat, call_mkdirat},
     {SYS_mkdir, call_mkdir},
     {SYS_statfs, call_statfs},
     {SYS_fstatfs, call_fstatfs},

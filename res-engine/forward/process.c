@@ -75,6 +75,11 @@ static int64_t call_getgroups(ResGuest *guest, G_GNUC_UNUSED const uint64_t *arg
     return res_guest_suppose(guest, 0);
 }
 
+/* The kernel gives 20 less the niceness. */
+static int64_t call_getpriority(ResGuest *guest, G_GNUC_UNUSED const uint64_t *arguments) {
+    return res_guest_suppose(guest, PRIO_MAX);
+}
+
 static int64_t call_prctl(ResGuest *guest, const uint64_t *arguments) {
     switch ((int)arguments[0]) {
     case PR_SET_NAME:
@@ -273,6 +278,7 @@ const ResSystemCallRow res_process_calls[] = {
     {SYS_set_robust_list, succeed},
     {SYS_setrlimit, succeed},
     {SYS_prctl, call_prctl},
+    {SYS_getpriority, call_getpriority},
     {SYS_getgroups, call_getgroups},
     {SYS_nanosleep, call_sleep},
     {SYS_clock_nanosleep, call_sleep},
@@ -290,6 +296,14 @@ const ResSystemCallRow res_process_calls[] = {
     {SYS_setitimer, succeed},
     {SYS_timer_delete, succeed},
     {SYS_mlock, succeed},
+    {SYS_munlock, succeed},
+    {SYS_mlockall, succeed},
+    {SYS_fchmodat, succeed},
+    {SYS_fchownat, succeed},
+    {SYS_chown, succeed},
+    {SYS_sync, succeed},
+    {SYS_setpriority, succeed},
+    {SYS_sched_setaffinity, succeed},
     {SYS_timer_create, succeed},
     {SYS_timer_settime, succeed},
     {0, NULL},

@@ -6,6 +6,7 @@
 #include <linux/sched.h>
 #include <signal.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <time.h>
 
 static int32_t tid_of(const ResReplica *replica, unsigned thread) {
@@ -101,6 +102,50 @@ static void futex(ResReplica *replica, const uint64_t *arguments) {
                sleeps ? -ETIMEDOUT : -EAGAIN);
 }
 
+/* When a call that waits for descriptors gives up. */
+static uint64_t deadline_of(ResReplica *replica, uint64_t number, const uint64_t *arguments) {
+    enum { MILLISECOND = 1000000 };
+    int milliseconds = (int)arguments[number == SYS_poll ? 2 : 3];
+    switch (number) {
+    case SYS_read: return RES_NEVER;
+    case SYS_ppoll: return res_replica_deadline(replica, arguments[2], -1);
+    case SYS_pselect6: return res_replica_deadline(replica, arguments[4], -1);
+    default:
+        return milliseconds < 0 ? RES_NEVER
+                                : res_replica_now(replica) + (uint64_t)milliseconds * MILLISECOND;
+    }
+}
+
+/* The playback cannot tell whether such a call would block, so it counts arrivals there.  Returns
+ * false once the call is to be made. */
+static bool await_descriptor(ResReplica *replica, uint64_t number, const uint64_t *arguments) {
+    ResActor *actor = res_replica_actor(replica);
+    bool blocks = res_guest_would_block(replica->guest, number, arguments);
+    if (actor->awaits_descriptor) {
+        if (blocks)
+            replica->slept += actor->deadline - MIN(actor->deadline, res_replica_now(replica));
+        actor->state = RES_ACTOR_READY;
+        return actor->awaits_descriptor = false;
+    }
+    uint64_t deadline = blocks ? deadline_of(replica, number, arguments) : 0;
+    if (deadline <= res_replica_now(replica) || replica->actors.count == 1)
+        return false;
+    actor->state = RES_ACTOR_WAITS;
+    actor->awaits_descriptor = true;
+    actor->deadline = deadline;
+    actor->call = number;
+    memcpy(actor->arguments, arguments, sizeof actor->arguments);
+    res_replica_end_stint(replica, RES_UNTIL_ARRIVAL);
+    return true;
+}
+
+static void set_timer(ResReplica *replica, const uint64_t *arguments) {
+    struct itimerval timer;
+    res_guest_read(replica->guest, arguments[1], &timer, sizeof timer);
+    if ((int)arguments[0] == ITIMER_REAL)
+        replica->has_alarm = timerisset(&timer.it_value);
+}
+
 static void signal_thread(ResReplica *replica, int32_t tid, uint32_t signal) {
     ResGuest *guest = replica->guest;
     if (signal && (tid != tid_of(replica, replica->current) || signal > RES_SIGNAL_COUNT)) {
@@ -150,7 +195,8 @@ bool res_replica_thread_call(ResReplica *replica, uint64_t number, const uint64_
     case SYS_alarm: replica->has_alarm = (uint32_t)arguments[0]; return false;
     case SYS_tkill: signal_thread(replica, (int32_t)arguments[0], (uint32_t)arguments[1]); break;
     case SYS_tgkill: signal_thread(replica, (int32_t)arguments[1], (uint32_t)arguments[2]); break;
-    default: return false;
+    case SYS_setitimer: set_timer(replica, arguments); return false;
+    default: return await_descriptor(replica, number, arguments);
     }
     return true;
 }

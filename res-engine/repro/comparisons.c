@@ -14,11 +14,30 @@ static bool has_room(ResShadow *shadow, uint64_t key) {
            res_count_up(shadow->comparison_counts, key) <= MOST_ALIKE;
 }
 
+/* A compiler turns a comparison with a short string into ones with numbers. */
+static void note_letters(ResShadow *shadow, const ResNumberComparison *comparison) {
+    ResFormula *formula = &shadow->formula;
+    char text[RES_LONGEST_WORD] = "";
+    memcpy(text, &res_node(formula, comparison->other)->value, comparison->width / 8U);
+    g_autofree char *wanted =
+        strlen(text) + 1 >= comparison->width / 8U ? res_word_matching(text) : NULL;
+    ResNodeId first =
+        wanted ? res_formula_sole_byte(formula, res_formula_bits(formula, comparison->node, 0, 8))
+               : 0;
+    if (first)
+        RES_PUSH(shadow->words) =
+            (ResWordComparison){res_mix(comparison->key, 'w'), res_formula_part(formula, first),
+                                LONGEST_ARGUMENT, g_steal_pointer(&wanted), .may_go_on = true};
+}
+
 static void note_side(ResShadow *shadow, uint64_t pc, ResNumberComparison comparison) {
     const ResFormulaNode *other = res_node(&shadow->formula, comparison.other);
     comparison.key = res_mix(res_mix(1, pc), other->symbol ? other->shape : other->value);
-    if (res_node(&shadow->formula, comparison.node)->symbol && has_room(shadow, comparison.key))
-        RES_PUSH(shadow->numbers) = comparison;
+    if (!res_node(&shadow->formula, comparison.node)->symbol || !has_room(shadow, comparison.key))
+        return;
+    RES_PUSH(shadow->numbers) = comparison;
+    if (!other->symbol && !comparison.is_float)
+        note_letters(shadow, &comparison);
 }
 
 static bool only_sets_flags(const ResInstruction *instruction) {
@@ -37,8 +56,8 @@ void res_shadow_note_numbers(ResShadow *shadow, const ResInstruction *by, const 
     /* A flip does better with a letter. */
     if (op->width == 8)
         return;
-    const ResFormulaNode *difference = res_node(&shadow->formula, args[0]);
-    const ResNodeId *sides = !is_float && difference->op == RES_OP_SUB ? difference->args : args;
+    const ResFormulaNode difference = *res_node(&shadow->formula, args[0]);
+    const ResNodeId *sides = !is_float && difference.op == RES_OP_SUB ? difference.args : args;
     for (unsigned side = 0; side < 2; side++)
         note_side(shadow, by->address,
                   (ResNumberComparison){.node = sides[side],

@@ -11,13 +11,32 @@ enum { MOST_INPUTS = 1 << 15 };
 /* A system call that names a file: by which argument, and relative to which. */
 typedef struct {
     int number, name, folder, flags; /* the last two may be -1 */
+    int implied;                     /* the flags of an open that has the same effect on the file */
 } PathCall;
 
-static const PathCall path_calls[] = {{SYS_open, 0, -1, 1},       {SYS_openat, 1, 0, 2},
-                                      {SYS_stat, 0, -1, -1},      {SYS_lstat, 0, -1, -1},
-                                      {SYS_access, 0, -1, -1},    {SYS_faccessat, 1, 0, -1},
-                                      {SYS_faccessat2, 1, 0, -1}, {SYS_statx, 1, 0, -1},
-                                      {SYS_newfstatat, 1, 0, -1}, {SYS_chdir, 0, -1, -1}};
+enum { MAKES = O_WRONLY | O_TRUNC, MAKES_FOLDER = MAKES | O_DIRECTORY, REMOVES = O_WRONLY };
+
+static const PathCall path_calls[] = {
+    {SYS_open, 0, -1, 1, 0},
+    {SYS_openat, 1, 0, 2, 0},
+    {SYS_stat, 0, -1, -1, 0},
+    {SYS_lstat, 0, -1, -1, 0},
+    {SYS_access, 0, -1, -1, 0},
+    {SYS_faccessat, 1, 0, -1, 0},
+    {SYS_faccessat2, 1, 0, -1, 0},
+    {SYS_statx, 1, 0, -1, 0},
+    {SYS_newfstatat, 1, 0, -1, 0},
+    {SYS_chdir, 0, -1, -1, O_DIRECTORY},
+    {SYS_creat, 0, -1, -1, MAKES},
+    {SYS_mkdir, 0, -1, -1, MAKES_FOLDER},
+    {SYS_mkdirat, 1, 0, -1, MAKES_FOLDER},
+    {SYS_unlink, 0, -1, -1, REMOVES},
+    {SYS_unlinkat, 1, 0, -1, REMOVES},
+    {SYS_rename, 0, -1, -1, REMOVES},
+    {SYS_rename, 1, -1, -1, MAKES},
+    {SYS_renameat, 1, 0, -1, REMOVES},
+    {SYS_renameat, 3, 2, -1, MAKES},
+};
 
 static ResFile *standard_input(const ResReplica *replica) {
     return ((const ResOpenFile *)replica->guest->files.opens->pdata[0])->file;
@@ -137,6 +156,14 @@ static void take_as_folder(ResReplica *replica, const char *name) {
         res_guest_begin_again(replica->guest);
 }
 
+static void note_output(ResReplica *replica, const char *name, bool is_folder) {
+    g_autofree char *given = g_build_filename(replica->stage->options.inputs, name, NULL);
+    g_autofree char *output = g_strconcat(name, is_folder ? "/" : "", NULL);
+    if (!g_file_test(given, G_FILE_TEST_IS_DIR) &&
+        !g_ptr_array_find_with_equal_func(replica->outputs, output, g_str_equal, NULL))
+        g_ptr_array_add(replica->outputs, g_steal_pointer(&output));
+}
+
 static ResInputUse *use_name(ResReplica *replica, const char *name, int flags, bool opens) {
     ResStage *stage = replica->stage;
     GHashTable *written = replica->guest->files.written;
@@ -152,10 +179,9 @@ static ResInputUse *use_name(ResReplica *replica, const char *name, int flags, b
     }
     const char *relative = path + strlen(inside);
     res_stage_note_name(stage, name);
-    if (flags & O_ACCMODE &&
-        !g_ptr_array_find_with_equal_func(replica->outputs, relative, g_str_equal, NULL))
-        g_ptr_array_add(replica->outputs, g_strdup(relative));
-    if ((flags & O_TMPFILE) == O_DIRECTORY)
+    if (flags & O_ACCMODE)
+        note_output(replica, relative, flags == MAKES_FOLDER);
+    else if (flags & O_DIRECTORY)
         take_as_folder(replica, relative);
     if (g_hash_table_contains(written, name) || flags & O_TRUNC || stage->inputs->len > MOST_INPUTS)
         return NULL;
@@ -174,21 +200,18 @@ static ResInputUse *find_use(ResReplica *replica, uint64_t number, const uint64_
         return use_descriptor(replica, arguments[2]);
     if (number == SYS_mmap)
         return arguments[3] & MAP_ANONYMOUS ? NULL : use_descriptor(replica, arguments[4]);
+    ResInputUse *use = NULL;
     for (const PathCall *call = path_calls; call < path_calls + G_N_ELEMENTS(path_calls); call++) {
         if ((uint64_t)call->number != number)
             continue;
-        g_autofree char *name =
-            res_guest_name_at(replica->guest, call->folder < 0 ? (uint64_t)AT_FDCWD : arguments[0],
-                              arguments[call->name]);
-        if (!*name)
-            return call->folder < 0 ? NULL : use_descriptor(replica, arguments[0]);
-        return use_name(replica, name,
-                        call->flags >= 0      ? (int)arguments[call->flags]
-                        : number == SYS_chdir ? O_DIRECTORY
-                                              : 0,
-                        call->flags >= 0);
+        uint64_t folder = call->folder < 0 ? (uint64_t)AT_FDCWD : arguments[call->folder];
+        g_autofree char *name = res_guest_name_at(replica->guest, folder, arguments[call->name]);
+        use = *name ? use_name(replica, name,
+                               call->flags < 0 ? call->implied : (int)arguments[call->flags],
+                               call->flags >= 0)
+                    : use_descriptor(replica, folder);
     }
-    return NULL;
+    return use;
 }
 
 static void add_noise(ResReplica *replica, ResRange range) {
@@ -224,11 +247,6 @@ void res_replica_feed(ResReplica *replica, uint64_t number, const uint64_t *argu
     if (replica->ending || guest->over)
         return;
     const ResOpenFile *read = number == SYS_read ? res_files_at(&guest->files, arguments[0]) : NULL;
-    if (read && !use && read->file->kind == RES_FILE_PIPE && replica->actors.count > 1 &&
-        read->offset >= g_bytes_get_size(read->file->content)) {
-        res_guest_give_up(guest, "it waited on a pipe, which RES cannot emulate");
-        return;
-    }
     if (number == SYS_mmap)
         map_around_libraries(replica, arguments);
     else

@@ -39,14 +39,20 @@ def read_plan() -> dict[str, Any]:
     return plan
 
 
-def reset(output: Path) -> None:
-    """Undoes what an earlier playback did to a file."""
-    if not output.resolve().is_relative_to(Path.cwd()):
-        fail(f"the output {str(output)!r} is outside this folder")
-    output.parent.mkdir(parents=True, exist_ok=True)
-    output.unlink(missing_ok=True)
-    if Path("run.saved", output).exists():
-        shutil.copyfile(Path("run.saved", output), output)
+def reset(outputs: list[str]) -> None:
+    """Undoes what an earlier playback did.  The name of a folder that it made ends in a slash."""
+    for name in outputs:
+        output = Path(name)
+        if Path.cwd() not in output.resolve().parents:
+            fail(f"the output {name!r} is outside this folder")
+        output.parent.mkdir(parents=True, exist_ok=True)
+        if not output.is_dir():
+            output.unlink(missing_ok=True)
+        if Path("run.saved", output).is_file():
+            shutil.copyfile(Path("run.saved", output), output)
+    for name in sorted(outputs, reverse=True):
+        if name.endswith("/") and Path(name).is_dir() and not any(Path(name).iterdir()):
+            Path(name).rmdir()
 
 
 def fill_pipe() -> int:
@@ -79,8 +85,7 @@ def fix_stack(room: int, strings: list[bytes]) -> bytes:
 
 
 def start(plan: dict[str, Any], program: str) -> NoReturn:
-    for output in plan["outputs"]:
-        reset(Path(os.fsdecode(decode(output))))
+    reset([os.fsdecode(decode(output)) for output in plan["outputs"]])
     os.dup2(fill_pipe() if plan.get("pipe") else os.open("stdin", os.O_RDONLY), 0)
     # Python ignores these, and the program would inherit that.
     for number in signal.SIGPIPE, signal.SIGXFSZ:

@@ -13,7 +13,7 @@ from typing import Any
 
 import gdb
 
-FUTEX, EXIT, CLONES = 202, 60, (56, 435)
+FUTEX, EXIT, EXIT_GROUP, CLONES = 202, 60, 231, (56, 435)
 SLEEPS = (24, 34, 35, 130, 230)  # sched_yield, pause, nanosleep, rt_sigsuspend, clock_nanosleep
 FUTEX_WAITS, FUTEX_COMMAND = (0, 9), 0x7f
 AT_ENTRY = -38  # what rax holds until a system call has run
@@ -125,7 +125,13 @@ class Playback:
     def follow_death(self, thread: gdb.InferiorThread) -> None:
         """Of a process that a signal ends, gdb may hear only that the running thread is gone."""
         if is_running() and not thread.is_valid():
-            self.release()
+            try:
+                self.release()
+            except gdb.error:
+                # gdb has reaped it, and cannot resume it to report that.
+                if Path("/proc", str(gdb.selected_inferior().pid)).exists():
+                    raise
+                quietly("kill")
 
     def note_stop(self, event: object) -> None:
         """Also sees the stops of the user's own commands."""
@@ -194,9 +200,11 @@ class Playback:
         return True
 
     def confirm_hang(self, quits: bool) -> None:
+        last = {self.threads[stint["thread"]]: stint["until"] for stint in self.stints}
         for thread in gdb.selected_inferior().threads():
             thread.switch()
-            if not would_sleep():
+            # One that waits for a descriptor is held before its system call.
+            if last.get(thread) != "arrival" and not would_sleep():
                 raise Strayed("a thread could still run")
         print("run: every thread waits for ever", file=sys.stderr)
         self.close()
@@ -227,9 +235,19 @@ class Playback:
         return not self.is_over and is_running() and gdb.selected_thread() in self.threads
 
 
+def watch_status() -> None:
+    """Keeps the exit status in $res_status, for when gdb loses it.  Neither catchpoint stops."""
+    gdb.set_convenience_variable("res_status", CANNOT_RUN)
+    statuses = {"signal": "128 + $_siginfo.si_signo", f"syscall {EXIT_GROUP}": "$rdi & 255"}
+    for event, status in statuses.items():
+        quietly(f"catch {event}")
+        gdb.breakpoints()[-1].condition = f"($res_status = {status}) < 0"
+
+
 def exit_status() -> int:
-    number, code = (gdb.convenience_variable(name) for name in ("_exitsignal", "_exitcode"))
-    return 128 + int(number) if number is not None else CANNOT_RUN if code is None else int(code)
+    names = "_exitsignal", "_exitcode", "res_status"
+    number, code, watched = map(gdb.convenience_variable, names)
+    return 128 + int(number) if number is not None else int(watched if code is None else code)
 
 
 class Play(gdb.Command):
@@ -251,6 +269,7 @@ With -again, or once the program has ended, it starts from the beginning."""
         if quits:
             for setting in "handle all nostop noprint pass", "set print thread-events off":
                 quietly(setting)
+            watch_status()
         if argument or not self.playback or not self.playback.can_go_on():
             if self.playback:
                 self.playback.close()

@@ -8,6 +8,7 @@
 #include "forward/guest.h"
 #include "repro/repro.h"
 #include "repro/shadow.h"
+#include "x86/abi.h"
 
 enum { RES_MOST_ACTORS = 64, RES_MOST_CHANCES = 1 << 15 };
 
@@ -24,6 +25,8 @@ typedef struct {
     ResActorState state;
     uint64_t futex, deadline; /* what ends its wait: a change of that word, or the time */
     uint32_t futex_value;
+    bool awaits_descriptor; /* or that its system call would no longer block */
+    uint64_t call, arguments[RES_ABI_ARGUMENT_COUNT];
     uint64_t tid_address;
     unsigned cuts; /* times that it lost its turn for going on too long */
     bool is_parked;
@@ -105,7 +108,7 @@ struct ResReplica {
     GHashTable *racing;               /* the instructions that race */
 
     RES_VECTOR(ResInputUse) uses;
-    GPtrArray *outputs; /* the names of the files that it made or changed */
+    GPtrArray *outputs; /* the files that it made, changed or removed; a folder ends in a slash */
     char *missed;       /* the latest absolute name that its own code failed to open; or NULL */
 
     ResShadow *shadow; /* or NULL */

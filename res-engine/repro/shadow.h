@@ -10,12 +10,13 @@
  * @taken.  Both are the pc where the ways are not known. */
 typedef void ResLocator(void *context, uint64_t taken, uint64_t other, ResDecision *decision);
 
-/* A call that was given a piece of an input, and a word. */
+/* Of a piece of an input with a word. */
 typedef struct {
     uint64_t key; /* equal for comparisons that are alike */
     ResInputPart start;
     uint32_t length;
     char *wanted;
+    bool may_go_on; /* it is perhaps only a part of the word */
 } ResWordComparison;
 
 /* In the program's own code. */

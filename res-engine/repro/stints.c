@@ -28,6 +28,8 @@ static Candidates find_candidates(const ResReplica *replica) {
     for (unsigned thread = 0; thread < replica->actors.count; thread++) {
         const ResActor *actor = &replica->actors.items[thread];
         if (actor->state == RES_ACTOR_READY ||
+            (actor->awaits_descriptor &&
+             !res_guest_would_block(replica->guest, actor->call, actor->arguments)) ||
             (actor->futex &&
              res_memory_load(replica->guest->memory, actor->futex, sizeof(uint32_t)).value !=
                  actor->futex_value))
@@ -119,6 +121,7 @@ static bool ring_alarm(ResReplica *replica, ResStintEnd end) {
         res_replica_return(replica, -EINTR);
     first->state = RES_ACTOR_READY;
     first->futex = 0;
+    first->awaits_descriptor = false;
     guest->pending |= bit_of(SIGALRM - 1);
     guest->straight_from = guest->registers->pc;
     res_guest_deliver_pending(guest);

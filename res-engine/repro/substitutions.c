@@ -82,6 +82,10 @@ static void substitute_word(Rewriter *rewriter, const ResWordComparison *compari
     for (unsigned way = 0; way < G_N_ELEMENTS(ends) && start < end; way++)
         substitute(rewriter, way, (Span){comparison->start.input, {start, ends[way]}},
                    comparison->wanted);
+    g_autofree char *longer = g_strconcat(comparison->wanted, "xxxxxxxx", NULL);
+    if (comparison->may_go_on && start < end)
+        substitute(rewriter, G_N_ELEMENTS(ends), (Span){comparison->start.input, {start, word}},
+                   longer);
     g_autofree char *command = g_strconcat(comparison->wanted, " 1\n", NULL);
     substitute(rewriter, AS_COMMAND, (Span){.input = comparison->start.input}, command);
 }

@@ -5,11 +5,14 @@
 #include <errno.h>
 #include <immintrin.h>
 #include <math.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static volatile int is_trusted, is_raised;
@@ -81,6 +84,31 @@ static void work_off(const char *spool) {
             configure("", entry->d_name);
 }
 
+static void archive(const char *name) {
+    if (!mkdir("done", 0777) && !rename(name, "done/job"))
+        configure("", "done/job");
+}
+
+static int requests[2], replies;
+
+static void *serve(void *unused) {
+    for (char request; read(requests[0], &request, 1) == 1; eventfd_write(replies, 1))
+        assert(request != '!');
+    return unused;
+}
+
+static void converse(void) {
+    pthread_t server;
+    struct pollfd reply = {replies = eventfd(0, 0), POLLIN};
+    if (pipe(requests) || pthread_create(&server, NULL, serve, NULL))
+        return;
+    eventfd_t count;
+    for (const char *request = "ab!"; *request; request++)
+        if (write(requests[1], request, 1) != 1 || poll(&reply, 1, -1) != 1 ||
+            eventfd_read(replies, &count))
+            return;
+}
+
 static void await(void) {
     pthread_attr_t attributes;
     struct epoll_event event = {.events = EPOLLIN};
@@ -114,6 +142,8 @@ int main(int count, char **words) {
     case 'o': configure("", words[2] + strlen("-f")); break;
     case 'h': configure(getenv("HOME"), "/.deskrc"); break;
     case 'f': work_off(words[2]); break;
+    case 'r': archive(words[2]); break;
+    case 't': converse(); break;
     case 'm': calculate(); break;
     default: await();
     }
