@@ -357,9 +357,3 @@ bool res_file_write(ResFile *file, uint64_t offset, const void *bytes, size_t si
     res_file_set_content(file, g_byte_array_free_to_bytes(content));
     return true;
 }
-
-bool res_file_is(const ResFile *file, const char *path) {
-    struct stat status;
-    return file->host && path && !stat(path, &status) && status.st_dev == file->status.st_dev &&
-           status.st_ino == file->status.st_ino;
-}

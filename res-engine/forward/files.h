@@ -81,5 +81,3 @@ const uint8_t *res_file_bytes(const ResFile *file, uint64_t offset, size_t *size
 bool res_file_copy(const ResFile *file, uint64_t offset, void *to, size_t size);
 /* Makes it at least @offset + @size bytes long; with no @bytes, exactly. */
 bool res_file_write(ResFile *file, uint64_t offset, const void *bytes, size_t size);
-/* @path, of this machine, may be NULL. */
-bool res_file_is(const ResFile *file, const char *path);

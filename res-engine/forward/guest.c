@@ -39,12 +39,6 @@ static GHashTable *copy_table(GHashTable *source, size_t size) {
     return copy;
 }
 
-static ResRanges copy_ranges(const ResRanges *source) {
-    ResRanges copy = {0};
-    res_ranges_add_all(&copy, source);
-    return copy;
-}
-
 static void copy_shared_mappings(ResGuest *guest, const ResGuest *source) {
     GPtrArray *files = guest->files.files;
     guest->shared_mappings.items = g_memdup2(
@@ -66,10 +60,11 @@ ResGuest *res_guest_fork(ResGuest *source) {
     guest->machine = res_machine_new(source->world->code, source->registers, guest->memory);
     res_machine_halt_if_vague(guest->machine);
     guest->registers = res_machine_registers(guest->machine);
-    guest->permissions = (ResPermissions){copy_ranges(&source->permissions.readable),
-                                          copy_ranges(&source->permissions.writable)};
+    guest->permissions.readable = guest->permissions.writable = guest->mapped = (ResRanges){0};
+    res_ranges_add_all(&guest->permissions.readable, &source->permissions.readable);
+    res_ranges_add_all(&guest->permissions.writable, &source->permissions.writable);
+    res_ranges_add_all(&guest->mapped, &source->mapped);
     res_memory_set_permissions(guest->memory, &guest->permissions);
-    guest->mapped = copy_ranges(&source->mapped);
     guest->calls.items =
         g_memdup2(source->calls.items, source->calls.capacity * sizeof(ResGuestCall));
     res_tape_init_copy(&guest->tape, &source->tape);

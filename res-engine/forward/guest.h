@@ -10,9 +10,6 @@
 
 enum { RES_SIGNAL_COUNT = 64, RES_GUEST_PAGE = 4096 };
 
-/* MXCSR, as a program and a signal's handler begin with it. */
-enum { RES_DEFAULT_FLOAT_CONTROL = 0x1f80 };
-
 /* The kernel aligns a large mapping so that it can have huge pages. */
 enum { RES_HUGE_PAGE = 2 << 20 };
 

@@ -1,4 +1,5 @@
 /* The address space, and the system calls that change it. */
+#include "corefile/image.h"
 #include "forward/guest.h"
 
 #include <errno.h>
@@ -40,7 +41,7 @@ static void unmap(ResGuest *guest, ResRange range) {
 
 static const ResModule *module_of(const ResGuest *guest, const ResFile *file) {
     for (size_t i = 0; i < res_core_module_count(guest->world->core); i++)
-        if (res_file_is(file, res_core_module(guest->world->core, i)->path))
+        if (res_is_same_file(file->host, res_core_module(guest->world->core, i)->path))
             return res_core_module(guest->world->core, i);
     return NULL;
 }

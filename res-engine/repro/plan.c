@@ -1,14 +1,13 @@
 /* Writes the folder that plays a run back.  Its scripts are the same for every core: all that came
  * from one is data, in the plan or in the inputs. */
+#include "analysis/place.h"
+#include "corefile/image.h"
 #include "corefile/symbols.h"
 #include "repro/listing.h"
 #include "repro/replica.h"
 
 #include <errno.h>
-#include <jansson.h>
 #include <signal.h>
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 enum { PLAN_VERSION = 1, CODE_BYTES = 24 };
 
@@ -71,7 +70,7 @@ GStrv res_plan_outside_files(const ResReproduction *reproduction) {
                       !g_str_has_prefix(file->host, stage->options.inputs) &&
                       !g_ptr_array_find_with_equal_func(names, file->name, g_str_equal, NULL);
         for (size_t module = 0; counts && module < res_core_module_count(stage->core); module++)
-            counts = !res_file_is(file, res_core_module(stage->core, module)->path);
+            counts = !res_is_same_file(file->host, res_core_module(stage->core, module)->path);
         if (counts)
             g_ptr_array_add(names, g_strdup(file->name));
     }

@@ -6,6 +6,9 @@
 
 enum { RES_X87_COUNT = 8 };
 
+/* MXCSR, as a program and a signal's handler begin with it. */
+enum { RES_DEFAULT_FLOAT_CONTROL = 0x1f80 };
+
 typedef struct {
     long double stack[RES_X87_COUNT];
     uint8_t used; /* a bit for each register */

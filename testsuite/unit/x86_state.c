@@ -1,8 +1,8 @@
 #include "testsuite/unit/x86_state.h"
 
-#include <string.h>
+#include "x86/unit.h"
 
-enum { DEFAULT_FLOAT_CONTROL = 0x1f80 };
+#include <string.h>
 
 static uint64_t uniform_word(GRand *random) {
     return (uint64_t)g_rand_int(random) << 32 | g_rand_int(random);
@@ -65,7 +65,7 @@ void state_randomize(State *state, GRand *random, uint64_t base) {
         else
             state_set(state, (unsigned)i, res_register_is_flag((unsigned)i) ? dice >> 63 : word);
     }
-    state_set(state, RES_FLOAT_CONTROL, DEFAULT_FLOAT_CONTROL);
+    state_set(state, RES_FLOAT_CONTROL, RES_DEFAULT_FLOAT_CONTROL);
     state->base = base;
     memset(state->forgotten, false, sizeof state->forgotten);
 }
