@@ -154,6 +154,14 @@ def test_it_lists_what_it_read_and_writes_nothing(errand, res):
     assert sorted(crash.core.parent.iterdir()) == before
 
 
+def test_its_output_may_go_to_a_removed_file_and_its_input_go_unread(errand, res):
+    crash = errand("-DKEEPS_STATUS", arguments="$(echo earlier >log) >>log")
+    (crash.core.parent / "stdin").write_text("never read\n")
+    emulation = synth(res, crash, *PATIENT)["emulation"]
+    assert emulation["failure"] is None
+    assert str(crash.core.parent / "stdin") not in emulation["files"]
+
+
 def test_the_input_and_the_folder_come_from_the_core(moved, res):
     report = synth(res, moved(), *PATIENT)
     assert (report["stopped_by"], report["emulation"]["missing"]) == ("start", ["order"])

@@ -63,6 +63,7 @@ static int64_t read_at(ResGuest *guest, const ResOpenFile *open, uint64_t offset
         res_guest_write_random(guest, res_range(address, MIN(count, LARGEST_RANDOM)));
         return (int64_t)MIN(count, LARGEST_RANDOM);
     }
+    res_files_note_read(&guest->files, open->file);
     if (open->file->is_missing && count)
         res_files_take_from_core(&guest->files, open->file,
                                  res_range(address, MIN(count, LARGEST_TRANSFER)));

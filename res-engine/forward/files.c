@@ -128,9 +128,12 @@ ResFile *res_files_open_host(ResFiles *files, const char *path) {
     res_file_set_content(file, content);
     file->host = g_strdup(path);
     file->status = status;
-    if (file->kind == RES_FILE_REGULAR)
-        g_hash_table_add(files->used, g_strdup(path));
     return file;
+}
+
+void res_files_note_read(ResFiles *files, const ResFile *file) {
+    if (file->host && !g_hash_table_contains(files->used, file->host))
+        g_hash_table_add(files->used, g_strdup(file->host));
 }
 
 char *res_files_host_path(ResFiles *files, const char *name) {
@@ -222,10 +225,15 @@ static ResFile *add_stream(ResFiles *files, int descriptor) {
         files,
         kinds[MIN(files->world->choices[RES_CHOICE_STDIN + descriptor], 3U) ^ (given != NULL)],
         names[descriptor]);
-    if (descriptor == 0 && file->kind != RES_FILE_NULL && given)
+    file->is_output_stream = descriptor != 0;
+    if (file->is_output_stream || file->kind == RES_FILE_NULL)
+        return file;
+    if (given) {
+        file->host = g_steal_pointer(&path);
         res_file_set_content(file, g_bytes_ref(given->content));
-    else if (descriptor == 0 && file->kind != RES_FILE_NULL)
+    } else {
         fill_from_core(files, file, 0);
+    }
     return file;
 }
 

@@ -22,10 +22,11 @@ typedef struct {
     char *name; /* in the process */
     char *host; /* where it is on this machine, or NULL */
     struct stat status;
-    GBytes *content;    /* of a folder, as getdents gives it */
-    bool is_incomplete; /* more was written than is kept */
-    bool is_own_pipe;   /* the process has made it */
-    bool is_missing;    /* an input that must be found in the core */
+    GBytes *content;       /* of a folder, as getdents gives it */
+    bool is_incomplete;    /* more was written than is kept */
+    bool is_own_pipe;      /* the process has made it */
+    bool is_output_stream; /* stdout or stderr, which may have held anything before */
+    bool is_missing;       /* an input that must be found in the core */
 } ResFile;
 
 typedef struct {
@@ -62,6 +63,7 @@ void res_files_init_copy(ResFiles *files, const ResFiles *source);
 ResFile *res_files_add(ResFiles *files, ResFileKind kind, const char *name);
 /* NULL unless @path is a regular file or a folder that can be read. */
 ResFile *res_files_open_host(ResFiles *files, const char *path);
+void res_files_note_read(ResFiles *files, const ResFile *file);
 /* Where the process's file @name is on this machine.  NULL for what is never taken from there. */
 char *res_files_host_path(ResFiles *files, const char *name);
 ResFile *res_files_add_missing(ResFiles *files, const char *name);

@@ -110,31 +110,40 @@ static int find_status(ResFiles *files, const char *name, int flags, struct stat
     return file ? 0 : -error;
 }
 
+static void hide_field(ResGuest *guest, uint64_t address, const char *name,
+                       const struct stat *status, size_t offset) {
+    uint64_t value;
+    memcpy(&value, (const char *)status + offset, sizeof value);
+    res_guest_write_secret(guest, address + offset,
+                           res_world_marker(g_str_hash(name) + status->st_ino) + offset,
+                           sizeof value, value);
+}
+
 /* What a copy of the file would not have in common with it is a secret. */
 static void write_status(ResGuest *guest, uint64_t address, const char *name,
                          const struct stat *status) {
     static const size_t secrets[] = {
         offsetof(struct stat, st_dev),          offsetof(struct stat, st_ino),
+        offsetof(struct stat, st_nlink),        offsetof(struct stat, st_rdev),
         offsetof(struct stat, st_mode),         offsetof(struct stat, st_gid),
         offsetof(struct stat, st_blocks),       offsetof(struct stat, st_atim.tv_sec),
         offsetof(struct stat, st_atim.tv_nsec), offsetof(struct stat, st_mtim.tv_sec),
         offsetof(struct stat, st_mtim.tv_nsec), offsetof(struct stat, st_ctim.tv_sec),
         offsetof(struct stat, st_ctim.tv_nsec)};
     res_guest_write(guest, address, status, sizeof *status);
-    for (size_t i = 0; i < G_N_ELEMENTS(secrets); i++) {
-        uint64_t value;
-        memcpy(&value, (const char *)status + secrets[i], sizeof value);
-        res_guest_write_secret(guest, address + secrets[i],
-                               res_world_marker(g_str_hash(name) + status->st_ino) + i,
-                               sizeof value, value);
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(secrets); i++)
+        hide_field(guest, address, name, status, secrets[i]);
 }
 
 static int64_t call_fstat(ResGuest *guest, const uint64_t *arguments) {
     const ResOpenFile *open = res_files_at(&guest->files, arguments[0]);
-    if (open)
-        write_status(guest, arguments[1], open->file->name, &open->file->status);
-    return open ? 0 : -EBADF;
+    if (!open)
+        return -EBADF;
+    const ResFile *file = open->file;
+    write_status(guest, arguments[1], file->name, &file->status);
+    if (file->is_output_stream)
+        hide_field(guest, arguments[1], file->name, &file->status, offsetof(struct stat, st_size));
+    return 0;
 }
 
 static int64_t call_fstatat(ResGuest *guest, const uint64_t *arguments) {

@@ -55,6 +55,7 @@ void res_guest_map_file(ResGuest *guest, ResRange range, uint64_t protection, co
         res_guest_protect(guest, range, protection);
         return;
     }
+    res_files_note_read(&guest->files, file);
     size_t size;
     const uint8_t *bytes = res_file_bytes(file, offset, &size);
     size = MIN(size, range.end - range.start);

@@ -1,6 +1,7 @@
 /* A short run that takes much from outside, and whose cause lies at its very beginning.
  * Usage: errand FILE [thread|fork] */
 #define _GNU_SOURCE
+#include <errno.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -8,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -109,6 +111,12 @@ int main(int argc, char **argv) {
     glance_at_clock();
     weight = (long double)order.quantity / 7 + 0.25L;
     write_receipt();
+#ifdef KEEPS_STATUS
+    struct stat output;
+    unlink("log");
+    errno = 0;
+    fstat(STDOUT_FILENO, &output);
+#endif
 #ifdef LATE
     if (order.quantity > 100)
         order.address = NULL;
