@@ -112,8 +112,8 @@ static bool copy_core(ResStream *stream, const char *name, int fd, GError **erro
     for (uint64_t done = 0;;) {
         if (!write_sparsely(fd, bytes))
             return res_fail(error, RES_ERROR_FILE,
-                            "cannot unpack %s: %s; make room, or set TMPDIR to a larger disk", name,
-                            g_strerror(errno));
+                            "cannot unpack %s: %s; make room, or %s a larger disk", name,
+                            g_strerror(errno), fd == STDOUT_FILENO ? "write to" : "set TMPDIR to");
         done += bytes->len;
         if (bytes->len < HEAD_SIZE || done > size)
             return true;
