@@ -41,9 +41,10 @@ def test_frames_are_described_only_in_the_debug_information(res, tmp_path, compi
     assert f"Cause:   main ({crash.place('cause')})" in res("synth", crash.core).stdout
 
 
-def test_a_stripped_static_program_still_has_its_message(res, tmp_path):
-    crash = crash_from(tmp_path, "stock.c", "gcc -static -s")
-    assert "failed the assertion `stock >= 0`" in res("synth", crash.core, "--steps", "9").stdout
+@pytest.mark.parametrize("compiler, steps", [("gcc", "9"), ("musl-gcc", "300")])
+def test_a_stripped_static_program_still_has_its_message(res, tmp_path, compiler, steps):
+    crash = crash_from(tmp_path, "stock.c", f"{compiler} -static -s")
+    assert "failed the assertion `stock >= 0`" in res("synth", crash.core, "--steps", steps).stdout
 
 
 def test_a_panic_is_placed_in_the_users_code(res, tmp_path):

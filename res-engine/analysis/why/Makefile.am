@@ -1,5 +1,6 @@
 libengine_la_SOURCES += \
 	%D%/arguments.c \
+	%D%/assertion.c \
 	%D%/blocks.c \
 	%D%/chain.c \
 	%D%/chain.h \

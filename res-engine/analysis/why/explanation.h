@@ -178,6 +178,10 @@ bool why_add_field(Explanation *why, const ResWhyValue *value);
 
 /* headline.c: adds the first link, and sets the kind as far as the core shows it. */
 void why_add_failure(Explanation *why);
+/* assertion.c: the call of __assert_fail that ended a process which kept no message, or NULL. */
+const ResInstruction *why_silent_assertion(Explanation *why);
+char *why_assertion_text(ResTrail *trail, const ResInstruction *call);
+
 /* exception.c: "std::runtime_error (\"no route\")", or NULL if none was being thrown. */
 char *why_exception_text(ResCore *core, const ResRegisters *registers);
 

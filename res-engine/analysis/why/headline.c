@@ -3,7 +3,6 @@
 
 #include "analysis/place.h"
 #include "analysis/why/explanation.h"
-#include "corefile/reader.h"
 #include "corefile/text.h"
 
 #include <inttypes.h>
@@ -112,35 +111,12 @@ static void describe_division(GString *text, Explanation *why, const Site *site)
         g_string_append_printf(text, ", the value of %s", name);
 }
 
-#define ASSERT_FAIL "__assert_fail"
-
 static void describe_assertion(GString *text, Explanation *why, const char *message) {
     const char *start = strstr(message, "Assertion `") + strlen("Assertion `");
     const char *end = g_strrstr(start, "' failed");
     g_string_append_printf(text, "failed the assertion `%.*s`",
                            (int)(end ? (size_t)(end - start) : strlen(start)), start);
     why->kind = KIND_ASSERTION;
-}
-
-/* What the history's @layer shows that __assert_fail was given, or "". */
-static const char *failed_check(Explanation *why, ResGrade layer) {
-    const ResCall *call = &why->subject.call;
-    if (!why->subject.in_call || g_strcmp0(call->name, ASSERT_FAIL) != 0)
-        return "";
-    ResBits address = res_call_argument(&why->trail, layer, call, 0);
-    ResReader bytes = res_reader_at(why->trail.core, address.value);
-    return res_bits_is_exact(address) ? res_read_string(&bytes) : "";
-}
-
-/* musl keeps no message. */
-static void describe_silent_assertion(GString *text, Explanation *why) {
-    const char *proven = failed_check(why, RES_PROVEN);
-    g_autofree char *check = res_escape(*proven ? proven : failed_check(why, RES_LIKELY));
-    why->kind = KIND_ASSERTION;
-    g_string_append(text, *proven ? "failed the assertion" : "failed an assertion");
-    if (*check)
-        g_string_append_printf(text, "%s `%.*s`", *proven ? "" : ", likely", RES_ABORT_MESSAGE_SIZE,
-                               check);
 }
 
 static bool is_throwing(const Site *site) {
@@ -161,6 +137,7 @@ static void describe_abort(GString *text, Explanation *why, const Site *site) {
     g_autofree char *exception = failure->abort == RES_ABORT_SILENT && is_throwing(site)
                                      ? why_exception_text(why->trail.core, &failure->registers)
                                      : NULL;
+    const ResInstruction *assertion = why_silent_assertion(why);
     why->kind = exception ? KIND_EXCEPTION : kinds[failure->abort];
     if (exception) {
         bool is_throw = !callee || strstr(callee, "throw");
@@ -170,8 +147,10 @@ static void describe_abort(GString *text, Explanation *why, const Site *site) {
                                exception);
     } else if (failure->abort == RES_ABORT_ASSERTION) {
         describe_assertion(text, why, message);
-    } else if (!*message && g_strcmp0(site->callee, ASSERT_FAIL) == 0) {
-        describe_silent_assertion(text, why);
+    } else if (assertion) {
+        g_autofree char *failed = why_assertion_text(&why->trail, assertion);
+        why->kind = KIND_ASSERTION;
+        g_string_append(text, failed);
     } else if (failure->abort == RES_ABORT_CANARY) {
         g_string_append(text, "found its stack canary smashed");
     } else {
@@ -242,6 +221,10 @@ void why_add_failure(Explanation *why) {
     const ResSubject *subject = &why->subject;
     Site site = why_site_of_state(
         trail, &(ResState){.core = trail->core, .registers = &why->failure.registers});
+    /* In a stripped static program, nothing else tells the user's code from the library's. */
+    const ResInstruction *assertion = site.is_call ? NULL : why_silent_assertion(why);
+    if (assertion)
+        why_site_of_code(trail, assertion->address, &site);
     ResGrade grade = RES_PROVEN;
     if (subject->in_history && why->failure.kind == RES_FAILURE_JUMP &&
         res_trail_step_grade(trail, subject->position) != RES_GUESSED) {
