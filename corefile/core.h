@@ -85,6 +85,8 @@ size_t res_core_read(const ResCore *core, uint64_t address, size_t size, void *b
 bool res_core_read_word(const ResCore *core, uint64_t address, uint64_t *word);
 /* Whether an address that is in no mapping was not mapped.  gcore may leave some out. */
 bool res_core_lists_all_mappings(const ResCore *core);
+/* Whether there is reason to think that it did so at @address, which is in no mapping. */
+bool res_core_may_hide(const ResCore *core, uint64_t address);
 
 /* Bytes that are both in the core and in a module's file, and that were never writable. */
 typedef struct {

@@ -6,6 +6,8 @@
 
 /* The kernel's data lies just below the vDSO.  Its size varies; this covers known kernels. */
 enum { VVAR_MAX_SIZE = 8 * RES_PAGE_SIZE };
+/* More than processes map, and little enough that a stray number seldom points there. */
+#define MMAP_AREA_SIZE (UINT64_C(1) << 40)
 #define VSYSCALL_PAGE UINT64_C(0xffffffffff600000)
 
 typedef struct {
@@ -168,6 +170,10 @@ bool res_core_lists_all_mappings(const ResCore *core) {
     return !core->written_by_gdb;
 }
 
+bool res_core_may_hide(const ResCore *core, uint64_t address) {
+    return res_range_contains(core->hiding_place, address);
+}
+
 ResFileCopy res_core_file_copy(const ResCore *core, const ResMapping *mapping) {
     const ResLoadedModule *module = res_loaded_module(mapping->module);
     if (!module || !module->image || !mapping->file)
@@ -258,7 +264,27 @@ static void classify_vdso(ResCore *core, size_t index) {
     }
 }
 
+static bool imports_madvise(ResLoadedModule *module) {
+    static const char name[] = "madvise";
+    if (!module->image || module->public.is_runtime)
+        return false;
+    ResReader names = res_image_section_bytes(module->image, ".dynstr");
+    return names.left && memmem(names.at, names.left, name, sizeof name);
+}
+
+/* gcore leaves no trace of memory under MADV_DONTDUMP.  The kernel hands memory out downwards from
+ * the loader. */
+static void find_hiding_place(ResCore *core) {
+    uint64_t loader;
+    if (!core->written_by_gdb || !res_core_auxv(core, AT_BASE, &loader) || loader < MMAP_AREA_SIZE)
+        return;
+    for (size_t i = 0; i < core->modules->len; i++)
+        if (imports_madvise(core->modules->pdata[i]))
+            core->hiding_place = (ResRange){loader - MMAP_AREA_SIZE, loader};
+}
+
 void res_core_classify_mappings(ResCore *core) {
+    find_hiding_place(core);
     uint64_t vdso = 0;
     res_core_auxv(core, AT_SYSINFO_EHDR, &vdso);
     for (size_t i = 0; i < core->mapping_count; i++) {

@@ -58,6 +58,7 @@ struct ResCore {
     GArray *threads;       /* of ResThread */
     GArray *files;         /* of ResMappedFile */
     bool written_by_gdb, has_xsave_layout;
+    ResRange hiding_place; /* where mappings that were kept out of the core may lie */
     ResXsaveLayout xsave_layout;
 
     ResMapping *mappings;

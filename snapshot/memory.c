@@ -285,7 +285,8 @@ static bool could_succeed(const ResSnapshot *snapshot, const ResAccess *access,
         return false;
     /* Not every core lists every mapping, so this much is only an assumption. */
     return !snapshot->setup.assuming || snapshot->remapped ||
-           (mapping && (access->kind == RES_ACCESS_LOAD || mapping->writable));
+           (mapping ? access->kind == RES_ACCESS_LOAD || mapping->writable
+                    : res_core_may_hide(snapshot->setup.core, access->range.start));
 }
 
 static bool locate(const ResSnapshot *snapshot, const ResAccess *access, ResRange *range) {

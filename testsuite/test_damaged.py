@@ -99,3 +99,9 @@ def test_no_input_or_special_file_is_replaced(courier, res, tmp_path):
         before = path.lstat().st_ino
         assert "save under another name" in res("synth", packed, "-o", path, status=1).stderr
         assert path.lstat().st_ino == before
+
+
+def test_history_crosses_memory_that_gcore_hides(res, tmp_path):
+    crash = make_crash(PROGRAMS / "vault.c", ("-O1",), tmp_path)
+    cause = res("synth", crash.core, "--steps", "40").stdout.splitlines()[1]
+    assert cause.startswith(f"Cause:   spread ({crash.place('cause')})") and "[proven" in cause
