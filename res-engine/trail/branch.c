@@ -2,6 +2,8 @@
 
 /* A branch further back than this says little about a value, and takes long to find. */
 enum { MOST_BRANCHES = 64, MOST_HOPS = 24 };
+/* What it counts for that a search goes two ways. */
+enum { JOIN_HOPS = 3 };
 
 bool res_trail_find_branch(ResTrail *trail, ResPosition *position) {
     for (ResPosition at = *position, later = at; res_trail_step_over(trail, &at); later = at) {
@@ -65,11 +67,31 @@ static bool has_constant(const ResOpValues *values, uint64_t constant) {
     return values->op->args[1] == RES_SLOT_IMMEDIATE && values->args[1].value == constant;
 }
 
-bool res_trail_find_comparison(ResTrail *trail, ResPosition position, ResSource *comparison) {
-    ResDatum datum = res_datum_in_register(position, RES_SLOT_CONDITION, 1);
-    datum.op = res_trail_instruction(trail, position)->op_count;
+static bool find_comparison(ResTrail *trail, ResDatum datum, unsigned hops, ResSource *comparison);
+
+/* Compilers make one branch of `a && b`, by joining the two truths.  The one that settled the
+ * result counts, or else the later, as it would with two branches. */
+static bool find_joined(ResTrail *trail, const ResSource *join, unsigned hops,
+                        ResSource *comparison) {
+    bool is_or = res_source_is(join, RES_OP_OR), settles[2];
+    ResSource sides[2];
+    if ((!is_or && !res_source_is(join, RES_OP_AND)) || join->values.op->width != 8 ||
+        join->values.op->args[0] == join->values.op->args[1])
+        return false;
+    for (unsigned i = 0; i < 2; i++) {
+        ResDatum side = res_source_operand(join, i);
+        if (side.slot == RES_SLOT_IMMEDIATE || !find_comparison(trail, side, hops, &sides[i]))
+            return false;
+        settles[i] = side.bits.known & 1 && (side.bits.value & 1) == is_or;
+    }
+    *comparison =
+        sides[settles[0] != settles[1] ? settles[1] : sides[1].position < sides[0].position];
+    return true;
+}
+
+static bool find_comparison(ResTrail *trail, ResDatum datum, unsigned hops, ResSource *comparison) {
     bool found = false;
-    for (unsigned hops = 0; hops < MOST_HOPS; hops++) {
+    for (; hops < MOST_HOPS; hops++) {
         ResSource source = res_trail_source(trail, datum);
         if (source.kind != RES_SOURCE_OPERATION || res_source_is(&source, RES_IR_LOAD))
             break;
@@ -82,6 +104,8 @@ bool res_trail_find_comparison(ResTrail *trail, ResPosition position, ResSource 
         bool is_logic = values->op->code == RES_OP_XOR || values->op->code == RES_OP_AND;
         if (res_source_copies(&source, &datum))
             continue;
+        if (find_joined(trail, &source, hops + JOIN_HOPS, comparison))
+            return true;
         if (values->op->args[0] == RES_SLOT_NONE ||
             !(values->op->width == 1 || (compares(values->op) && has_constant(values, 0)) ||
               (is_logic && has_constant(values, 1))))
@@ -89,4 +113,10 @@ bool res_trail_find_comparison(ResTrail *trail, ResPosition position, ResSource 
         datum = res_source_operand(&source, 0);
     }
     return found;
+}
+
+bool res_trail_find_comparison(ResTrail *trail, ResPosition position, ResSource *comparison) {
+    ResDatum datum = res_datum_in_register(position, RES_SLOT_CONDITION, 1);
+    datum.op = res_trail_instruction(trail, position)->op_count;
+    return find_comparison(trail, datum, 0, comparison);
 }

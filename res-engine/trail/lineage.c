@@ -123,6 +123,14 @@ static bool keeps_index(const ResSource *source, const ResDatum *kept, const Res
              magnitude(kept) / magnitude(other) <= RES_ABI_WORD));
 }
 
+/* Compilers test several values at once, for a sign or for zero, by joining them with `or`. */
+static bool fails_joint_test(const ResSource *source, const ResDatum *kept, const ResDatum *other) {
+    return res_source_is(source, RES_OP_OR) && is_variable(other) &&
+           res_bits_is_exact(kept->bits) && res_bits_is_exact(other->bits) &&
+           (res_datum_signed(kept) < 0 ? res_datum_signed(other) >= 0
+                                       : kept->bits.value && !other->bits.value);
+}
+
 /* Finds the operand of @source that was already wrong, if one was. */
 static bool find_wrong_operand(Follower *follower, const ResSource *source, ResDatum *wrong) {
     for (unsigned i = 0; i < 2; i++) {
@@ -143,8 +151,10 @@ static bool find_wrong_operand(Follower *follower, const ResSource *source, ResD
             return true;
         }
         if (follower->role == RES_ROLE_ADDRESS ? keeps_address(follower, source, wrong, &other)
-            : follower->role == RES_ROLE_INDEX ? keeps_index(source, wrong, &other)
-                                               : is_mask(source, &other) && !follower->is_stored)
+            : follower->role == RES_ROLE_INDEX
+                ? keeps_index(source, wrong, &other)
+                : (is_mask(source, &other) || fails_joint_test(source, wrong, &other)) &&
+                      !follower->is_stored)
             return true;
     }
     return false;
