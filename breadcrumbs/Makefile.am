@@ -38,6 +38,8 @@ endif
 	%D%/driver.c \
 	%D%/edges.c \
 	%D%/edges.h \
+	%D%/gotos.c \
+	%D%/gotos.h \
 	%D%/graph.c \
 	%D%/graph.h \
 	%D%/instrument.c \

@@ -118,6 +118,15 @@ LLVMValueRef cc_previous(LLVMValueRef instruction) {
     return instruction;
 }
 
+LLVMValueRef cc_add_intrinsic(LLVMBuilderRef builder, LLVMValueRef before, const char *name) {
+    LLVMModuleRef module =
+        LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInstructionParent(before)));
+    LLVMValueRef intrinsic =
+        LLVMGetIntrinsicDeclaration(module, LLVMLookupIntrinsicID(name, strlen(name)), NULL, 0);
+    LLVMPositionBuilderBefore(builder, before);
+    return LLVMBuildCall2(builder, LLVMGlobalGetValueType(intrinsic), intrinsic, NULL, 0, "");
+}
+
 char *cc_source_path(LLVMValueRef instruction) {
     unsigned name_length = 0, folder_length = 0;
     const char *name = LLVMGetDebugLocFilename(instruction, &name_length);

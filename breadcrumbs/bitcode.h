@@ -35,5 +35,8 @@ LLVMValueRef cc_following(LLVMValueRef instruction);
 /* The instruction before, leaving out those that only inform the debugger or optimiser. */
 LLVMValueRef cc_previous(LLVMValueRef instruction);
 
+/* Adds a call of an intrinsic that has no parameters, just @before an instruction. */
+LLVMValueRef cc_add_intrinsic(LLVMBuilderRef builder, LLVMValueRef before, const char *name);
+
 /* The path of its source file, or NULL.  The caller frees it. */
 char *cc_source_path(LLVMValueRef instruction);

@@ -152,9 +152,11 @@ static GPtrArray *back_half(const Recipe *recipe, const GPtrArray *job, const ch
     /* Otherwise a call that does not return seems to lead into whatever code comes next. */
     if (recipe->branches != BRANCHES_NONE || recipe->plan)
         ADD(back, "-mllvm", "-trap-unreachable");
-    /* A branch that the code generator makes of a conditional move would go unrecorded. */
+    /* A branch that the code generator makes of a conditional move, or around a call of sqrt,
+     * would go unrecorded. */
     if (recipe->branches == BRANCHES_ALL)
-        ADD(back, "-mllvm", "-x86-cmov-converter=false", "-mllvm", "-disable-cgp-select2branch");
+        ADD(back, "-mllvm", "-x86-cmov-converter=false", "-mllvm", "-disable-cgp-select2branch",
+            "-mllvm", "-disable-partial-libcall-inlining");
     ADD(back, "-x", "ir", bitcode);
     return back;
 }

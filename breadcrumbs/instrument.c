@@ -1,5 +1,6 @@
 /* Decides what to record in a module that has been optimised, and adds the sites. */
 #include "breadcrumbs/edges.h"
+#include "breadcrumbs/gotos.h"
 #include "breadcrumbs/planned.h"
 #include "breadcrumbs/profile.h"
 #include "breadcrumbs/redirect.h"
@@ -57,14 +58,14 @@ static bool records_branch(const Pass *pass, LLVMValueRef branch) {
     return planned || depends_on_input(pass, branch);
 }
 
-/* Whether the address is that of a variable, or a fixed part of one. */
-static bool is_fixed(LLVMValueRef address) {
+/* The variable that @address is a fixed part of, or NULL. */
+static LLVMValueRef variable_at(LLVMValueRef address) {
     for (int i = 1; LLVMIsAGetElementPtrInst(address) && i < LLVMGetNumOperands(address); i++)
         if (!LLVMIsConstant(LLVMGetOperand(address, i)))
-            return false;
+            return NULL;
     if (LLVMIsAGetElementPtrInst(address) || LLVMIsABitCastInst(address))
-        return is_fixed(LLVMGetOperand(address, 0));
-    return LLVMIsConstant(address) || LLVMIsAAllocaInst(address);
+        return variable_at(LLVMGetOperand(address, 0));
+    return LLVMIsConstant(address) || LLVMIsAAllocaInst(address) ? address : NULL;
 }
 
 static bool records_result(const Pass *pass, LLVMValueRef instruction) {
@@ -80,9 +81,15 @@ static void mark_values(const Pass *pass, LLVMValueRef instruction) {
     LLVMValueRef address = LLVMIsAStoreInst(instruction)      ? LLVMGetOperand(instruction, 1)
                            : LLVMIsAMemIntrinsic(instruction) ? LLVMGetOperand(instruction, 0)
                                                               : NULL;
-    if (address && !is_fixed(address) &&
-        cc_planned_wants(pass->planned, RES_PLAN_ADDRESS, instruction))
-        cc_mark_value(pass->marker, instruction, address);
+    LLVMValueRef variable = address ? variable_at(address) : NULL;
+    if (address && !LLVMIsAAllocaInst(variable) &&
+        cc_planned_wants(pass->planned, RES_PLAN_ADDRESS, instruction)) {
+        /* Of a store to a global, all there is to know is when it ran. */
+        if (variable)
+            cc_mark_edge(pass->marker, instruction);
+        else
+            cc_mark_value(pass->marker, instruction, address);
+    }
     if (cc_can_mark_value(instruction) && cc_following(instruction) &&
         records_result(pass, instruction))
         cc_mark_value(pass->marker, cc_following(instruction), instruction);
@@ -90,13 +97,26 @@ static void mark_values(const Pass *pass, LLVMValueRef instruction) {
 
 /* A search may have to leap over code that it cannot follow.  The site before the call tells it
  * where to go on in the ring, whatever that code called back.  It must leap over any that threw. */
-static void mark_call(const Pass *pass, LLVMValueRef call, bool unasked, bool is_recorded) {
+static bool needs_site(const Pass *pass, LLVMValueRef call, bool unasked, bool is_recorded) {
     LLVMValueRef callee = cc_callee(call);
     bool planned = cc_planned_wants(pass->planned, RES_PLAN_CALL, call);
-    if (planned || (is_recorded && LLVMIsAInvokeInst(call)) ||
-        (unasked && (!callee || LLVMIsDeclaration(callee) ||
-                     LLVMGetLinkage(callee) == LLVMAvailableExternallyLinkage)))
-        cc_mark_call(pass->marker, call);
+    return planned || (is_recorded && LLVMIsAInvokeInst(call)) ||
+           (unasked && (!callee || LLVMIsDeclaration(callee) ||
+                        LLVMGetLinkage(callee) == LLVMAvailableExternallyLinkage));
+}
+
+static bool grows_stack(LLVMValueRef function, LLVMValueRef instruction) {
+    return LLVMIsAAllocaInst(instruction) &&
+           (!LLVMIsConstant(LLVMGetOperand(instruction, 0)) ||
+            LLVMGetInstructionParent(instruction) != LLVMGetEntryBasicBlock(function));
+}
+
+/* A search finds a call's entry by the stack pointer, which in a frame of varying size it has to be
+ * told first. */
+static void mark_call(const Pass *pass, LLVMValueRef call, bool frame_varies) {
+    cc_mark_call(pass->marker, call);
+    if (frame_varies && cc_following(call))
+        cc_mark_stack_pointer(pass->marker, cc_following(call));
 }
 
 /* The C interface does not tell the tail calls that must stay from the others, but one that must
@@ -119,9 +139,10 @@ static void instrument_function(const Pass *pass, LLVMValueRef function) {
     g_autoptr(GHashTable) branches = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) calls = g_ptr_array_new();
     Branches which = pass->recipe->branches;
-    bool is_planned = false;
+    bool is_planned = false, frame_varies = false;
     for (guint i = 0; i < code->len; i++) {
         cc_planned_note(pass->planned, code->pdata[i]);
+        frame_varies |= grows_stack(function, code->pdata[i]);
         if (cc_condition(code->pdata[i]) && records_branch(pass, code->pdata[i]))
             g_hash_table_add(branches, code->pdata[i]);
         if (!cc_is_real_call(code->pdata[i]))
@@ -134,10 +155,13 @@ static void instrument_function(const Pass *pass, LLVMValueRef function) {
         keep_frames(pass, function, calls);
     for (guint i = 0; i < code->len && (pass->recipe->plan || pass->recipe->system_calls); i++)
         mark_values(pass, code->pdata[i]);
+    if (g_hash_table_size(branches))
+        cc_switch_gotos(pass->marker->builder, function, branches);
     bool has_edges = cc_mark_edges(pass->marker, function, branches);
     for (guint i = 0; i < calls->len; i++)
-        mark_call(pass, calls->pdata[i],
-                  which == BRANCHES_ALL || (which != BRANCHES_NONE && has_edges), is_recorded);
+        if (needs_site(pass, calls->pdata[i],
+                       which == BRANCHES_ALL || (which != BRANCHES_NONE && has_edges), is_recorded))
+            mark_call(pass, calls->pdata[i], frame_varies);
     cc_marker_finish_function(pass->marker, function);
 }
 

@@ -135,6 +135,10 @@ void cc_mark_value(Marker *marker, LLVMValueRef before, LLVMValueRef value) {
     }
 }
 
+void cc_mark_stack_pointer(Marker *marker, LLVMValueRef before) {
+    cc_mark_value(marker, before, cc_add_intrinsic(marker->builder, before, "llvm.stacksave"));
+}
+
 void cc_mark_planned(Marker *marker, uint32_t id) {
     g_autofree char *text = g_strdup_printf(".pushsection " RES_SITES_SECTION ",\"aR\",@progbits\n"
                                             ".byte %d, 0, 0, 0\n.long 0, %u\n.popsection\n",

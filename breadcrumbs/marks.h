@@ -25,6 +25,7 @@ void cc_mark_edge(Marker *marker, LLVMValueRef before);
 void cc_mark_call(Marker *marker, LLVMValueRef call);
 bool cc_can_mark_value(LLVMValueRef value);
 void cc_mark_value(Marker *marker, LLVMValueRef before, LLVMValueRef value);
+void cc_mark_stack_pointer(Marker *marker, LLVMValueRef before);
 
 /* Notes in the table that the entry of the plan with this @id has been followed. */
 void cc_mark_planned(Marker *marker, uint32_t id);

@@ -47,6 +47,11 @@ typedef struct {
     uint32_t interruption_count;
 } ResRing;
 
+/* The pointer that was called, where the entry @at is of a site that follows its target. */
+static inline uint64_t res_ring_pointer_before(const ResRing *ring, uint32_t at) {
+    return (uint64_t)ring->crumbs[at + 1].value << 32 | ring->crumbs[at + 2].value;
+}
+
 /* Owns everything that it hands out. */
 typedef struct ResCrumbs ResCrumbs;
 

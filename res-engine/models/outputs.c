@@ -3,6 +3,7 @@
 #include <glib.h>
 
 #define NONE RES_NO_ARGUMENT
+#define STRING(method) "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE" method " "
 
 /* Where the size depends on a format, one byte is enough to make the value unknown. */
 static const ResCallOutputs outputs[] = {
@@ -26,6 +27,20 @@ static const ResCallOutputs outputs[] = {
     {"poll", 0, 0, 8, 1},
     {"epoll_wait", 1, 1, 12, 2},
     {"readlink", 1, 1, 1, 2},
+    {"qsort qsort_r", 0, 0, RES_BYTES_FOLLOW_COUNT, 1},
+    {"frexp frexpf rand_r", 0, 0, 4, NONE},
+    {"modf", 0, 0, 8, NONE},
+    {"mktime timegm", 0, 0, 56, NONE},
+    {"localtime_r gmtime_r", 1, 1, 56, NONE},
+    /* libstdc++: the links of a map's nodes and of a list's, and the head of a string. */
+    {"_ZSt29_Rb_tree_insert_and_rebalancebPSt18_Rb_tree_node_baseS0_RS_", 1, 3, 32, NONE},
+    {"_ZSt28_Rb_tree_rebalance_for_erasePSt18_Rb_tree_node_baseRS_", 0, 1, 32, NONE},
+    {"_ZNSt8__detail15_List_node_base7_M_hookEPS0_", 0, 1, 16, NONE},
+    {STRING("9_M_appendEPKcm") STRING("10_M_replaceEmmPKcm") STRING("9_M_mutateEmmPKcm")
+         STRING("9_M_assignERKS4_") STRING("14_M_replace_auxEmmmc") STRING("8_M_eraseEmm")
+             STRING("7reserveEm") STRING("pLEPKc") STRING("pLEc") STRING("aSEPKc")
+                 STRING("6appendEPKc") STRING("9push_backEc") STRING("5clearEv"),
+     0, 0, 32, NONE},
 };
 
 const ResCallOutputs *res_call_outputs(const char *name) {

@@ -3,6 +3,9 @@
 
 #include "models/library.h"
 
+/* For @bytes: the argument after @count has the size of one element. */
+enum { RES_BYTES_FOLLOW_COUNT = 0 };
+
 /* At each argument from @first to @last, @bytes for each that argument @count says. */
 typedef struct {
     const char *names; /* with spaces between them */

@@ -192,7 +192,7 @@ bool res_ring_target(const ResScene *scene, const ResRingCursor *cursor, const R
         if (half && half != site && half->id != halves[found++].id)
             return false;
     }
-    *target = (uint64_t)halves[0].value << 32 | halves[1].value;
+    *target = res_ring_pointer_before(scene->ring, at);
     return found == 2;
 }
 

@@ -13,13 +13,16 @@ enum { MAX_FAILURES = 3 };
 /* This near the core, what a short stretch did is worth more than a longer proof. */
 enum { NEAR_ENTRIES = 32 };
 
+/* The innermost frames, whose libraries are suspected of the failure. */
+enum { NEAR_FRAMES = 16 };
+
 struct ResFollower {
     ResWalker walker;
     ResRefuter refuter;
     bool is_started;
     uint64_t path;        /* of the history that the walker is on */
     GHashTable *winners;  /* by pc, the instruction that last came before it */
-    GHashTable *failures; /* by call */
+    GHashTable *failures; /* by call, or by the routine that a pointer led to */
     ResMoves taken;       /* by the walker, but not yet by the beam */
 };
 
@@ -126,41 +129,46 @@ static bool cross(ResFollower *follower, const ResMove *call) {
     return going;
 }
 
-static bool calls_runtime(ResScene *scene, const ResMove *call) {
-    const ResRoutine *routine = res_frames_callee(scene->frames, call->to)->called;
-    const ResModule *module =
-        routine && routine->exit_count
-            ? res_core_module_at(scene->core, res_block_start(routine->exits[0]))
-            : NULL;
-    return module && module->is_runtime &&
-           res_call_hiding(scene, call->to.block) != RES_HIDES_CRUMBS;
+/* Whether a frame of the thread is still in @module. */
+static bool is_live_in(ResScene *scene, const ResModule *module) {
+    const ResFrame *frame;
+    for (int32_t i = 0; i < NEAR_FRAMES && (frame = res_frames_live(scene->frames, i)); i++)
+        if (res_range_contains(module->range, frame->pc))
+            return true;
+    return false;
 }
 
-/* One of res cc's, for a function of the C library. */
-static bool calls_stand_in(ResScene *scene, const ResMove *call) {
-    const ResRoutine *routine = res_frames_callee(scene->frames, call->to)->called;
-    ResSymbol symbol;
-    return routine && routine->exit_count &&
-           res_core_symbol_at(scene->core, res_block_start(routine->exits[0]), &symbol) &&
-           g_str_has_prefix(symbol.name, RES_RING_SYMBOL "_");
+/* Code without source lines is another's, such as the compiler's long division, a library, or one
+ * of res cc's stand-ins.  But a library that the thread failed in may well hold the cause. */
+static bool is_foreign(ResScene *scene, const ResRoutine *routine) {
+    uint64_t pc = routine && routine->exit_count ? res_block_start(routine->exits[0]) : 0;
+    const ResModule *module = res_core_module_at(scene->core, pc);
+    ResLine line;
+    return module && (module->is_runtime || (!res_core_line_at(scene->core, pc, &line) &&
+                                             (module->is_program || !is_live_in(scene, module))));
 }
 
 /* Other code may hold the cause, so it is left to the beam unless a plan has chosen to skip it. */
-static bool may_summarise(const ResWalker *walker, const ResMove *call) {
-    return calls_runtime(walker->scene, call) ||
-           (res_ring_call_is_silent(walker->scene, &walker->at.ring, call->to.block,
-                                    res_walker_register(walker, RES_RSP)) &&
-            (res_crumbs_follow_plan(walker->scene->cast->crumbs) ||
-             calls_stand_in(walker->scene, call)));
+static bool may_summarise(const ResWalker *walker, const ResMove *call, const ResRoutine *callee) {
+    ResScene *scene = walker->scene;
+    if (res_ring_call_is_silent(scene, &walker->at.ring, call->to.block,
+                                res_walker_register(walker, RES_RSP)))
+        return res_crumbs_follow_plan(scene->cast->crumbs) || is_foreign(scene, callee);
+    return res_call_hiding(scene, call->to.block) != RES_HIDES_CRUMBS && is_foreign(scene, callee);
 }
 
 static bool take_call(ResFollower *follower, const ResMove *call) {
-    if (!may_summarise(&follower->walker, call))
+    const ResWalker *walker = &follower->walker;
+    const ResRoutine *target = res_ring_callee(walker->scene, &walker->at.ring, call->to.block,
+                                               res_walker_register(walker, RES_RSP));
+    if (!may_summarise(walker, call,
+                       target ? target
+                              : res_frames_callee(walker->scene->frames, call->to)->called))
         return enter(follower, call);
-    guint failures = GPOINTER_TO_UINT(g_hash_table_lookup(follower->failures, key_of(call)));
+    gpointer key = target ? (gpointer)target : key_of(call);
+    guint failures = GPOINTER_TO_UINT(g_hash_table_lookup(follower->failures, key));
     bool crossed = failures < MAX_FAILURES && cross(follower, call);
-    g_hash_table_insert(follower->failures, key_of(call),
-                        GUINT_TO_POINTER(crossed ? 0 : failures + 1));
+    g_hash_table_insert(follower->failures, key, GUINT_TO_POINTER(crossed ? 0 : failures + 1));
     return crossed || take(follower, call);
 }
 

@@ -133,6 +133,11 @@ static void clobber_outputs(ResWalker *walker, const ResBlock *block,
             .kind = RES_ACCESS_CLOBBER, .base = argument(walker, i), .size = outputs->bytes};
         if (outputs->count != RES_NO_ARGUMENT)
             written.count = argument(walker, outputs->count);
+        if (outputs->bytes == RES_BYTES_FOLLOW_COUNT) {
+            written.size = 1;
+            written.count = res_solver_compute(&walker->snapshot.solver, RES_OP_MUL, 64,
+                                               written.count, argument(walker, outputs->count + 1));
+        }
         res_snapshot_access(&walker->snapshot, &written);
     }
 }
