@@ -58,8 +58,21 @@ def _editor(random: Random) -> str:
     return f"?{_events(random, event)}xuuuu{_events(random, event)}x"
 
 
+def _formula(random: Random) -> str:
+    def event() -> str:
+        return random.choice(["a+b;", "c*(d+e);", "f;"])
+    return f"{_events(random, event)}a+b*#;{_events(random, event)}?"
+
+
+def _machine(random: Random) -> str:
+    def event() -> str:
+        return random.choice(["a1", "a7", "b", "c2", "c5"])
+    return f"{_events(random, event)}dz{_events(random, event)}e"
+
+
 INPUTS = {"turnstile.c": _turnstile, "sessions.c": _sessions, "calculator.c": _calculator,
-          "meter.c": _meter, "packets.c": _packets, "editor.cc": _editor}
+          "meter.c": _meter, "packets.c": _packets, "editor.cc": _editor, "formula.c": _formula,
+          "machine.c": _machine}
 
 
 def build(res: Path, source: Path, folder: Path, *options: str | Path) -> Crash:

@@ -41,6 +41,8 @@ def check_against_the_cpu(res_path, crash, text):
     ("turnstile.c", "-O2", "cprrpc=pm" + "cprpp" * 8 + "="),
     ("packets.c", "-O2", "A\1.R\1." + "D\3..." * 9 + "A\1."),
     ("editor.cc", "-O0", "abxuuu" + "adu" * 9 + "x"),
+    ("machine.c", "-O0", "a1bdza2c4bc1e"),
+    ("machine.c", "-O2", "a1bdza2c4bc1e"),
 ], ids=lambda word: word[:11])
 def test_the_whole_run_is_proven_and_true(res_path, tmp_path, name, level, text):
     crash = build(res_path, FOLDER / name, tmp_path, level)
@@ -103,6 +105,21 @@ def test_a_library_that_is_opened_or_has_a_ring_of_its_own(res, res_path, tmp_pa
     dump(host, "udz=", "set follow-fork-mode child")
     said = res("synth", host.program, host.core, "--steps", "20").stdout
     assert "host are followed, since it hides its ring" in said
+
+
+@needs_llvm
+def test_the_cause_lies_beyond_conditions_that_clang_merged(res_path, tmp_path):
+    crash = dump(build(res_path, FOLDER / "shelves.c", tmp_path, "-O2"), "")
+    assert reaches_cause(crash, explain(res_path, crash))
+
+
+@needs_llvm
+def test_the_ring_tells_which_suspect_ran_in_a_callback(res_path, tmp_path):
+    crash = build(res_path, FOLDER / "callback.c", tmp_path, "-O0")
+    check_against_the_cpu(res_path, crash, "dcb.Xcbadbca!")
+    why = explain(res_path, crash, "--from-start", "never")
+    assert (why["cause"]["line"], why["cause"]["grade"]) == (crash.line("cause"), "likely")
+    assert crash.line("innocent") not in [link["line"] for link in why["chain"]]
 
 
 @pytest.fixture(scope="module")

@@ -25,6 +25,12 @@ def test_one_plan_leads_to_the_cause_and_leaves_out_hot_loops(res_path, tmp_path
     assert wanted in loop.plan.read_text() and unwanted not in loop.plan.read_text()
 
 
+def test_one_plan_takes_in_the_loops_around_a_suspect(res_path, tmp_path):
+    loop = refine(res_path, FOLDER / "formula.c", tmp_path, lambda _: "a+b;a+b*#;c*(d+e);f+g*h;?",
+                  ["-O2"], ["--steps", "3000", "--from-start", "never"])
+    assert loop.recurrences == 1
+
+
 def test_a_plan_of_version_1_survives_an_edit(res, res_path, tmp_path):
     source, plan = tmp_path / "turnstile.c", tmp_path / "plan"
     source.write_text("\n" * 7 + (FOLDER / source.name).read_text().replace(">>= 1", ">>= 2"))

@@ -35,4 +35,6 @@ libengine_la_SOURCES += \
 	%D%/unset.c \
 	%D%/unset.h \
 	%D%/waits.c \
-	%D%/waits.h
+	%D%/waits.h \
+	%D%/witness.c \
+	%D%/witness.h

@@ -22,6 +22,7 @@ struct Function {
     bool *matters;    /* by block: it leads to a return, to a live frame's place or to a lead */
     unsigned outer;   /* loops around its call */
     unsigned deepest; /* the most that a branch of its own lies in, in all */
+    unsigned led;     /* the same for a lead */
     bool is_needed;   /* it is live, or leads to code that the explanation names */
     bool is_chosen;
 };
@@ -70,8 +71,6 @@ static void mark_ways_out(Function *function) {
     const ResRoutine *routine = function->routine;
     for (uint32_t i = 0; i < routine->exit_count; i++)
         mark_way_to(function, routine->exits[i]);
-    for (uint32_t i = 0; routine->open_jump_count && i < routine->block_count; i++)
-        function->matters[i] = true;
 }
 
 static Function *add_function(Graph *graph, const ResRoutine *routine, Function *caller,
@@ -84,6 +83,8 @@ static Function *add_function(Graph *graph, const ResRoutine *routine, Function 
                            g_new0(bool, routine->block_count), .outer = outer};
     for (uint32_t i = 0; i < routine->block_count; i++) {
         const ResInstruction *last = res_block_last(routine->blocks[i]);
+        /* An open jump may lead from any block to any other. */
+        function->matters[i] = routine->open_jump_count;
         if (decides(last) && is_own(graph, last->address))
             function->deepest = MAX(function->deepest, loops_around(function, routine->blocks[i]));
     }
@@ -140,6 +141,22 @@ static void study_history(Graph *graph) {
     }
 }
 
+/* The same for the calls that the history skips, or does not reach. */
+static void study_ring(Graph *graph, const ResThread *thread) {
+    Planner *planner = graph->planner;
+    const ResRing *ring = res_crumbs_ring(planner->crumbs, thread);
+    for (uint32_t i = 0; ring && i + 2 < ring->count; i++) {
+        const ResSite *site = res_crumbs_site(planner->crumbs, ring->crumbs[i].id);
+        const ResRoutine *routine = site->follows_target
+                                        ? res_flow_routine_around(planner->trail.flow, site->commit)
+                                        : NULL;
+        uint32_t index;
+        const ResBlock *block = routine ? res_routine_find(routine, site->commit, &index) : NULL;
+        if (block)
+            add_target(graph, res_block_last(block)->address, res_ring_pointer_before(ring, i));
+    }
+}
+
 static void add_callee(Graph *graph, Function *caller, const ResBlock *block, uint64_t target) {
     const ResRoutine *routine = target && graph->functions->len < MOST_FUNCTIONS
                                     ? res_flow_routine(graph->planner->trail.flow, target)
@@ -189,8 +206,10 @@ static void follow_leads(Graph *graph) {
         Function *function = add_function(graph, routine, NULL, graph->most_loops);
         uint32_t index;
         const ResBlock *block = res_routine_find(routine, pc, &index);
-        if (block)
+        if (block) {
             mark_way_to(function, block);
+            function->led = MAX(function->led, loops_around(function, block));
+        }
         if (!function->is_needed)
             mark_ways_out(function);
         need(graph, routine);
@@ -205,19 +224,36 @@ static guint line_key(Graph *graph, uint64_t pc) {
                                                    : 0;
 }
 
+/* The loops that the way to a lead goes through have to be recorded, whatever they cost. */
+static unsigned most_loops_in(Graph *graph, const Function *function) {
+    ResFlow *flow = graph->planner->trail.flow;
+    unsigned most = MAX(graph->most_loops, function->led);
+    for (uint32_t i = 0; i < function->routine->block_count; i++) {
+        const ResBlock *block = function->routine->blocks[i];
+        const ResInstruction *last = res_block_last(block);
+        uint64_t target = last->control == RES_CONTROL_CALL ? res_flow_call_target(flow, last) : 0;
+        const Function *callee =
+            target ? g_hash_table_lookup(graph->known, res_flow_routine(flow, target)) : NULL;
+        if (callee && callee->is_needed)
+            most = MAX(most, loops_around(function, block));
+    }
+    return most;
+}
+
 /* An entry stands for a whole line, so one that also has a costly branch is left out. */
 static bool add_branches(Graph *graph, const Function *function) {
     const ResRoutine *routine = function->routine;
+    unsigned most_loops = most_loops_in(graph, function);
     g_autoptr(GHashTable) costly = g_hash_table_new(NULL, NULL);
     for (uint32_t i = 0; i < routine->block_count; i++)
         if (decides(res_block_last(routine->blocks[i])) &&
-            loops_around(function, routine->blocks[i]) > graph->most_loops)
+            loops_around(function, routine->blocks[i]) > most_loops)
             g_hash_table_add(costly, GUINT_TO_POINTER(line_key(
                                          graph, res_block_last(routine->blocks[i])->address)));
     for (uint32_t i = 0; i < routine->block_count; i++) {
         const ResBlock *block = routine->blocks[i];
         uint64_t pc = res_block_last(block)->address;
-        if (loops_around(function, block) > graph->most_loops || !function->matters[i])
+        if (loops_around(function, block) > most_loops || !function->matters[i])
             continue;
         for (uint32_t at = 0; at < block->count; at++)
             g_hash_table_add(graph->planner->covered, (gpointer)block->instructions[at]);
@@ -290,6 +326,7 @@ bool plan_add_branches(Planner *planner, unsigned more_loops) {
     for (size_t i = 1; i < res_core_thread_count(core); i++)
         add_frames(&graph, res_core_thread(core, i));
     study_history(&graph);
+    study_ring(&graph, res_core_thread(core, 0));
     guint done = 0;
     for (int round = 0; round < 2; round++) {
         for (; done < functions->len; done++)

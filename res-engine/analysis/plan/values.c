@@ -152,9 +152,9 @@ static void add_suspects(Planner *planner, GHashTable *runs) {
         const ResInstruction *instruction = res_code_at(trail->code, pc);
         for (unsigned op = 0; instruction && op < instruction->op_count; op++) {
             ResSlot base = instruction->ops[op].args[0];
-            if (instruction->ops[op].code == RES_IR_STORE && base != RES_SLOT_NONE &&
+            if (instruction->ops[op].code == RES_IR_STORE &&
                 instruction->control == RES_CONTROL_NEXT &&
-                !res_trail_is_frame_base(trail, pc, base) &&
+                (base == RES_SLOT_NONE || !res_trail_is_frame_base(trail, pc, base)) &&
                 !g_hash_table_contains(runs, GSIZE_TO_POINTER(pc)))
                 plan_add(planner, RES_PLAN_ADDRESS, pc);
         }

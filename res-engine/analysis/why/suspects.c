@@ -6,6 +6,7 @@
 #include "analysis/value.h"
 #include "analysis/why/explanation.h"
 #include "corefile/reader.h"
+#include "trail/witness.h"
 
 #include <string.h>
 
@@ -13,7 +14,14 @@
 enum { MOST_CODE_BYTES = 128 << 10, MOST_SUSPECTS = 256, MOST_LISTED = 3 };
 
 /* What speaks for a suspect; a higher bit says more. */
-enum { PLAUSIBLE = 1, STORES_VALUE = 2, MENTIONS_NAME = 4, RULED_OUT = -1 /* all bits */ };
+enum {
+    PLAUSIBLE = 1,
+    STORES_VALUE = 2,
+    MENTIONS_NAME = 4,
+    RAN = 8,
+    RAN_LAST = 16,
+    RULED_OUT = -1 /* all bits */
+};
 
 typedef struct {
     Site site;
@@ -103,10 +111,46 @@ static bool is_cause(const Explanation *why, const Suspect *suspect) {
            why_sites_share_line(&suspect->site, &why_link(why, why->cause)->site);
 }
 
+/* Whether the instruction of @suspect names the very address that was read. */
+static bool is_aimed(const Search *search, const Suspect *suspect) {
+    const ResInstruction *instruction = res_code_at(search->why->trail.code, suspect->site.pc);
+    for (unsigned i = 0; search->load && i < instruction->op_count; i++)
+        if (instruction->ops[i].code == RES_IR_STORE &&
+            instruction->ops[i].args[0] == RES_SLOT_NONE)
+            return instruction->ops[i].immediate == search->load->values.address.value;
+    return false;
+}
+
+/* That a store through a pointer ran says little, since most of them do. */
+static void hear_breadcrumbs(Search *search) {
+    ResTrail *trail = &search->why->trail;
+    g_autoptr(ResCrumbs) crumbs = res_crumbs_new(trail->core);
+    uint32_t age, least = UINT32_MAX;
+    for (unsigned i = search->suspects->len; i-- > 0;)
+        if (res_trail_witness(trail, crumbs, g_array_index(search->suspects, Suspect, i).site.pc,
+                              &age) == RES_WITNESS_NEVER_RAN)
+            g_array_remove_index(search->suspects, i);
+    Suspect *all = (Suspect *)search->suspects->data, *last = NULL;
+    bool all_heard = res_core_always_single_threaded(trail->core);
+    for (Suspect *suspect = all; suspect < all + search->suspects->len; suspect++) {
+        if (!is_aimed(search, suspect))
+            continue;
+        ResWitness witness = res_trail_witness(trail, crumbs, suspect->site.pc, &age);
+        all_heard &= witness != RES_WITNESS_SILENT;
+        if (witness == RES_WITNESS_RAN && age < least) {
+            least = age;
+            last = suspect;
+        }
+    }
+    if (last && last->evidence & STORES_VALUE)
+        last->evidence |= all_heard ? RAN | RAN_LAST : RAN;
+}
+
 /* One that stands out becomes the cause. */
 static void list_suspects(Search *search, const char *deed) {
     Explanation *why = search->why;
     GArray *suspects = search->suspects;
+    hear_breadcrumbs(search);
     g_array_sort(suspects, compare_suspects);
     for (unsigned i = suspects->len; i-- > 0;)
         if (repeats_line(suspects, i) || is_cause(why, &g_array_index(suspects, Suspect, i)))
@@ -119,10 +163,13 @@ static void list_suspects(Search *search, const char *deed) {
         GString *what = g_string_new(deed);
         if (all[i].evidence & STORES_VALUE)
             g_string_append(what, ": it stores that very value");
+        if (all[i].evidence & RAN)
+            g_string_append(what, ", and breadcrumbs show that it ran");
         if (i == MOST_LISTED - 1 && suspects->len > MOST_LISTED)
             g_string_append_printf(what, " (and so may at least %u more places)",
                                    suspects->len - MOST_LISTED);
-        why_add_link(why, all[i].site, RES_GUESSED, g_string_free(what, FALSE));
+        why_add_link(why, all[i].site, all[i].evidence & RAN_LAST ? RES_LIKELY : RES_GUESSED,
+                     g_string_free(what, FALSE));
     }
 }
 
