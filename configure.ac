@@ -6,6 +6,9 @@ AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
 
+AS_CASE(["$prefix$exec_prefix"], [*' '*],
+        [AC_MSG_ERROR([libtool cannot install to a path with a space; use a link to it as the prefix])])
+
 AC_PROG_CC
 AM_PROG_AR
 LT_INIT([disable-static])

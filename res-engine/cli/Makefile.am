@@ -6,6 +6,8 @@ res_SOURCES += %D%/triage/command.c %D%/triage/examine.c %D%/triage/places.c \
 	%D%/triage/programs.c %D%/triage/triage.h
 res_CPPFLAGS = $(AM_CPPFLAGS) -DRES_PLUGIN_DIR='"$(pkglibexecdir)"' \
 	-DRES_PYTHON='"$(SYSTEM_PYTHON)"' -DRES_PYTHON_DIR='"$(pythondir)"'
+# Those paths change with the prefix.
+$(res_OBJECTS): config.status
 
 unit_tests += testsuite/unit/test-destination
 testsuite_unit_test_destination_SOURCES = testsuite/unit/test-destination.c %D%/destination.c
