@@ -1,6 +1,7 @@
 /* res-cc: clang, with breadcrumbs added between the optimiser and the code generator. */
 #pragma once
 
+#include "corefile/warn.h"
 #include "crumbs/plan.h"
 
 typedef enum {
@@ -21,8 +22,7 @@ typedef struct {
     GHashTable *profile; /* from a branch's name to whether it depended on input */
 } Recipe;
 
-/* Prints one line to standard error. */
-void cc_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);
+#define cc_warn(...) res_warn_as("res cc", __VA_ARGS__)
 
 /* driver.c: does what clang would with @arguments, and returns the exit status. */
 int cc_drive(const Recipe *recipe, char **arguments);

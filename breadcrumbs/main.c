@@ -1,22 +1,11 @@
 #include "breadcrumbs/cc.h"
 #include "breadcrumbs/profile.h"
-#include "corefile/text.h"
 
 #include <locale.h>
-#include <stdio.h>
 
 enum { FAILED = 1, USAGE = 2 };
 
 static const char *const branch_names[] = {"none", "all", "static", "dynamic", "combined"};
-
-void cc_warn(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_autofree char *safe = res_escape(message);
-    fprintf(stderr, "res cc: %s\n", safe);
-}
 
 /* Returns what is wrong, or NULL. */
 static const char *choose_branches(Recipe *recipe, const char *name, bool planned, bool profiled) {

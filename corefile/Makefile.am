@@ -52,6 +52,8 @@ libengine_la_SOURCES += \
 	%D%/symbols.h \
 	%D%/text.c \
 	%D%/text.h \
+	%D%/warn.c \
+	%D%/warn.h \
 	%D%/threading.c \
 	%D%/types.c \
 	%D%/types.h \

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/report.h"
+#include "corefile/warn.h"
 
 typedef enum {
     CLI_DONE,
@@ -31,8 +32,7 @@ CliStatus cli_why(char **argv);
  * runs from one, or else as installed.  The caller frees it. */
 char *cli_find_part(const char *folder, const char *name);
 
-/* Prints one line to standard error, made safe for a terminal. */
-void cli_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);
+#define cli_warn(...) res_warn_as("res", __VA_ARGS__)
 CliStatus cli_fail(const GError *error);
 /* Says what is wrong with the arguments of @command, and where to find help. */
 CliStatus cli_usage(const char *command, const char *problem);

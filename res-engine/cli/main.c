@@ -1,7 +1,6 @@
 #include "config.h"
 
 #include "cli/cli.h"
-#include "corefile/text.h"
 #include "suffix/file.h"
 #include "x86/x86.h"
 
@@ -32,15 +31,6 @@ static const struct {
     {"cc", cli_cc, "ARGUMENTS", "Compile C or C++ with breadcrumbs"},
     {"doctor", cli_doctor, "", "Check gdb, and say where this machine's cores go"},
 };
-
-void cli_warn(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_autofree char *safe = res_escape(message);
-    fprintf(stderr, "res: %s\n", safe);
-}
 
 CliStatus cli_fail(const GError *error) {
     cli_warn("%s", error->message);
