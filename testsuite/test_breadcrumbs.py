@@ -122,6 +122,12 @@ def test_the_ring_tells_which_suspect_ran_in_a_callback(res_path, tmp_path):
     assert crash.line("innocent") not in [link["line"] for link in why["chain"]]
 
 
+@needs_llvm
+def test_a_search_does_not_stop_at_a_guess_while_the_ring_goes_on(res_path, tmp_path):
+    crash = dump(build(res_path, FOLDER / "greeter.c", tmp_path, "-O1"), "abk" + "abc" * 20 + "u")
+    assert reaches_cause(crash, explain(res_path, crash, "--from-start", "never"))
+
+
 @pytest.fixture(scope="module")
 def turnstile(res_path, tmp_path_factory):
     return build(res_path, FOLDER / "turnstile.c", tmp_path_factory.mktemp("turnstile"), "-O1")

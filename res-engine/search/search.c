@@ -91,7 +91,8 @@ static ResSuffix *search_to_cause(ResSearch *search, ResBudget *budget) {
         ResSuffix *suffix = search_to(search, budget, steps, false);
         if (res_suffix_stop(suffix) != RES_STOP_STEPS)
             return suffix;
-        if (res_trail_reaches_origin(suffix, budget->limits->follow)) {
+        if (res_trail_reaches_origin(suffix, budget->limits->follow) &&
+            !(res_search_is_guided(search) && res_trail_guesses_origin(suffix))) {
             res_suffix_set_stop(suffix, RES_STOP_CAUSE);
             return suffix;
         }

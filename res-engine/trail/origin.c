@@ -37,3 +37,20 @@ bool res_trail_reaches_origin(ResSuffix *suffix, ResRange follow) {
     res_subject_init(&subject, &trail, &failure);
     return !subject.lies_earlier;
 }
+
+bool res_trail_guesses_origin(ResSuffix *suffix) {
+    g_auto(ResTrail) trail;
+    res_trail_init(&trail, suffix);
+    ResFailure failure = res_failure_read(trail.code);
+    g_auto(ResSubject) subject;
+    res_subject_init(&subject, &trail, &failure);
+    const ResLineage *lineage = &subject.lineage;
+    if (lineage->is_stale)
+        return !lineage->freed.in_history || lineage->freed.grade == RES_GUESSED;
+    for (int i = 0; i <= lineage->cause; i++) {
+        const ResHop *hop = res_lineage_hop(lineage, (unsigned)i);
+        if (hop->kind == RES_HOP_COPY && res_trail_grade(&trail, &hop->source) == RES_GUESSED)
+            return true;
+    }
+    return lineage->hops->len && lineage->cause == RES_NO_CAUSE;
+}
