@@ -101,6 +101,30 @@ def test_a_glitch_is_named(glitch, screen, name, grade, kind, function, bits):
         assert int(first["expected"], 16) ^ int(first["found"], 16) == sum(1 << b for b in bits)
 
 
+REUSED = r"""
+long word, *slot = &word;
+int main(void) {
+    __asm__ volatile("mov slot(%%rip), %%rax; mov (%%rax), %%rax; 1:" BETWEEN ";"
+                     ".nops 16 - (. - 1b); mov slot(%%rip), %%rax; mov (%%rax), %%rax" ::: "rax");
+}
+"""
+
+
+def test_a_pointer_that_worked_a_moment_ago(res_path, screen, tmp_path):
+    """The flip is an instruction that the file on show lacks, since gcore may omit mappings."""
+    crash = Crash(None, tmp_path / "program", tmp_path / "core")
+
+    def build(between):
+        subprocess.run(["gcc", "-xc", "-", "-Wl,--build-id=0x12345678", f'-DBETWEEN="{between}"',
+                        "-o", crash.program], input=REUSED, text=True, check=True)
+    build("btcq $52, slot(%%rip)")
+    Run(recorder_beside(res_path), tmp_path, crash.program).dump_crash()
+    build("")
+    report = screen(crash)
+    first = report["evidence"][0]
+    assert (report["grade"], first["kind"], first["bits"]) == ("proven", "memory", [52]), report
+
+
 def test_a_machine_check(glitch, screen):
     report = screen(glitch("machine check"))
     assert (report["grade"], report["evidence"][0]["kind"]) == ("proven", "machine-check")

@@ -19,6 +19,7 @@ void res_explorer_init(ResExplorer *explorer, ResScene *scene, ResBudget *budget
                        bool trusts_callees) {
     *explorer = (ResExplorer){.budget = budget, .keeps_dead_ends = true};
     res_walker_init(&explorer->walker, scene, NULL, RES_PROVEN);
+    explorer->walker.keeps_dead_loads = true;
     explorer->walker.at.smashed = !trusts_callees;
 }
 

@@ -53,6 +53,8 @@ typedef struct {
     const ResFlip *flip;
     bool is_near, may_be_on_stack;
     uint64_t instructions;
+    const GArray *frames; /* of ResFrame: those that are live */
+    const ResFde *function;
     GPtrArray *queue; /* of ResFde */
     GHashTable *queued;
     Holding slots[RES_SLOT_COUNT];
@@ -245,6 +247,21 @@ static bool changes_word(const Sweep *sweep, const ResIrOp *op, Holding result) 
                               (op->code == RES_OP_OR || op->code == RES_OP_XOR));
 }
 
+/* Whether @store may hit the word that the value was read from.  Only a live frame shows where its
+ * locals are. */
+static bool may_be_origin(const Sweep *sweep, const ResIrOp *store) {
+    bool is_live = false;
+    for (guint i = 0; i < sweep->frames->len; i++) {
+        const ResFrame *frame = &g_array_index(sweep->frames, ResFrame, i);
+        if (!res_range_contains(sweep->function->range, res_frame_pc(frame, i == 0)))
+            continue;
+        if (frame->general[RES_RSP].value + store->immediate - sweep->flip->origin < RES_ABI_WORD)
+            return true;
+        is_live = true;
+    }
+    return sweep->may_be_on_stack && (!is_live || !sweep->flip->origin);
+}
+
 /* Whether @store, of less than a word, may have made the flip by way of a stale or stray pointer,
  * or of a union. */
 static bool changes_part(const Sweep *sweep, const ResIrOp *store) {
@@ -259,8 +276,8 @@ static bool changes_part(const Sweep *sweep, const ResIrOp *store) {
         return false;
     /* Most of these set a local that has nothing to do with the value. */
     if (store->args[0] == RES_RSP)
-        return sweep->may_be_on_stack && is_field && value.kind == HOLDS_CHANGED &&
-               value.value == mask;
+        return is_field && value.kind == HOLDS_CHANGED && value.value == mask &&
+               may_be_origin(sweep, store);
     if (store->args[0] == RES_SLOT_NONE ? store->immediate != flip->origin + offset
                                         : !is_field && !is_indexed)
         return false;
@@ -337,6 +354,7 @@ static uint64_t sweep_function(Sweep *sweep, const ResFde *function) {
     if (sweep->instructions >= NEAR_INSTRUCTIONS &&
         !res_x86_may_mention_bit(sweep->screener->core, function->range, sweep->flip->bit))
         return 0;
+    sweep->function = function;
     memset(sweep->slots, 0, sizeof sweep->slots);
     const ResInstruction *instruction;
     for (uint64_t pc = function->range.start;
@@ -353,10 +371,9 @@ static uint64_t sweep_function(Sweep *sweep, const ResFde *function) {
     return 0;
 }
 
-static void enqueue_frames(Sweep *sweep, const ResRegisters *registers) {
-    g_autoptr(GArray) frames = res_core_unwind(sweep->screener->core, registers, MOST_FRAMES, NULL);
-    for (guint i = 0; i < frames->len; i++)
-        enqueue(sweep, res_frame_pc(&g_array_index(frames, ResFrame, i), i == 0));
+static void enqueue_frames(Sweep *sweep) {
+    for (guint i = 0; i < sweep->frames->len; i++)
+        enqueue(sweep, res_frame_pc(&g_array_index(sweep->frames, ResFrame, i), i == 0));
 }
 
 /* The rest of the program, and of each library with a function in the queue. */
@@ -389,11 +406,14 @@ static uint64_t sweep_queue(Sweep *sweep, guint *next) {
 char *res_flip_find_maker(ResScreener *screener, const ResFlip *flip) {
     g_autoptr(GPtrArray) queue = g_ptr_array_new();
     g_autoptr(GHashTable) queued = g_hash_table_new(NULL, NULL);
-    Sweep sweep = {.screener = screener, .flip = flip, .queue = queue, .queued = queued};
+    g_autoptr(GArray) frames =
+        res_core_unwind(screener->core, &screener->failure.registers, MOST_FRAMES, NULL);
+    Sweep sweep = {
+        .screener = screener, .flip = flip, .frames = frames, .queue = queue, .queued = queued};
     ResRange stack = res_thread_stack(screener->core, res_core_thread(screener->core, 0));
     sweep.may_be_on_stack = !flip->origin || res_range_contains(stack, flip->origin);
     enqueue(&sweep, flip->pc);
-    enqueue_frames(&sweep, &screener->failure.registers);
+    enqueue_frames(&sweep);
     guint next = 0;
     uint64_t maker = sweep_queue(&sweep, &next);
     if (!maker) {

@@ -177,7 +177,7 @@ static const char *find_rival(ResScreener *screener, ResScene *scene, Ending end
 static const char *find_writer(ResScreener *screener, const ResRepair *repair) {
     if (repair->fits_in_rseq)
         return "the kernel may have moved the thread to another CPU";
-    if (repair->fits_in_memory && !is_telling(screener, repair) &&
+    if (repair->fits_off_stack && !is_telling(screener, repair) &&
         res_screen_may_hide_handler(screener->core, repair->stack_depth))
         return "a signal handler may have run, whose frame is gone";
     return NULL;

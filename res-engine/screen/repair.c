@@ -185,6 +185,10 @@ static void keep(Repairer *repairer, ResRepair repair) {
     else if (res_count_bits(difference_of(&repair)) == res_count_bits(difference_of(best)))
         repair.rivals = ++best->rivals;
     best->fits_in_memory |= repair.finding.kind == RES_FINDING_MEMORY;
+    best->fits_off_stack |=
+        repair.finding.kind == RES_FINDING_MEMORY &&
+        !res_range_contains(repairer->explorer->walker.scene->stack, repair.finding.address);
+    repair.fits_off_stack = best->fits_off_stack;
     best->fits_in_rseq |= res_range_contains(repairer->rseq, repair.finding.address);
     repair.fits_in_memory = best->fits_in_memory;
     repair.fits_in_rseq = best->fits_in_rseq;
@@ -206,7 +210,7 @@ static void try_each_bit(Repairer *repairer, const Glitch *glitch, ResBits value
         bool explains = is_wild && bit >> RES_OVERFLOW_BITS &&
                         (res_screen_is_readable(core, value.value ^ bit) ||
                          (value.value & bit && res_screen_is_excess(core, repairer->failed, bit)));
-        if ((explains || repairer->guesses_bits) &&
+        if ((explains || (repairer->guesses_bits && glitch->kind != RES_FINDING_MEMORY)) &&
             fits_with(repairer, glitch, res_bits_exact(bit), &repair)) {
             fitting = repair;
             fitting.is_one_of_many = count++;
@@ -214,6 +218,17 @@ static void try_each_bit(Repairer *repairer, const Glitch *glitch, ResBits value
     }
     if (count)
         keep(repairer, fitting);
+}
+
+/* For memory, the core stands in: a word that was written since leaves no path to mend. */
+static ResBits value_after(const ResWalker *walker, const Glitch *glitch) {
+    uint64_t word;
+    if (glitch->kind != RES_FINDING_MEMORY)
+        return res_walker_register(walker, glitch->slot);
+    return glitch->range.end - glitch->range.start == sizeof word &&
+                   res_core_read_word(walker->scene->core, glitch->range.start, &word)
+               ? res_bits_exact(word)
+               : RES_BITS_UNKNOWN;
 }
 
 static void try_glitch(Repairer *repairer, const Glitch *glitch) {
@@ -233,8 +248,8 @@ static void try_glitch(Repairer *repairer, const Glitch *glitch) {
                 fits_with(repairer, glitch, res_bits_exact(difference_of(&repair)), &repair);
     if (fits)
         keep(repairer, repair);
-    if (!in_memory && !(fits && res_count_bits(difference_of(&repair)) == 1))
-        try_each_bit(repairer, glitch, res_walker_register(walker, glitch->slot), repair);
+    if (!(fits && res_count_bits(difference_of(&repair)) == 1))
+        try_each_bit(repairer, glitch, value_after(walker, glitch), repair);
 }
 
 static bool may_go_on(const Repairer *repairer) {

@@ -10,6 +10,7 @@ typedef struct {
     bool is_one_of_many;  /* other bits would do as well */
     bool is_unread;       /* it is in memory that no later step loads */
     bool fits_in_memory;  /* this repair or another is a change of memory */
+    bool fits_off_stack;  /* or of memory outside the stack */
     bool fits_in_rseq;    /* or of memory that the kernel changes at any time */
     uint64_t stack_depth; /* how far down the stack the steps of any such path wrote */
     uint64_t position;

@@ -49,6 +49,9 @@ static bool makes_value(ResTrail *trail, const ResHop *hop) {
     if (hop->kind == RES_HOP_COMPUTE && res_source_is(source, RES_OP_ADD) &&
         !res_bits_is_exact(source->values.args[0]) && !res_bits_is_exact(source->values.args[1]))
         return false;
+    if (hop->kind == RES_HOP_COMPUTE && res_source_is(source, RES_OP_ADD))
+        return source->values.op->args[1] != RES_SLOT_IMMEDIATE ||
+               source->values.op->immediate >= LARGEST_OFFSET;
     if (hop->kind == RES_HOP_COMPUTE)
         return !res_source_is(source, RES_OP_AND) ||
                source->values.op->args[1] != RES_SLOT_IMMEDIATE;

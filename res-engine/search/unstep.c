@@ -156,6 +156,9 @@ static void undo_operation(ResWalker *walker, const ResIrOp *op) {
         return;
     }
     ResTerm out = take(walker, op->out);
+    if (!out && op->code == RES_IR_LOAD && walker->keeps_dead_loads &&
+        res_code_at(walker->scene->code, walker->snapshot.origin)->modelled)
+        out = unknown(walker, 64);
     if (!out)
         return;
     if (op->code == RES_IR_LOAD)

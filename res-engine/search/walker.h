@@ -59,8 +59,9 @@ typedef struct {
     RES_VECTOR(ResParked) parked;          /* one for each switch, latest first */
     RES_VECTOR(ResPosition) interruptions; /* the steps after which a handler ran and returned */
     ResTerm temporaries[RES_SLOT_COUNT];
-    ResTerm call_target; /* of the last indirect call that was summarised */
-    bool unrun;          /* what is being undone is not for a replay to run */
+    ResTerm call_target;   /* of the last indirect call that was summarised */
+    bool unrun;            /* what is being undone is not for a replay to run */
+    bool keeps_dead_loads; /* they reveal no value, but show that their address was mapped */
 } ResWalker;
 
 typedef struct {
