@@ -1,8 +1,10 @@
 /* Which functions, inlined or not, and which variables are in scope at an address. */
 #include "corefile/debug_info.h"
+#include "corefile/text.h"
 #include "corefile/variables.h"
 
 #include <dwarf.h>
+#include <string.h>
 
 /* A function, an inlined call or a pair of braces.  Its inside is read on first use. */
 typedef struct Block {
@@ -185,6 +187,34 @@ const ResFunction *res_core_function_at(ResCore *core, uint64_t pc) {
 
 const ResVariable *const *res_core_locals_at(ResCore *core, uint64_t pc) {
     return site_at(core, pc)->locals;
+}
+
+static Dwarf_Die declaration_of(Dwarf_Die die) {
+    Dwarf_Attribute link;
+    for (unsigned depth = 0; depth < RES_MAX_NESTING; depth++)
+        if (!dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &link), &die) &&
+            !dwarf_formref_die(dwarf_attr(&die, DW_AT_specification, &link), &die))
+            break;
+    return die;
+}
+
+char *res_function_full_name(const ResFunction *function) {
+    const ResDwarfFunction *own = (const ResDwarfFunction *)function;
+    Dwarf_Die die = declaration_of(own->die);
+    GString *name = g_string_new(function->name);
+    g_autofree Dwarf_Die *scopes = NULL;
+    bool is_bare = !dwarf_hasattr_integrate(&die, DW_AT_linkage_name) && !strstr(name->str, "::");
+    /* The first is the function itself, and the last its unit. */
+    int count = is_bare ? dwarf_getscopes_die(&die, &scopes) : 0;
+    for (int i = 1; i < count - 1; i++) {
+        const char *scope = dwarf_diename(&scopes[i]);
+        if (!scope && dwarf_tag(&scopes[i]) == DW_TAG_namespace)
+            scope = "(anonymous namespace)";
+        g_autofree char *text = scope ? res_escape(scope) : NULL;
+        if (text)
+            g_string_prepend(g_string_prepend(name, "::"), text);
+    }
+    return g_string_free(name, FALSE);
 }
 
 const ResVariable *res_function_parameter(const ResFunction *function, size_t index) {

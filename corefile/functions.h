@@ -24,6 +24,9 @@ struct ResFunction {
 /* The innermost one, or NULL. */
 const ResFunction *res_core_function_at(ResCore *core, uint64_t pc);
 
+/* Its name, with the namespaces and classes that one of internal linkage lacks.  The caller frees
+ * it. */
+char *res_function_full_name(const ResFunction *function);
 /* In the order of their declaration; NULL past the last. */
 const ResVariable *res_function_parameter(const ResFunction *function, size_t index);
 /* NULL if it returns nothing. */

@@ -91,6 +91,25 @@ def test_methods_of_one_name_stay_apart(triage, tmp_path):
     assert groups(triage(fleet.cores)) == [["b0"], ["v0"]]
 
 
+ERRANDS = {"b0": "ask_for_bill", "c0": "ask_for_card", "n0": "hold_none", "l0": "hold_less",
+           "p0": "post", "s0": "shred", "t0": "(anonymous namespace)::Desk::clear",
+           "d0": "(anonymous namespace)::discard"}
+
+
+def test_bugs_that_share_a_helper_stay_apart_at_any_optimisation(triage, tmp_path):
+    fleets = [make_fleet(tmp_path / level, ERRANDS, level, source=SOURCE.with_name("errands.cc"))
+              for level in ("-O0", "-O2")]
+    report = triage(*(fleet.cores for fleet in fleets))
+    assert groups(report) == [[name, name] for name in sorted(ERRANDS)]
+    assert {name: bucket_of(report, name)["origin"]["function"]
+            for name in ERRANDS} == ERRANDS
+
+
+def test_a_helper_is_known_without_its_name(triage, tmp_path):
+    fleet = make_fleet(tmp_path, ["p0", "s0"], "-s", source=SOURCE.with_name("errands.cc"))
+    assert groups(triage(fleet.cores)) == [["p0"], ["s0"]]
+
+
 def test_programs_are_found_by_build_id_or_under_a_sysroot(res, res_path, triage, tmp_path):
     gone = make_fleet(tmp_path / "gone", ["p0", "p1", "b0"], "-DGONE", "-O1")
     store, root = tmp_path / "store", tmp_path / "root"

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..command import Error
@@ -26,9 +26,14 @@ def _names(places: Iterable[Place | None]) -> list[str]:
     return names
 
 
+def _ids(finding: Finding) -> list[str]:
+    """The id of a wrapper still claims its callers' cores, now that they have their own."""
+    return [bucket_id(finding), bucket_id(replace(finding, origin=finding.cause))]
+
+
 # What a pattern under each key is held against.
 SUBJECTS: dict[str, Callable[[Finding], list[str]]] = {
-    "bucket": lambda finding: [bucket_id(finding)],
+    "bucket": _ids,
     "program": lambda finding: [finding.modules[0].name, finding.program_name],
     "signal": lambda finding: [finding.signal or ""],
     "kind": lambda finding: [finding.kind],
