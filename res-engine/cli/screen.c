@@ -1,5 +1,6 @@
 #include "screen/screen.h"
 #include "cli/cli.h"
+#include "schedule/synthesis.h"
 #include "x86/x86.h"
 
 CliStatus cli_screen(char **argv) {
@@ -22,6 +23,7 @@ CliStatus cli_screen(char **argv) {
     if (!operands || !cli_parse_seconds("screen", timeout, &limits.seconds))
         return CLI_USAGE;
 
+    res_synthesis_choose_start(&limits, NULL, NULL, NULL);
     g_autoptr(ResCore) core = cli_open_core(operands, sysroot);
     if (!core)
         return CLI_FAILED;

@@ -21,6 +21,7 @@ typedef struct {
     ResBudget budget;
     uint64_t fitting_steps; /* of the longest path that was seen to fit the core */
     bool is_patched;        /* software has changed code or read-only data */
+    bool is_suspect;        /* some sign of hardware was seen, short of proof */
     ResScreening result;
 } ResScreener;
 
@@ -68,9 +69,6 @@ void res_screen_check_signal(ResScreener *screener);
 void res_screen_check_files(ResScreener *screener);
 void res_screen_check_paths(ResScreener *screener);
 void res_screen_check_value(ResScreener *screener);
-
-/* Tries a run from the program's start.  If that ends in the core, it clears the hardware. */
-bool res_screen_reenact(ResScreener *screener, ResSuffix *backward);
 
 /* Whether memory holds the frame of a signal handler that has returned; if so, notes the doubt. */
 bool res_screen_doubts_handlers(ResScreener *screener);

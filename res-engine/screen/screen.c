@@ -1,7 +1,6 @@
 /* Runs the checks, from the cheapest and surest on, until one blames the hardware. */
 #include "analysis/place.h"
 #include "forward/life.h"
-#include "schedule/synthesis.h"
 #include "screen/private.h"
 
 /* Of the time that is left, the share for a run from the start; and the most seconds. */
@@ -18,18 +17,19 @@ void res_screen_note(ResScreener *screener, ResFinding finding, const char *form
 void res_screen_blame(ResScreener *screener, ResGrade grade) {
     screener->result.verdict = RES_VERDICT_HARDWARE;
     screener->result.grade = grade;
+    screener->is_suspect = grade != RES_PROVEN;
 }
 
 void res_screen_drop_doubts(ResScreener *screener) {
     g_array_set_size(screener->result.evidence, 0);
 }
 
-bool res_screen_reenact(ResScreener *screener, ResSuffix *backward) {
+/* A run from the program's start that ends in the core clears the hardware. */
+static void reenact(ResScreener *screener) {
     const ResSearchLimits *limits = screener->budget.limits;
-    ResSearchLimits chosen = {0};
-    res_synthesis_choose_start(&chosen, NULL, NULL, NULL);
-    if (!chosen.from_start || screener->cast->threaded)
-        return false;
+    if (!limits->from_start || screener->cast->threaded || screener->budget.spent)
+        return;
+    g_autoptr(ResSuffix) backward = res_suffix_new(screener->code);
     const ResLifeOptions options = {
         .sysroot = res_core_sysroot(screener->core),
         .seconds = MIN(res_screen_seconds_left(screener) * LIFE_SHARE, MOST_LIFE_SECONDS),
@@ -38,14 +38,13 @@ bool res_screen_reenact(ResScreener *screener, ResSuffix *backward) {
         .context = limits->context};
     g_autoptr(ResSuffix) life = res_life_find(backward, &options, res_suffix_life_notes(backward));
     if (!life)
-        return false;
+        return;
     res_screen_drop_doubts(screener);
     screener->result.verdict = RES_VERDICT_CONSISTENT;
     screener->result.grade = RES_LIKELY;
     res_screen_note(screener, (ResFinding){.kind = RES_FINDING_PATH},
                     "A run of %s steps from the program's start ends in this core",
                     res_count_text(res_suffix_steps(life)).text);
-    return true;
 }
 
 static void clear_finding(void *finding) {
@@ -61,6 +60,7 @@ static bool has_doubts(const GArray *evidence) {
 
 static void conclude(ResScreener *screener) {
     uint64_t steps = screener->fitting_steps;
+    screener->result.is_cut_short = screener->budget.spent;
     if (screener->budget.spent)
         res_screen_doubt(screener, screener->budget.stop == RES_STOP_INTERRUPT
                                        ? "The screening was interrupted"
@@ -94,6 +94,8 @@ ResScreening res_screen(ResCode *code, const ResSearchLimits *limits) {
     for (size_t i = 0;
          i < G_N_ELEMENTS(checks) && screener.result.verdict == RES_VERDICT_INCONCLUSIVE; i++)
         checks[i](&screener);
+    if (screener.is_suspect)
+        reenact(&screener);
     if (screener.result.verdict == RES_VERDICT_INCONCLUSIVE)
         conclude(&screener);
     res_cast_free(screener.cast);

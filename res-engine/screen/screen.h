@@ -32,11 +32,12 @@ typedef struct {
 
 typedef struct {
     ResVerdict verdict;
-    ResGrade grade;   /* unless it is inconclusive */
-    GArray *evidence; /* of ResFinding */
+    ResGrade grade;    /* unless it is inconclusive */
+    GArray *evidence;  /* of ResFinding */
+    bool is_cut_short; /* it is inconclusive for want of time */
 } ResScreening;
 
-/* Of @limits, only the seconds and the progress callback count. */
+/* Of @limits, only the seconds, .from_start and the progress callback count. */
 ResScreening res_screen(ResCode *code, const ResSearchLimits *limits);
 void res_screening_deinit(ResScreening *screening);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ResScreening, res_screening_deinit)

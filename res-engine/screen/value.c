@@ -153,10 +153,11 @@ static char *find_repair(ResScreener *screener, ResFlip *flip) {
     return NULL;
 }
 
-static void judge(ResScreener *screener, ResSuffix *suffix, ResFlip *flip) {
+static void judge(ResScreener *screener, ResFlip *flip) {
     g_autofree char *witness = find_repair(screener, flip);
-    if (!witness || res_screen_reenact(screener, suffix))
+    if (!witness)
         return;
+    screener->is_suspect = true;
     g_autofree char *excuse = res_flip_find_precedent(screener, flip);
     if (!excuse)
         excuse = res_flip_find_maker(screener, flip);
@@ -192,6 +193,7 @@ void res_screen_check_value(ResScreener *screener) {
         return;
     ResSearchLimits limits = *screener->budget.limits;
     limits.steps = HISTORY_STEPS;
+    limits.from_start = false;
     limits.seconds = res_screen_seconds_left(screener);
     g_autoptr(ResSynthesis) synthesis = res_synthesis_new(screener->code);
     g_autoptr(ResSuffix) suffix = res_synthesis_extend(synthesis, &limits);
@@ -208,5 +210,5 @@ void res_screen_check_value(ResScreener *screener) {
     res_subject_init(&subject, &trail, &screener->failure);
     ResFlip flip = {0};
     if (trace_back(screener, &trail, &subject, &flip))
-        judge(screener, suffix, &flip);
+        judge(screener, &flip);
 }

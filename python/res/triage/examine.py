@@ -57,7 +57,8 @@ def _told(output: bytes) -> Row:
 
 def is_repeatable(outcome: Outcome, settings: Settings) -> bool:
     status, output, _, worked = outcome
-    if "time" in (status, _told(output).get("limit")):
+    row = _told(output)
+    if "time" in (status, row.get("limit")) or "unscreened" in row:
         return worked >= settings.seconds * FAIR_SHARE
     return status != "stopped" and not (isinstance(status, int) and -status in OUTSIDE_SIGNALS)
 
@@ -94,4 +95,6 @@ def read_outcome(core: str, settings: Settings, outcome: Outcome) -> Finding:
         mishap = _mishap(row["limit"], errors, settings)
     if mishap:
         finding.warnings.append(f"the search for a cause ended early: {mishap}")
+    if "unscreened" in row:
+        finding.warnings.append("the screening for hardware errors ran out of time; see --timeout")
     return finding

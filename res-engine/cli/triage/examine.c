@@ -84,19 +84,21 @@ static bool tell_survey(ResCode *code, const char *earlier) {
     return g_strcmp0(digest, earlier) != 0;
 }
 
-/* Returns whether the hardware is proven to be at fault. */
-static bool tell_screening(ResCode *code, const Limits *limits) {
+/* Returns how sure it is that the hardware is at fault; RES_GRADE_COUNT if it is not blamed. */
+static ResGrade tell_screening(ResCode *code, const Limits *limits) {
     g_auto(ResScreening) screening =
         res_screen(code, &(ResSearchLimits){.seconds = limits->seconds * SCREEN_SHARE});
+    if (screening.is_cut_short)
+        tell(json_pack("{s:b}", "unscreened", true));
     if (screening.verdict != RES_VERDICT_HARDWARE)
-        return false;
+        return RES_GRADE_COUNT;
     json_t *evidence = json_array();
     for (unsigned i = 0; i < screening.evidence->len; i++)
         json_array_append_new(evidence,
                               json_string(g_array_index(screening.evidence, ResFinding, i).what));
     tell(json_pack("{s:{s:s, s:o}}", "hardware", "grade", res_grade_name(screening.grade),
                    "evidence", evidence));
-    return screening.grade == RES_PROVEN;
+    return screening.grade;
 }
 
 static double time_left(const Limits *limits) {
@@ -156,16 +158,19 @@ static ResSuffix *find_life(ResSuffix *backward, Limits *limits) {
     return res_life_find(backward, &options, res_suffix_life_notes(backward));
 }
 
-/* Going back is the cheaper way, so only a core that it leaves open is run from its start. */
-static json_t *find_explanation(ResCode *code, Limits *limits) {
+/* Going back is the cheaper way, so only a core that it leaves open is run from its start.  So is
+ * a suspect: a run that ends in the core clears the hardware. */
+static json_t *find_explanation(ResCode *code, Limits *limits, bool is_suspect) {
     g_autoptr(ResSynthesis) synthesis = res_synthesis_new(code);
     bool tries_life = limits->from_start && !res_synthesis_passes(synthesis);
     g_autoptr(ResSuffix) first = search(synthesis, limits, tries_life ? FIRST_SEARCH_SHARE : 1);
     json_auto_t *explanation = explain(first);
     bool is_cut_short = res_suffix_stop(first) == RES_STOP_INTERRUPT;
-    if (!tries_life || (is_settled(explanation) && !is_cut_short))
+    if (!tries_life || (is_settled(explanation) && !is_cut_short && !is_suspect))
         return json_incref(explanation);
     g_autoptr(ResSuffix) better = find_life(first, limits);
+    if (better && is_suspect)
+        tell(json_pack("{s:n}", "hardware"));
     if (!better && is_cut_short)
         better = search(synthesis, limits, 1);
     return better ? explain(better) : json_incref(explanation);
@@ -205,7 +210,10 @@ CliStatus cli_triage_core(char **argv) {
     if (!core)
         return cli_fail(error);
     g_autoptr(ResCode) code = res_code_new(core, res_x86_lift);
-    if (tell_survey(code, earlier) && !tell_screening(code, &limits))
-        tell(find_explanation(code, &limits));
+    if (!tell_survey(code, earlier))
+        return CLI_DONE;
+    ResGrade blame = tell_screening(code, &limits);
+    if (blame != RES_PROVEN)
+        tell(find_explanation(code, &limits, blame == RES_LIKELY));
     return CLI_DONE;
 }
