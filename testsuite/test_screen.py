@@ -34,6 +34,12 @@ GLITCHES = {
     "threads": flip("computed", "$rax", 1 << 40, "threads"),
     "handled": ["handle SIGSEGV nostop", *flip("computed", "$rax", 1 << 40, "handler")],
     "long ago": flip("wait_a_while", "*(long *)head", 1 << 52),
+    "own stack": ["handle SIGSEGV nostop",
+                  *flip("wait_a_while", "*(long *)head", 1 << 52, "handler stack")],
+    "past the heap": ["tbreak *wait_a_while", "run", "set var $bit = 1L << 20",
+                      "python while gdb.parse_and_eval('(long)tail & $bit'): "
+                      "gdb.execute('set var $bit *= 2')", "set var *(long *)head |= $bit",
+                      "continue"],
     "unvouched": ["tbreak *wait_a_while", "run",
                   "set var *(long *)head = (long)tail + 0x9008 + (1L << 52)", "continue"],
     "address": [*WRONG_RESULT, "set var $rax ^= 1L << 40"],
@@ -83,6 +89,8 @@ def screen(res_path):
     ("threads", "proven", "result", "compute", [40]),
     ("handled", "proven", "result", "compute", [40]),
     ("long ago", "likely", "value", "second_value", [52]),
+    ("own stack", "likely", "value", "second_value", [52]),
+    ("past the heap", "likely", "value", "second_value", None),
     ("address", "proven", "fault", "compute", [40]),
     ("division", "proven", "fault", "divide", None),
     ("no memory", "proven", "fault", "compute", None),
@@ -145,7 +153,7 @@ IMPOSTORS = ["top_flag", "middle_flag", "low_flag", "flagged_null", "shifted_tag
              "shared_mapping", "crash_handler", "unmodelled", "untagged_since", "saved_register",
              "far_constant", "far_variable", "parsed_flag", "passed_mask", "bytes_by_table",
              "bytes_from_the_top", "histogram_overrun", "handler_wiped", "shared_address_space",
-             "shared_pointer"]
+             "shared_pointer", "far_stale_flag", "unset_local"]
 
 
 @pytest.mark.parametrize("bug", IMPOSTORS)

@@ -6,6 +6,7 @@
 #include "corefile/symbols.h"
 #include "ir/control.h"
 #include "screen/flip.h"
+#include "trail/heap.h"
 #include "x86/abi.h"
 #include "x86/mentions.h"
 
@@ -33,6 +34,7 @@ typedef enum {
     HOLDS_FIELD,     /* a variable, shifted by .value */
     HOLDS_CHANGED,   /* a variable, with the bits of .value changed */
     HOLDS_ANY_FLIP,  /* a variable, with any one bit changed */
+    HOLDS_TRUNCATED, /* a float's whole part */
     HOLDS_MERGED,    /* that word, with the bits of a variable set or toggled */
 } HoldingKind;
 
@@ -52,6 +54,8 @@ typedef struct {
     ResScreener *screener;
     const ResFlip *flip;
     bool is_near, may_be_on_stack;
+    bool is_in_block; /* the value was kept in one of malloc's */
+    uint64_t field;   /* if so, the offset there of the byte with the bit */
     uint64_t instructions;
     const GArray *frames; /* of ResFrame: those that are live */
     const ResFde *function;
@@ -159,6 +163,9 @@ static bool is_variable(Holding held) {
 static Holding combine(const ResIrOp *op, Holding a, Holding b) {
     if (op->code == RES_OP_XOR && a.kind == HOLDS_ONE_BIT && b.kind == HOLDS_CONSTANT)
         return holding(HOLDS_ONE_BIT, !a.value);
+    /* Compilers toggle the top bit to convert a float to an unsigned number. */
+    if (op->code == RES_OP_XOR && (a.kind == HOLDS_TRUNCATED || b.kind == HOLDS_TRUNCATED))
+        return (Holding){0};
     bool merges = op->width == 64 && (op->code == RES_OP_OR || op->code == RES_OP_XOR);
     if (merges && is_variable(a) && is_variable(b) &&
         (a.kind == HOLDS_LOADED || b.kind == HOLDS_LOADED))
@@ -201,6 +208,7 @@ static Holding evaluate(const Sweep *sweep, const ResIrOp *op) {
     case RES_OP_SIGN_EXTEND:
     case RES_OP_EXTRACT: return a;
     case RES_OP_INSERT: return b;
+    case RES_OP_FLOAT_TRUNCATE: return holding(HOLDS_TRUNCATED, 0);
     case RES_OP_ROTATE_LEFT:
     case RES_OP_SHL:
         if (b.kind == HOLDS_CONSTANT)
@@ -274,18 +282,21 @@ static bool changes_part(const Sweep *sweep, const ResIrOp *store) {
     bool is_field = !is_indexed && store->immediate % RES_ABI_WORD == offset;
     if (goes_other_way(flip, value))
         return false;
-    /* Most of these set a local that has nothing to do with the value. */
+    uint64_t stored = flip->found >> shift & all;
+    bool is_exact = value.kind == HOLDS_CONSTANT
+                        ? (value.value & all) == stored
+                        : value.kind == HOLDS_CHANGED && value.value == mask;
+    /* Most of these set a local that has nothing to do with the value.  But a pointer that was
+     * never set is made of what earlier calls left on the stack. */
     if (store->args[0] == RES_RSP)
-        return is_field && value.kind == HOLDS_CHANGED && value.value == mask &&
-               may_be_origin(sweep, store);
+        return is_field && is_exact && may_be_origin(sweep, store);
     if (store->args[0] == RES_SLOT_NONE ? store->immediate != flip->origin + offset
                                         : !is_field && !is_indexed)
         return false;
-    if (value.kind == HOLDS_CONSTANT)
-        return (value.value & all) == (flip->found >> shift & all);
-    if (value.kind == HOLDS_ANY_FLIP || (value.kind == HOLDS_CHANGED && value.value == mask))
+    if (is_exact || value.kind == HOLDS_ANY_FLIP)
         return true;
-    uint64_t stored = flip->found >> shift & all;
+    if (value.kind == HOLDS_CONSTANT)
+        return false;
     /* A counter that began at 0, in the empty top of a pointer, passes every power of two. */
     if (value.kind == HOLDS_CHANGED && value.value == 1 && stored == mask && is_indexed)
         return true;
@@ -293,6 +304,14 @@ static bool changes_part(const Sweep *sweep, const ResIrOp *store) {
     return is_field && shift >= FIRST_TAG_BIT &&
            ((int64_t)store->immediate >= 0 || stored == 1 ||
             (stored <= UINT8_MAX && g_ascii_isprint(stored)));
+}
+
+/* The same for code that is far away: it must put a constant in just that byte of a block, as the
+ * block's last owner may have. */
+static bool sets_field(const Sweep *sweep, const ResIrOp *store) {
+    HoldingKind kind = argument(sweep, store, 1).kind;
+    return sweep->is_in_block && store->immediate == sweep->field && store->args[0] != RES_RSP &&
+           (kind == HOLDS_CONSTANT || kind == HOLDS_CHANGED);
 }
 
 static bool merges_in_place(const Sweep *sweep, const ResIrOp *store) {
@@ -318,7 +337,8 @@ static bool keeps_result(const ResInstruction *instruction) {
 static bool may_make(Sweep *sweep, const ResInstruction *instruction) {
     for (const ResIrOp *op = instruction->ops; op < instruction->ops + instruction->op_count;
          op++) {
-        if (op->code == RES_IR_STORE && op->width < 64 && sweep->is_near && changes_part(sweep, op))
+        if (op->code == RES_IR_STORE && op->width < 64 &&
+            (sweep->is_near || sets_field(sweep, op)) && changes_part(sweep, op))
             return true;
         if (op->code == RES_IR_STORE && sweep->is_near && merges_in_place(sweep, op))
             return true;
@@ -349,10 +369,18 @@ static bool passes_mask(Sweep *sweep, const ResInstruction *instruction) {
     return holds_mask && callee && callee->range.start == instruction->target;
 }
 
+static bool is_worth_decoding(const Sweep *sweep, ResRange code) {
+    const ResCore *core = sweep->screener->core;
+    const ResFlip *flip = sweep->flip;
+    return sweep->instructions < NEAR_INSTRUCTIONS ||
+           res_x86_may_mention_bit(core, code, flip->bit) ||
+           (sweep->is_in_block &&
+            res_x86_may_set_byte(core, code, sweep->field, (uint8_t)(1 << flip->bit % 8)));
+}
+
 /* The address of a maker in @function, or 0. */
 static uint64_t sweep_function(Sweep *sweep, const ResFde *function) {
-    if (sweep->instructions >= NEAR_INSTRUCTIONS &&
-        !res_x86_may_mention_bit(sweep->screener->core, function->range, sweep->flip->bit))
+    if (!is_worth_decoding(sweep, function->range))
         return 0;
     sweep->function = function;
     memset(sweep->slots, 0, sizeof sweep->slots);
@@ -410,8 +438,10 @@ char *res_flip_find_maker(ResScreener *screener, const ResFlip *flip) {
         res_core_unwind(screener->core, &screener->failure.registers, MOST_FRAMES, NULL);
     Sweep sweep = {
         .screener = screener, .flip = flip, .frames = frames, .queue = queue, .queued = queued};
-    ResRange stack = res_thread_stack(screener->core, res_core_thread(screener->core, 0));
-    sweep.may_be_on_stack = !flip->origin || res_range_contains(stack, flip->origin);
+    sweep.may_be_on_stack = !flip->origin || res_range_contains(screener->stack, flip->origin);
+    ResHeapBlock block = {0};
+    sweep.is_in_block = res_heap_block_at(screener->core, flip->origin, &block);
+    sweep.field = flip->origin - block.range.start + flip->bit / 8;
     enqueue(&sweep, flip->pc);
     enqueue_frames(&sweep);
     guint next = 0;

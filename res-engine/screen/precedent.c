@@ -30,25 +30,51 @@ static bool is_just_outside(const ResCore *core, uint64_t address) {
     return false;
 }
 
-static bool may_dangle(const ResScreener *screener, const ResFlip *flip, ResRange stack) {
+typedef struct {
+    const ResCore *core;
+    uint64_t size;
+    bool found;
+} PeakSearch;
+
+static bool lacks_peak(void *context, uint64_t address, uint64_t word) {
+    PeakSearch *search = context;
+    uint64_t peak;
+    if (word != search->size)
+        return true;
+    const ResModule *module = res_core_module_at(search->core, address);
+    search->found = module && module->is_runtime &&
+                    res_core_read_word(search->core, address + RES_ABI_WORD, &peak) && peak == word;
+    return !search->found;
+}
+
+/* glibc's main arena keeps the size of its heap, and next to that the most that it has been. */
+static bool has_never_shrunk(const ResCore *core, const ResMapping *heap) {
+    PeakSearch search = {.core = core, .size = heap->range.end - heap->range.start};
+    res_screen_scan(core, RES_SCAN_WRITABLE, lacks_peak, &search);
+    return search.found;
+}
+
+static bool may_dangle(const ResScreener *screener, const ResFlip *flip) {
     uint64_t expected = res_flip_expected(flip);
     size_t count;
     const ResMapping *first = res_core_mappings(screener->core, &count);
     const ResMapping *mapping = res_core_mapping_at(screener->core, expected);
     if (flip->bit >= FIRST_UNREAL_BIT || mapping->module ||
-        (!screener->cast->threaded && res_range_contains(stack, expected)))
+        (!screener->cast->threaded && res_range_contains(screener->stack, expected)))
         return false;
     /* The heap that follows the program gives memory back only from its end. */
     bool is_break = mapping > first && mapping[-1].module && mapping[-1].module->is_program;
-    if (is_break ? flip->found < expected : flip->found % PAGE_SIZE <= RES_HEAP_ALIGNMENT)
-        return !is_break;
+    if (is_break && (flip->found < expected || has_never_shrunk(screener->core, mapping)))
+        return false;
+    if (!is_break && flip->found % PAGE_SIZE <= RES_HEAP_ALIGNMENT)
+        return true;
     return res_flip_mask(flip) / CHANCE_FACTOR < mapping->range.end - mapping->range.start;
 }
 
 typedef struct {
     const ResCore *core;
     const ResFlip *flip;
-    ResRange stack;
+    ResRange stack, signal_stack;
     unsigned lookalikes;
     uint64_t lookalike, offset; /* where one of each is */
 } Census;
@@ -82,7 +108,7 @@ static bool count_word(void *context, uint64_t address, uint64_t word) {
     if (is_offset(census, address, word))
         census->offset = address;
     if (address != census->flip->origin && !res_range_contains(census->stack, address) &&
-        looks_alike(census, word)) {
+        !res_range_contains(census->signal_stack, address) && looks_alike(census, word)) {
         census->lookalikes++;
         census->lookalike = address;
     }
@@ -91,8 +117,10 @@ static bool count_word(void *context, uint64_t address, uint64_t word) {
 
 char *res_flip_find_precedent(ResScreener *screener, const ResFlip *flip) {
     const ResCore *core = screener->core;
-    Census census = {
-        .core = core, .flip = flip, .stack = res_thread_stack(core, res_core_thread(core, 0))};
+    Census census = {.core = core,
+                     .flip = flip,
+                     .stack = screener->stack,
+                     .signal_stack = screener->signal_stack};
     ResHeapBlock block;
     if (flip->bit == INT_SIGN_BIT || flip->bit == INT_CARRY_BIT)
         return g_strdup("a 32-bit number that wraps or counts makes just that difference");
@@ -101,7 +129,7 @@ char *res_flip_find_precedent(ResScreener *screener, const ResFlip *flip) {
         return g_strdup("it was read from memory that another process can write");
     if (flip->kind == RES_FLIP_POINTER && is_just_outside(core, flip->found))
         return g_strdup("it lies at the edge of a mapping, as after an overrun");
-    if (flip->kind == RES_FLIP_POINTER && may_dangle(screener, flip, census.stack))
+    if (flip->kind == RES_FLIP_POINTER && may_dangle(screener, flip))
         return g_strdup("it may point to memory that has been unmapped");
     if (flip->kind != RES_FLIP_NUMBER && res_heap_block_at(core, flip->origin, &block) &&
         block.is_free)

@@ -18,6 +18,8 @@ typedef struct {
     ResCode *code;
     ResCast *cast;
     ResFailure failure;
+    ResRange stack;        /* of the failure */
+    ResRange signal_stack; /* empty unless a crash handler runs on one of its own */
     ResBudget budget;
     uint64_t fitting_steps; /* of the longest path that was seen to fit the core */
     bool is_patched;        /* software has changed code or read-only data */
@@ -72,6 +74,9 @@ void res_screen_check_value(ResScreener *screener);
 
 /* Whether memory holds the frame of a signal handler that has returned; if so, notes the doubt. */
 bool res_screen_doubts_handlers(ResScreener *screener);
+
+/* The alternate stack that a live handler runs on; may be empty. */
+ResRange res_screen_signal_stack(ResCore *core);
 
 /* Whether that frame may be gone, after steps that wrote @stack_depth bytes down the stack. */
 bool res_screen_may_hide_handler(ResCore *core, uint64_t stack_depth);

@@ -73,3 +73,20 @@ bool res_screen_doubts_handlers(ResScreener *screener) {
                          search.found);
     return search.found;
 }
+
+ResRange res_screen_signal_stack(ResCore *core) {
+    g_autoptr(GArray) live =
+        res_core_unwind(core, &res_core_thread(core, 0)->registers, MOST_LIVE_FRAMES, NULL);
+    for (guint i = 0; i < live->len; i++) {
+        const ResFrame *frame = &g_array_index(live, ResFrame, i);
+        uint64_t start, size;
+        if (frame->interrupted &&
+            res_core_read_word(core, frame->context + offsetof(ucontext_t, uc_stack.ss_sp),
+                               &start) &&
+            res_core_read_word(core, frame->context + offsetof(ucontext_t, uc_stack.ss_size),
+                               &size) &&
+            frame->context - start < size)
+            return res_range(start, size);
+    }
+    return (ResRange){0};
+}

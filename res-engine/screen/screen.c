@@ -91,6 +91,9 @@ ResScreening res_screen(ResCode *code, const ResSearchLimits *limits) {
     /* A signal's handler can make a ring disagree with the path, and that is no fault. */
     g_clear_pointer(&screener.cast->crumbs, res_crumbs_free);
     screener.failure = res_failure_read(code);
+    screener.stack =
+        res_thread_stack(screener.core, &(ResThread){.registers = screener.failure.registers});
+    screener.signal_stack = res_screen_signal_stack(screener.core);
     for (size_t i = 0;
          i < G_N_ELEMENTS(checks) && screener.result.verdict == RES_VERDICT_INCONCLUSIVE; i++)
         checks[i](&screener);

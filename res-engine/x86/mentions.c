@@ -32,3 +32,13 @@ bool res_x86_may_mention_bit(const ResCore *core, ResRange code, unsigned bit) {
     }
     return false;
 }
+
+bool res_x86_may_set_byte(const ResCore *core, ResRange code, uint64_t offset, uint8_t value) {
+    size_t available, size = code.end - code.start;
+    const uint8_t *bytes = res_core_bytes(core, code.start, &available);
+    size_t length = offset <= INT8_MAX ? sizeof(int8_t) : sizeof(int32_t);
+    uint8_t operands[sizeof(int32_t) + 1];
+    memcpy(operands, &offset, length);
+    operands[length] = value;
+    return !bytes || available < size || memmem(bytes, size, operands, length + 1);
+}

@@ -158,6 +158,22 @@ static inline long far_variable(void) {
     return tag_from_afar(&hook);
 }
 
+static volatile struct Job { char name[6], is_done; } *volatile job;
+
+static inline void finish_job(void) {
+    job->is_done = 1;
+}
+
+static inline long far_stale_flag(void) {
+    static void (*volatile hook)(void) = finish_job;
+    free((void *)(job = malloc(sizeof(Node))));
+    head = malloc(sizeof(Node));
+    head->next = tail = calloc(1, sizeof(Node));
+    much_code();
+    (*hook)();
+    return second_value();
+}
+
 /* Stray writes */
 
 static inline long bitmap_overrun(void) {
@@ -257,6 +273,28 @@ static inline long saved_register(void) {
     mark_past_the_end();
     __asm__ volatile("" : "+r"(node));
     return node->value;
+}
+
+__attribute__((noipa)) static void leave_pointer(void) {
+    __asm__ volatile("mov %0, -16(%%rsp)" ::"r"(tail));
+}
+
+__attribute__((noipa)) static void leave_flag(void) {
+    __asm__ volatile("movb $1, -10(%rsp)");
+}
+
+/* Its local lies where those two had theirs. */
+__attribute__((noipa)) static long follow_unset(void) {
+    Node *volatile unset;
+    time_passes();
+    return unset->value + 1;
+}
+
+static inline long unset_local(void) {
+    make_list();
+    leave_pointer();
+    leave_flag();
+    return follow_unset() + 1;
 }
 
 /* Memory that is gone, or never was there */

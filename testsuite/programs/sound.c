@@ -73,7 +73,10 @@ int main(int argc, char **argv) {
     if (argc > 1 && argv[1][0] == 't')
         pthread_create(&thread, NULL, idle, NULL);
     if (argc > 1 && argv[1][0] == 'h')
-        signal(SIGSEGV, give_up);
+        sigaction(SIGSEGV, &(struct sigaction){.sa_handler = give_up, .sa_flags = SA_ONSTACK},
+                  NULL);
+    if (argc > 2)
+        sigaltstack(&(stack_t){.ss_sp = malloc(1 << 16), .ss_size = 1 << 16}, NULL);
     head = calloc(1, sizeof(Node));
     head->next = tail = calloc(1, sizeof(Node));
     compute(head);
