@@ -1,6 +1,7 @@
 /* One stage of a search: runs the beam, grades what it found, and gets past what is in doubt. */
 #include "search/appeal.h"
 #include "search/choices.h"
+#include "search/locking.h"
 #include "search/retrace.h"
 
 /* The steps that a stage grades at most, and how far the beam goes past them for evidence. */
@@ -109,8 +110,10 @@ static bool grade(ResSearch *search, uint32_t depth, ResSpliceLimits limits) {
     while (appeal == RES_APPEAL_REFUTED) {
         if (!res_grader_accept(grader, beam, depth))
             return true;
-        appeal = res_grader_trusts(grader) ? res_appeal(beam, grader->depth, &search->loops, limits)
-                                           : RES_APPEAL_FAILED;
+        ResPlace fork = res_tree_at(&beam->tree, grader->depth)->move.to;
+        appeal = res_grader_trusts(grader) && !res_locking_is_under_way(&search->scene, fork)
+                     ? res_appeal(beam, grader->depth, &search->loops, limits)
+                     : RES_APPEAL_FAILED;
     }
     if (appeal == RES_APPEAL_SPLICED)
         grader->depth = beam->best->depth;

@@ -1,6 +1,7 @@
 #include "search/grades.h"
 
 #include "search/choices.h"
+#include "search/locking.h"
 
 #include <elf.h>
 #include <math.h>
@@ -154,6 +155,12 @@ static bool follows_clock(const ResTree *tree, const ResNode *node) {
            res_range_contains(mapping->range, node->parent->move.to.pc);
 }
 
+/* That through a lock or a wait depends on other threads. */
+static bool follows_outside(const ResTree *tree, const ResNode *node) {
+    return follows_clock(tree, node) ||
+           res_locking_is_under_way(tree->walker.scene, node->parent->move.to);
+}
+
 /* Guessed steps hide writes, and these can make the true path look hopeless.  So evidence from
  * beyond them is trusted for only so long; after that every choice is in doubt. */
 static void distrust(ResGrader *grader, ResBeam *beam, uint32_t depth) {
@@ -162,7 +169,7 @@ static void distrust(ResGrader *grader, ResBeam *beam, uint32_t depth) {
     for (uint32_t fork = grader->depth; fork < depth; fork++) {
         const ResNode *node = res_tree_at(tree, fork + 1);
         trusted = trust_used_after(grader, tree, node, trusted);
-        if ((trusted > TRUSTED_STEPS || follows_clock(tree, node)) && !is_only_way(tree, node)) {
+        if ((trusted > TRUSTED_STEPS || follows_outside(tree, node)) && !is_only_way(tree, node)) {
             RES_PUSH(beam->doubts) = (ResDoubt){
                 .alternative.newest = node->parent->steps + 1, .fork = fork, .calls = true};
             return;

@@ -6,6 +6,9 @@
 /* What it costs a path that a call fails which hardly ever does. */
 static const double FAILURE_BITS = 12;
 
+/* From a futex to the function that the program called. */
+enum { LIBRARY_FRAMES = 4 };
+
 static const char *callee_name(ResScene *scene, const ResInstruction *transfer) {
     if (!scene->cast->threaded ||
         (transfer->control != RES_CONTROL_CALL && transfer->control != RES_CONTROL_JUMP))
@@ -51,6 +54,20 @@ bool res_locking_leaps(ResScene *scene, ResPlace place, ResMove *move) {
         return false;
     *move = res_move_summary(res_place_at_last(place.activation, block), RES_SUMMARY_STRETCH);
     return true;
+}
+
+bool res_locking_is_under_way(ResScene *scene, ResPlace place) {
+    for (int calls = 0; scene->cast->threaded && calls < LIBRARY_FRAMES; calls++) {
+        const ResModule *module = res_core_module_at(scene->core, place.pc);
+        const ResActivation *callee = place.activation;
+        /* The loader may be binding the call, and other threads have no say in that. */
+        if (!module || module->is_loader || (scene->loader_data.count && !module->is_runtime) ||
+            res_frames_caller(scene->frames, callee, &place) != RES_CALLER_CALL || !place.block)
+            break;
+        if (res_sync_model(callee_name(scene, res_block_last(place.block))))
+            return callee->live != RES_RETURNED;
+    }
+    return false;
 }
 
 static bool has_failed(const ResSnapshot *snapshot, const ResSyncModel *sync, ResTerm result) {

@@ -13,6 +13,9 @@ bool res_locking_summarises(ResScene *scene, const ResInstruction *call);
  * return of its own.  If @place is inside either, sets @move to a leap to where it began. */
 bool res_locking_leaps(ResScene *scene, ResPlace place, ResMove *move);
 
+/* Whether @place is inside such a call that had not returned when the core was written. */
+bool res_locking_is_under_way(ResScene *scene, ResPlace place);
+
 /* Lets a summarised @call have written its object, and weighs its @result.  The registers are those
  * before it. */
 void res_locking_undo(ResWalker *walker, const ResInstruction *call, ResTerm result);

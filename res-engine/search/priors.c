@@ -12,6 +12,8 @@ static const double FAMILIAR_EXIT_WEIGHT = 8;
 static const double UNLISTED_WEIGHT = 0.01;
 /* That of a callee which only a stale return address names. */
 static const double STALE_WEIGHT = 0.5;
+/* That of an earlier round in a wait.  It would only explain the same stale stack again. */
+static const double RETRY_WEIGHT = 1e-5;
 
 void res_priors_deinit(ResPriors *priors) {
     g_free(priors->moves.items);
@@ -94,6 +96,8 @@ static double weigh(const ResWalker *walker, const ResMove *move) {
     const ResFde *here = res_core_fde_at(walker->scene->core, place.pc);
     if (here && place.pc != here->range.start && !res_range_contains(here->range, move->to.pc))
         return COLD_WEIGHT;
+    if (res_locking_is_under_way(walker->scene, place))
+        return !place.index && res_block_dominates(place.block, move->to.block) ? RETRY_WEIGHT : 1;
     return move->to.pc >= place.pc ? BACK_EDGE_WEIGHT : 1;
 }
 
@@ -173,7 +177,9 @@ void res_priors_find(ResPriors *priors, ResWalker *walker, ResHabits *habits,
     for (uint32_t i = 0; i < priors->moves.count; i++)
         open |= priors->moves.items[i].summary == RES_SUMMARY_CALL &&
                 !res_locking_summarises(walker->scene, res_move_last(&priors->moves.items[i]));
-    if (priors->moves.count > 1 || (open && place.index == 0)) {
+    /* The habits come from a run in which no other thread ever ends a wait. */
+    if ((priors->moves.count > 1 || (open && place.index == 0)) &&
+        !res_locking_is_under_way(walker->scene, place)) {
         double left = res_habits_predict(habits, place.pc, context, &priors->arrivals);
         follow_habits(priors, walker, left, open);
     }
