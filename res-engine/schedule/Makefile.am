@@ -1,6 +1,8 @@
 libengine_la_SOURCES += \
 	%D%/actions.c \
 	%D%/actions.h \
+	%D%/addresses.c \
+	%D%/addresses.h \
 	%D%/blurs.c \
 	%D%/board.c \
 	%D%/board.h \
@@ -8,6 +10,8 @@ libengine_la_SOURCES += \
 	%D%/calls.h \
 	%D%/candidates.c \
 	%D%/candidates.h \
+	%D%/creation.c \
+	%D%/creation.h \
 	%D%/interleave.c \
 	%D%/interleave.h \
 	%D%/intrusion.c \

@@ -1,6 +1,7 @@
 #include "schedule/actions.h"
 
 #include "models/futex.h"
+#include "schedule/creation.h"
 
 /* For each thread: the actions that are ordered, and the pieces that are walked to find them. */
 enum { MAX_ACTIONS = 96, MAX_PIECES = 2000 };
@@ -216,6 +217,9 @@ static void add_lane(Builder *builder, const ResStrand *strand, ResPosition afte
         add_access(builder, step,
                    (Access){access->range, access->value, access->kind != RES_ACCESS_LOAD}, !by,
                    by && by->atomic);
+        if (RES_LAST(builder->board->lanes).count && res_strand_guess_at(strand, step, access) &&
+            RES_LAST(builder->board->actions).event.position == step)
+            RES_LAST(builder->board->actions).guessed = true;
     }
     add_syncs_up_to(builder, oldest - after);
 }
@@ -308,12 +312,17 @@ static void order_arrival(Builder *builder, const ResCore *core, uint32_t arriva
 static void order_creation(Builder *builder, uint32_t creation) {
     ResBoard *board = builder->board;
     const ResAction *action = &board->actions.items[creation];
+    const ResStrand *creator = builder->strands->strands[action->thread];
     for (uint32_t thread = 0; thread < board->lanes.count; thread++) {
         const ResLane *lane = &board->lanes.items[thread];
         const ResThread *created = builder->strands->strands[thread]->scene->thread;
-        if (lane->count && thread != action->thread &&
-            created->registers.slots[RES_FS_BASE].value == action->event.range.start)
-            RES_PUSH(board->precedences) = (ResPrecedence){creation, lane->first + lane->count - 1};
+        const ResPrecedence first = {creation, lane->first + lane->count - 1};
+        if (!lane->count || thread == action->thread)
+            continue;
+        if (created->registers.slots[RES_FS_BASE].value == action->event.range.start)
+            RES_PUSH(board->precedences) = first;
+        else if (res_creation_of(creator, created) == action->event.call)
+            RES_PUSH(board->hints) = first;
     }
 }
 
@@ -357,33 +366,57 @@ static void find_insides(Builder *builder) {
     }
 }
 
+/* Oldest first, since one pointer may lead to the next.  A guess that does not fit is left out. */
+static void take_guesses(ResActions *actions, const ResStrand *strand, uint32_t thread) {
+    ResSnapshot *snapshot = &actions->walker.snapshot;
+    for (uint32_t i = snapshot->accesses.count; strand->guesses.count && i-- > 1;) {
+        const ResAccess *access = &snapshot->accesses.items[i];
+        ResPosition step = res_actions_own_step(actions, thread, access->moment.newest);
+        const ResAddressGuess *guess =
+            access->resolved ? NULL : res_strand_guess_at(strand, step, access);
+        if (!guess)
+            continue;
+        ResSnapshotMark mark = res_snapshot_mark(snapshot);
+        res_solver_observe(&snapshot->solver, access->base,
+                           res_bits_exact(guess->touch.range.start - guess->offset), 0, 0);
+        ResSuspect suspect;
+        if (res_snapshot_settle(snapshot, &suspect) != RES_FEASIBLE)
+            res_snapshot_undo(snapshot, &mark);
+    }
+}
+
 ResActions *res_actions_new(const ResStrands *strands, ResGrade layer) {
     ResActions *actions = g_new0(ResActions, 1);
     ResWalker *walker = &actions->walker;
-    const ResStrand *first = strands->strands[0];
+    uint32_t threads[RES_MAX_STRANDS];
+    res_creation_sort(strands->strands, strands->count, threads);
+    const ResStrand *first = strands->strands[threads[0]];
     res_ranges_add_all(&actions->unordered, strands->contested);
     res_ranges_add_all(&actions->unordered, &first->scene->contested);
-    res_walker_init(walker, first->scene, first->habits, layer);
+    res_walker_init(walker, first->scene, strands->strands[0]->habits, layer);
     walker->snapshot.setup.shared = &actions->unordered;
     actions->board.solver = &walker->snapshot.solver;
 
     ResPieces pieces = {0};
-    g_autofree ResPosition *ends = g_new0(ResPosition, strands->count + 1);
-    for (uint32_t i = 0; i < strands->count; i++) {
-        const ResStrand *strand = strands->strands[i];
+    ResPosition end = 0;
+    for (const uint32_t *thread = threads; thread < threads + strands->count; thread++) {
+        const ResStrand *strand = strands->strands[*thread];
         uint64_t steps = strand->pieces.count > MAX_PIECES ? strand->pieces.items[MAX_PIECES].after
                                                            : res_strand_steps(strand);
         res_strand_add_pieces(strand, 0, steps, &pieces);
-        ends[i + 1] = ends[i] + steps;
+        actions->walked[*thread].after = end;
+        actions->walked[*thread].oldest = end += steps;
     }
     res_pieces_walk(&pieces, walker);
     g_free(pieces.items);
+    for (uint32_t i = 0; i < strands->count && layer == RES_GUESSED; i++)
+        take_guesses(actions, strands->strands[i], i);
 
     Builder builder = {.strands = strands, .actions = actions, .board = &actions->board};
     find_insides(&builder);
     for (uint32_t i = 0; i < strands->count; i++)
-        add_lane(&builder, strands->strands[i], MIN(ends[i], walker->at.steps),
-                 MIN(ends[i + 1], walker->at.steps));
+        add_lane(&builder, strands->strands[i], MIN(actions->walked[i].after, walker->at.steps),
+                 MIN(actions->walked[i].oldest, walker->at.steps));
     divide_into_cells(&builder, first->scene->core);
     for (uint32_t i = 0; i < actions->board.actions.count; i++) {
         if (actions->board.actions.items[i].event.kind == RES_EVENT_ARRIVE)

@@ -37,24 +37,29 @@ static GHashTable *find_standings(const ResSchedule *schedule, const ResBoard *b
     return standings;
 }
 
+static void blur_around(ResBlurs *blurs, GHashTable *standings, ResPosition position,
+                        ResRange range) {
+    Standing standing = GPOINTER_TO_INT(g_hash_table_lookup(standings, GSIZE_TO_POINTER(position)));
+    if (standing == FORCED)
+        return;
+    ResGrade layer = standing == CHOSEN ? RES_LIKELY : RES_GUESSED;
+    RES_PUSH(*blurs) = (ResBlur){position - 1, range, layer};
+    RES_PUSH(*blurs) = (ResBlur){position, range, layer};
+}
+
 void res_blurs_find(ResBlurs *blurs, const ResSchedule *schedule, const ResStrands *strands,
                     const ResBoard *board, const ResTurns *turns) {
     g_autoptr(GHashTable) standings = find_standings(schedule, board, turns);
     for (uint32_t thread = 0; thread < strands->count; thread++) {
         const ResStrand *strand = strands->strands[thread];
-        for (const ResTouch *touch = strand->touches.items;
-             touch < strand->touches.items + strand->touches.count; touch++) {
-            if (!res_ranges_overlap(strands->contested, touch->range) ||
-                touch->step > turns->taken[thread])
-                continue;
-            ResPosition position = res_turns_position(turns, thread, touch->step);
-            Standing standing =
-                GPOINTER_TO_INT(g_hash_table_lookup(standings, GSIZE_TO_POINTER(position)));
-            ResGrade layer = standing == CHOSEN ? RES_LIKELY : RES_GUESSED;
-            if (standing == FORCED)
-                continue;
-            RES_PUSH(*blurs) = (ResBlur){position - 1, touch->range, layer};
-            RES_PUSH(*blurs) = (ResBlur){position, touch->range, layer};
+        for (uint32_t i = 0; i < strand->touches.count + strand->guesses.count; i++) {
+            const ResTouch *touch = i < strand->touches.count
+                                        ? &strand->touches.items[i]
+                                        : &strand->guesses.items[i - strand->touches.count].touch;
+            if (res_ranges_overlap(strands->contested, touch->range) &&
+                touch->step <= turns->taken[thread])
+                blur_around(blurs, standings, res_turns_position(turns, thread, touch->step),
+                            touch->range);
         }
     }
     for (uint32_t i = 0; i < board->order.count; i++) {

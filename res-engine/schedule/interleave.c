@@ -1,5 +1,6 @@
 #include "schedule/interleave.h"
 
+#include "schedule/creation.h"
 #include "schedule/order.h"
 
 void res_turns_follow(ResBoard *board, const ResTurns *turns) {
@@ -48,9 +49,12 @@ ResSchedule *res_interleave(const ResStrands *strands, unsigned preemption_bound
         order.switches_found = order.switches;
     }
     uint32_t last = turns->list.count ? RES_LAST(turns->list).thread : 0;
-    res_turns_add(turns, last, res_strand_steps(strands->strands[last]));
-    for (uint32_t thread = 0; thread < strands->count; thread++)
-        res_turns_add(turns, thread, res_strand_steps(strands->strands[thread]));
+    if (res_creation_newest(strands->strands[last]) == UINT64_MAX || !turns->list.count)
+        res_turns_add(turns, last, res_strand_steps(strands->strands[last]));
+    uint32_t threads[RES_MAX_STRANDS];
+    res_creation_sort(strands->strands, strands->count, threads);
+    for (uint32_t i = 0; i < strands->count; i++)
+        res_turns_add(turns, threads[i], res_strand_steps(strands->strands[threads[i]]));
     if (is_open && !actions->is_cut && board->order.count == board->actions.count)
         turns->horizon = turns->steps;
 

@@ -1,6 +1,8 @@
 #include "schedule/passes.h"
 
+#include "schedule/addresses.h"
 #include "schedule/candidates.h"
+#include "schedule/creation.h"
 #include "schedule/weave.h"
 #include "trail/failure.h"
 #include "trail/origin.h"
@@ -148,6 +150,28 @@ static ResSearchLimits share_of(Effort *effort, uint32_t thread, uint64_t steps,
         .context = effort};
 }
 
+static unsigned preemption_bound(const Effort *effort) {
+    return effort->limits->preemption_limit ? effort->limits->preemption_limit - 1
+                                            : DEFAULT_PREEMPTIONS;
+}
+
+static void find_contested(const Effort *effort) {
+    ResPasses *passes = effort->passes;
+    if (passes->cast->knows_contested && !passes->handed)
+        res_actions_free(
+            res_addresses_guess(&(ResStrands){passes->strands, passes->count, &passes->contested},
+                                preemption_bound(effort)));
+    for (uint32_t i = 0; i < passes->count; i++)
+        res_addresses_note(passes->strands[i], &passes->usages[i]);
+    res_usage_find_contested(passes->usages, passes->count, &passes->contested);
+    for (uint32_t i = 0; i < passes->count; i++)
+        for (uint32_t other = 0; other < passes->count; other++)
+            if (other != i)
+                res_creation_find_contested(passes->strands[i],
+                                            passes->strands[other]->scene->thread,
+                                            &passes->usages[other], &passes->contested);
+}
+
 /* Takes each strand up to @each steps further back, and all of them up to @total. */
 static void deepen(Effort *effort, uint64_t each, uint64_t total) {
     ResPasses *passes = effort->passes;
@@ -163,7 +187,7 @@ static void deepen(Effort *effort, uint64_t each, uint64_t total) {
                      : res_search_current(strand->search));
         total -= MIN(total, res_strand_steps(strand) - MIN(before, res_strand_steps(strand)));
     }
-    res_usage_find_contested(passes->usages, passes->count, &passes->contested);
+    find_contested(effort);
 }
 
 /* If a sleeper that stands for others wrote what the failing thread read, any of them may have. */
@@ -187,15 +211,17 @@ static bool may_go_on(const Effort *effort) {
     return !effort->interrupted && g_get_monotonic_time() < effort->deadline;
 }
 
-static unsigned preemption_bound(const Effort *effort) {
-    return effort->limits->preemption_limit ? effort->limits->preemption_limit - 1
-                                            : DEFAULT_PREEMPTIONS;
+static bool has_failed(const ResPasses *passes) {
+    ResFailureKind kind = res_failure_read(passes->cast->code).kind;
+    return kind != RES_FAILURE_NONE && kind != RES_FAILURE_SENT;
 }
 
-/* The second pass.  Its first round takes all memory to be contested, and so assumes nothing. */
-static void search_strands(Effort *effort, uint64_t steps, uint64_t total) {
+/* The second pass.  Its first round takes all memory to be contested, and so assumes nothing.
+ * Unless it @is_last, the caller deepens the strands, which completes their proofs. */
+static void search_strands(Effort *effort, uint64_t steps, uint64_t total, bool is_last) {
     ResPasses *passes = effort->passes;
     uint64_t wanted = res_strand_steps(passes->strands[0]) + steps;
+    passes->cast->is_drafting = !passes->handed && wanted <= RACE_STEPS;
     deepen(effort, steps, total);
     while (!passes->handed && passes->rounds < MAX_ROUNDS && may_go_on(effort) &&
            !(passes->cast->knows_contested &&
@@ -206,11 +232,16 @@ static void search_strands(Effort *effort, uint64_t steps, uint64_t total) {
     }
     /* A candidate has a length of its own, which a limit in steps cannot allow. */
     if (!passes->handed && total > (uint64_t)passes->count * MOST_CANDIDATE_STEPS &&
-        may_go_on(effort)) {
+        has_failed(passes) && may_go_on(effort)) {
         ResSearchLimits limits = share_of(effort, passes->count - 1, 0, g_get_monotonic_time());
         limits.seconds /= CANDIDATE_SHARES;
         res_candidates_try(passes->strands, passes->count, &passes->contested,
                            preemption_bound(effort), &limits);
+    }
+    if (passes->cast->is_drafting) {
+        passes->cast->is_drafting = false;
+        if (is_last)
+            deepen(effort, 0, 0);
     }
 }
 
@@ -289,6 +320,26 @@ static bool follows_intrusion(const ResSuffix *suffix, int lwp, uint32_t use) {
     return false;
 }
 
+static bool is_short(const ResStrand *strand) {
+    return res_strand_steps(strand) < RACE_STEPS &&
+           res_suffix_stop(strand->suffix) == RES_STOP_STEPS;
+}
+
+/* Whether no other thread is seen to write yet, and one of them can be followed further. */
+static bool writer_may_be_older(const ResPasses *passes, const ResSuffix *suffix) {
+    const ResSchedule *schedule = res_suffix_schedule(suffix);
+    for (uint32_t i = 0; i < schedule->orderings->len; i++) {
+        const ResOrdering *ordering = &g_array_index(schedule->orderings, ResOrdering, i);
+        if (is_failing_access(suffix, passes->strands[0]->scene->thread->lwp,
+                              res_schedule_event(schedule, ordering->later)))
+            return false;
+    }
+    for (uint32_t i = 1; i < passes->count; i++)
+        if (is_short(passes->strands[i]))
+            return true;
+    return false;
+}
+
 /* The failing value may be the thread's own, and yet come of a race that steered it.  So one that
  * reads the program's contested memory is followed further, until some such race shows. */
 static bool may_hide_race(const ResPasses *passes, const ResSuffix *suffix) {
@@ -305,17 +356,15 @@ static bool may_hide_race(const ResPasses *passes, const ResSuffix *suffix) {
             return false;
         reads = true;
     }
-    ResFailureKind kind = res_failure_read(passes->cast->code).kind;
-    return reads && kind != RES_FAILURE_NONE && kind != RES_FAILURE_SENT && passes->count > 1 &&
-           !schedule->unseen->len && res_strand_steps(failing) < RACE_STEPS &&
-           res_suffix_stop(failing->suffix) == RES_STOP_STEPS;
+    return reads && has_failed(passes) && passes->count > 1 && !schedule->unseen->len &&
+           (is_short(failing) || writer_may_be_older(passes, suffix));
 }
 
 static ResSuffix *search_to_cause(Effort *effort, ResTurns *turns) {
     for (uint64_t steps = MAX(FIRST_STEPS, res_strand_steps(effort->passes->strands[0]));;
          steps *= GROWTH) {
         int64_t start = g_get_monotonic_time();
-        search_strands(effort, steps, UINT64_MAX);
+        search_strands(effort, steps, UINT64_MAX, true);
         ResSuffix *suffix = interleave(effort, turns);
         ResStop stop = find_stop(effort, suffix);
         int64_t now = g_get_monotonic_time();
@@ -339,8 +388,10 @@ static ResSuffix *search_to_limit(Effort *effort, ResTurns *turns) {
     ResPasses *passes = effort->passes;
     uint64_t total = effort->limits->steps ? effort->limits->steps : UINT64_MAX,
              before = all_steps(passes);
+    /* Later the strands cannot start over, whatever their older steps show to be contested. */
     if (!passes->handed)
-        search_strands(effort, FIRST_STEPS, total);
+        search_strands(effort, effort->limits->steps ? FIRST_STEPS : GROWTH * FIRST_STEPS, total,
+                       false);
     deepen(effort, UINT64_MAX, total - MIN(total, all_steps(passes) - before));
     ResSuffix *suffix = interleave(effort, turns);
     res_suffix_set_stop(suffix, find_stop(effort, suffix));

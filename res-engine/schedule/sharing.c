@@ -1,6 +1,7 @@
 #include "schedule/sharing.h"
 
 #include "ir/machine.h"
+#include "models/sync.h"
 #include "models/syscalls.h"
 #include "x86/abi.h"
 
@@ -27,8 +28,32 @@ void res_usage_note(ResUsage *usage, ResRange range, bool writes, bool exposed) 
         res_ranges_add(&usage->exposed, range);
 }
 
-static bool note_access(void *usage, const ResInstruction *by, ResRange range, bool writes) {
-    res_usage_note(usage, range, writes, by->atomic);
+typedef struct {
+    const ResScene *scene;
+    ResUsage usage; /* since it last created a thread; see creation.h */
+    bool creates;
+    uint64_t resumes; /* while it is in that call, where it returns to */
+} Run;
+
+static bool note_access(void *context, const ResInstruction *by, ResRange range, bool writes) {
+    Run *run = context;
+    if (!run->resumes)
+        res_usage_note(&run->usage, range, writes, by->atomic);
+    return true;
+}
+
+static bool note_transfer(void *context, const ResInstruction *from, uint64_t to) {
+    Run *run = context;
+    if (to == run->resumes)
+        run->resumes = 0;
+    const ResSyncModel *sync = from->control == RES_CONTROL_CALL
+                                   ? res_sync_model(res_flow_import_name(run->scene->flow, from))
+                                   : NULL;
+    if (sync && sync->role == RES_SYNC_CREATE) {
+        run->usage.read.count = run->usage.written.count = 0;
+        run->creates = true;
+        run->resumes = res_instruction_end(from);
+    }
     return true;
 }
 
@@ -48,17 +73,25 @@ static bool pass_over(const ResInstruction *instruction, ResRegisters *registers
     return true;
 }
 
-static void run_from(ResUsage *usage, const ResScene *scene, const ResRegisters *start) {
+static void run_from(ResUsage *usage, const ResScene *scene, const ResRegisters *start,
+                     bool is_alone) {
+    Run run = {.scene = scene};
     g_autoptr(ResMachine) machine =
         res_machine_new(scene->code, start, res_memory_new(scene->core, NULL));
-    const ResObserver observer = {.access = note_access, .context = usage};
+    const ResObserver observer = {note_transfer, note_access, &run};
     ResRunCounts counts = {0};
     for (int halts = 0; halts < MAX_HALTS && counts.steps < RUN_STEPS; halts++) {
         res_machine_run(machine, RUN_STEPS - counts.steps, 0, &observer, &counts);
         ResRegisters *registers = res_machine_registers(machine);
         if (!pass_over(res_code_at(scene->code, registers->pc), registers))
-            return;
+            break;
     }
+    if (run.creates || !is_alone) {
+        res_ranges_add_all(&usage->read, &run.usage.read);
+        res_ranges_add_all(&usage->written, &run.usage.written);
+    }
+    res_ranges_add_all(&usage->exposed, &run.usage.exposed);
+    res_usage_deinit(&run.usage);
 }
 
 static ResRegisters registers_of(const ResScene *scene, const ResFrame *frame) {
@@ -73,7 +106,7 @@ void res_usage_run_forward(ResUsage *usage, ResScene *scene) {
     for (int32_t number = 0; number < FRAMES && (frame = res_frames_live(scene->frames, number));
          number++) {
         ResRegisters registers = registers_of(scene, frame);
-        run_from(usage, scene, &registers);
+        run_from(usage, scene, &registers, false);
         const ResActivation *activation = res_frames_live_place(scene->frames, number).activation;
         const ResModule *module = res_core_module_at(scene->core, registers.pc);
         /* Without their arguments, the runtime's own functions would only go astray. */
@@ -83,7 +116,10 @@ void res_usage_run_forward(ResUsage *usage, ResScene *scene) {
         registers.slots[RES_RSP] = res_bits_exact(activation->entry_sp);
         for (unsigned i = 0; i < RES_ABI_ARGUMENT_COUNT; i++)
             registers.slots[res_abi_argument(i)] = RES_BITS_UNKNOWN;
-        run_from(usage, scene, &registers);
+        ResPlace caller;
+        run_from(usage, scene, &registers,
+                 res_scene_is_initial(scene) &&
+                     res_frames_caller(scene->frames, activation, &caller) == RES_CALLER_STARTUP);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "schedule/strand.h"
 
+#include "schedule/creation.h"
 #include "search/search_private.h"
 #include "suffix/track.h"
 #include "trail/subject.h"
@@ -9,6 +10,9 @@ enum { LARGEST_TOUCH = 64 };
 
 /* Only a wrong guess at the path gives an access here. */
 enum { NULL_PAGE_BYTES = 4096 };
+
+/* The failing value is followed through a history of up to this many steps. */
+enum { MOST_FOLLOWED_STEPS = 100000 };
 
 ResStrand *res_strand_new(const ResCast *cast, const ResThread *thread) {
     ResStrand *strand = g_new0(ResStrand, 1);
@@ -28,6 +32,7 @@ void res_strand_free(ResStrand *strand) {
     res_ranges_deinit(&strand->open.memory);
     g_free(strand->pieces.items);
     g_free(strand->touches.items);
+    g_free(strand->guesses.items);
     g_free(strand->calls.items);
     g_free(strand);
 }
@@ -87,6 +92,7 @@ static void note_accesses(ResStrand *strand, const ResSnapshot *snapshot, ResUsa
          i-- > 0 && strand->pieces.items[i].region == &strand->open;)
         open_from = strand->pieces.items[i].after + 1;
     const ResPiece *piece = strand->pieces.items;
+    ResPosition creation = res_creation_newest(strand);
     strand->touches.count = 0;
     strand->open.memory.count = 0;
     for (uint32_t i = 1; i < snapshot->accesses.count; i++) {
@@ -107,12 +113,15 @@ static void note_accesses(ResStrand *strand, const ResSnapshot *snapshot, ResUsa
         bool is_awaited = by && piece->move.kind == RES_MOVE_RUN &&
                           res_block_spins(piece->move.to.block) &&
                           !res_range_contains(scene->stack, access->range.start);
-        res_usage_note(usage, access->range, writes, is_awaited || (by && by->atomic));
+        if (access->moment.newest < creation)
+            res_usage_note(usage, access->range, writes, is_awaited || (by && by->atomic));
+        /* What differs in a frame that has returned is the sign of a wrong guess at the path. */
         if (res_ranges_overlap(&scene->contested, access->range) &&
-            !is_undisturbed(snapshot, access, later))
+            !is_undisturbed(snapshot, access, later) && access->moment.newest < creation &&
+            !res_range_contains(snapshot->setup.dead_stack, access->range.start))
             res_ranges_add(&usage->exposed, access->range);
         if (access->moment.newest == access->moment.oldest)
-            RES_PUSH(strand->touches) = (ResTouch){access->moment.newest, access->range};
+            RES_PUSH(strand->touches) = (ResTouch){access->moment.newest, access->range, writes};
     }
 }
 
@@ -129,7 +138,7 @@ static uint64_t count_same_steps(const ResSuffix *old, const ResSuffix *new) {
 
 /* Where the failing value comes out of memory that the thread is not seen to write, another may
  * have. */
-static void expose_origin(const ResStrand *strand, ResUsage *usage) {
+static void expose_origin(ResStrand *strand, ResUsage *usage) {
     g_auto(ResTrail) trail;
     res_trail_init(&trail, strand->suffix);
     ResFailure failure = res_failure_read(trail.code);
@@ -139,9 +148,19 @@ static void expose_origin(const ResStrand *strand, ResUsage *usage) {
         const ResHop *hop = res_lineage_hop(&subject.lineage, i);
         ResRange range = res_range(hop->source.datum.where, hop->source.datum.size);
         if (hop->kind == RES_HOP_END && res_datum_is_memory(&hop->source.datum) &&
-            res_ranges_overlap(&strand->scene->shared, range))
+            res_ranges_overlap(&strand->scene->shared, range)) {
             res_ranges_add(&usage->exposed, range);
+            strand->origin = range;
+        }
     }
+}
+
+static void keep_guesses(ResStrand *strand, uint64_t steps) {
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < strand->guesses.count; i++)
+        if (strand->guesses.items[i].touch.step <= steps)
+            strand->guesses.items[kept++] = strand->guesses.items[i];
+    strand->guesses.count = kept;
 }
 
 uint64_t res_strand_update(ResStrand *strand, ResSuffix *suffix, ResUsage *usage) {
@@ -149,16 +168,28 @@ uint64_t res_strand_update(ResStrand *strand, ResSuffix *suffix, ResUsage *usage
     res_suffix_free(strand->suffix);
     strand->suffix = suffix;
     cut_pieces(strand);
+    keep_guesses(strand, same);
+    strand->calls.count = 0;
+    res_sync_calls_find(suffix, &strand->calls);
     g_auto(ResWalker) walker;
     res_walker_init(&walker, strand->scene, strand->habits, RES_GUESSED);
     res_pieces_walk(&strand->pieces, &walker);
     note_accesses(strand, &walker.snapshot, usage);
-    if (!strand->scene->cast->knows_contested &&
-        strand->scene->thread == res_core_thread(strand->scene->core, 0))
+    if (strand->scene->thread == res_core_thread(strand->scene->core, 0) &&
+        res_strand_steps(strand) <= MOST_FOLLOWED_STEPS)
         expose_origin(strand, usage);
-    strand->calls.count = 0;
-    res_sync_calls_find(suffix, &strand->calls);
     return same;
+}
+
+const ResAddressGuess *res_strand_guess_at(const ResStrand *strand, ResPosition step,
+                                           const ResAccess *access) {
+    for (uint32_t i = 0; i < strand->guesses.count; i++) {
+        const ResAddressGuess *guess = &strand->guesses.items[i];
+        if (guess->touch.step == step && guess->offset == access->offset &&
+            guess->touch.writes == (access->kind != RES_ACCESS_LOAD))
+            return guess;
+    }
+    return NULL;
 }
 
 void res_strand_add_pieces(const ResStrand *strand, ResPosition from, ResPosition to,

@@ -12,7 +12,15 @@
 typedef struct {
     ResPosition step;
     ResRange range;
+    bool writes;
 } ResTouch;
+
+/* See addresses.h. */
+typedef struct {
+    ResTouch touch;
+    uint64_t offset;  /* from the pointer */
+    bool has_changed; /* the core has another value there */
+} ResAddressGuess;
 
 typedef struct {
     ResSearch *search;
@@ -23,7 +31,9 @@ typedef struct {
     ResPieces pieces;
     ResRegion open;               /* stands for guesses that the search has not got past */
     RES_VECTOR(ResTouch) touches; /* the accesses whose addresses are known, newest first */
+    RES_VECTOR(ResAddressGuess) guesses;
     ResSyncCalls calls;
+    ResRange origin; /* the memory that the failing value came out of, if this thread failed */
 } ResStrand;
 
 ResStrand *res_strand_new(const ResCast *cast, const ResThread *thread);
@@ -36,6 +46,10 @@ uint64_t res_strand_update(ResStrand *strand, ResSuffix *suffix, ResUsage *usage
 static inline uint64_t res_strand_steps(const ResStrand *strand) {
     return strand->suffix ? res_suffix_steps(strand->suffix) : 0;
 }
+
+/* The guess at the address of @access, which @step makes; or NULL. */
+const ResAddressGuess *res_strand_guess_at(const ResStrand *strand, ResPosition step,
+                                           const ResAccess *access);
 
 /* Appends to @pieces those for the steps after @from up to @to, which only runs may straddle. */
 void res_strand_add_pieces(const ResStrand *strand, ResPosition from, ResPosition to,

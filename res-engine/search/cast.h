@@ -15,6 +15,7 @@ typedef struct {
     /* If @knows_contested, all other memory is assumed to be left alone by other threads. */
     ResRanges contested;
     bool knows_contested;
+    bool is_drafting; /* the histories may be thrown away, so their proofs do without Z3 */
 } ResCast;
 
 /* @code must outlive the result. */

@@ -2,12 +2,18 @@
 
 #include "corefile/symbols.h"
 #include "models/sync.h"
+#include "search/choices.h"
 
 /* What it costs a path that a call fails which hardly ever does. */
 static const double FAILURE_BITS = 12;
 
 /* From a futex to the function that the program called. */
 enum { LIBRARY_FRAMES = 4 };
+
+/* The steps for which a thread that did not fail is followed through the loader. */
+enum { LOADER_STEPS = 100 };
+
+enum { NULL_PAGE_BYTES = 4096 };
 
 static const char *callee_name(ResScene *scene, const ResInstruction *transfer) {
     if (!scene->cast->threaded ||
@@ -33,7 +39,23 @@ bool res_locking_summarises(ResScene *scene, const ResInstruction *call) {
     return sync ? !has_two_ends(sync) : res_call_only_sleeps(name);
 }
 
-bool res_locking_leaps(ResScene *scene, ResPlace place, ResMove *move) {
+/* A thread that the dump caught in the loader has most likely been binding a symbol. */
+static bool is_lost_in_loader(const ResWalker *walker) {
+    const ResScene *scene = walker->scene;
+    ResPlace place = walker->at.place;
+    if (!scene->cast->threaded || scene->thread == res_core_thread(scene->core, 0) ||
+        walker->at.steps < LOADER_STEPS || place.activation->live < 0 || place.index)
+        return false;
+    const ResModule *module = res_core_module_at(scene->core, place.pc);
+    return module && module->is_loader;
+}
+
+bool res_locking_leaps(const ResWalker *walker, ResMove *move) {
+    ResScene *scene = walker->scene;
+    ResPlace place = walker->at.place;
+    ResStop stop;
+    if (is_lost_in_loader(walker))
+        return res_choice_of_foothold(scene, place, move, &stop);
     if (!scene->cast->threaded || !place.block || place.index ||
         place.activation->live != RES_RETURNED)
         return false;
@@ -84,6 +106,10 @@ void res_locking_undo(ResWalker *walker, const ResInstruction *call, ResTerm res
     ResSnapshot *snapshot = &walker->snapshot;
     if (has_failed(snapshot, sync, result))
         snapshot->penalty += FAILURE_BITS;
+    /* The call has returned, so its object was not at NULL. */
+    if (walker->layer != RES_PROVEN && sync->bytes)
+        res_solver_bound(&snapshot->solver, res_snapshot_register(snapshot, RES_RDI),
+                         NULL_PAGE_BYTES, UINT64_MAX);
     /* These also allocate or free the thread's stack and descriptor. */
     if (walker->layer == RES_LIKELY &&
         (sync->role == RES_SYNC_CREATE || sync->role == RES_SYNC_JOIN))

@@ -100,6 +100,8 @@ void res_prove(ResWalker *walker, const ResHistory *history, ResSpans *proven) {
     const ResTree *tree = history->tree;
     Prover prover = {.walker = walker, .tree = tree, .depth = 1};
     res_refuter_init(&prover.refuter, walker);
+    if (walker->scene->cast->is_drafting)
+        res_refuter_spare_solver(&prover.refuter);
     walker->at.smashed = tree->walker.at.smashed;
     bool gap = false;
     ResWalkerMark good = res_walker_mark(walker);

@@ -26,3 +26,8 @@ typedef struct {
 /* @cast must outlive the scene. */
 void res_scene_init(ResScene *scene, const ResCast *cast, const ResThread *thread);
 void res_scene_deinit(ResScene *scene);
+
+/* Whether its thread is the one that the process began with. */
+static inline bool res_scene_is_initial(const ResScene *scene) {
+    return scene->thread->lwp == res_core_process(scene->core)->pid;
+}

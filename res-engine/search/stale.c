@@ -11,7 +11,7 @@ const ResRoutine *res_stale_routine(ResScene *scene, const ResSnapshot *snapshot
         uint64_t slot = entry_sp - height - RES_ABI_WORD, word;
         if (!res_core_read_word(scene->core, slot, &word))
             return NULL;
-        const ResMapping *mapping = res_core_mapping_at(scene->core, word);
+        const ResMapping *mapping = word ? res_core_mapping_at(scene->core, word) : NULL;
         if (!mapping || !mapping->executable)
             continue;
         if (snapshot && res_snapshot_next_access(snapshot, slot))
