@@ -33,6 +33,10 @@ TURNS = {
     "unlock": [(MAIN, "let go"), (OTHER, "dropped"), (MAIN, FAILS)],
     "again": [(OTHER, "nap"), (MAIN, FAILS)],
     "rounds": [(OTHER, "meet"), (OTHER, BLOCKS), (MAIN, FAILS)],
+    "length": [(MAIN, "index"), (OTHER, "emptied"), (MAIN, FAILS)],
+    "half": [(OTHER, "second half"), (MAIN, "compare"), (OTHER, "slid"), (MAIN, FAILS)],
+    "pool": [(MAIN, "asked"), (OTHER, "revoked"), (MAIN, FAILS)],
+    "latest": [(OTHER, "retract"), (MAIN, "poke"), (OTHER, "retracted"), (MAIN, FAILS)],
     "handover": [(MAIN, "between"), (OTHER, "cleared"), (MAIN, FAILS)],
 }
 LIMIT = "-steps 400"
@@ -95,6 +99,31 @@ def test_locks_do_not_make_a_split_check_atomic(findings):
     assert (diagnosis["kind"], diagnosis["data_race"]) == ("atomicity violation", False)
     assert summary(diagnosis["accesses"]) == summary(found["projection"]["failing"]) == expected(
         crash, (MAIN, "read", "look"), (OTHER, "write", "take"), (MAIN, "read", "assertion"))
+
+
+@pytest.mark.parametrize("name, accesses", [
+    ("length", [(MAIN, "read", "measure"), (OTHER, "write", "clear"), (MAIN, "read", "index")]),
+    ("half", [(OTHER, "write", "first half"), (MAIN, "read", "high half"),
+              (OTHER, "write", "second half")])])
+def test_atomicity_may_span_two_variables(findings, name, accesses):
+    crash, found = findings(name)
+    assert found["diagnosis"]["kind"] == "atomicity violation"
+    assert summary(found["diagnosis"]["accesses"]) == expected(crash, *accesses)
+
+
+def test_a_pointer_that_was_set_before_the_threads_is_followed(findings):
+    crash, found = findings("pool")
+    assert summary(found["diagnosis"]["accesses"]) == expected(
+        crash, (MAIN, "read", "ask"), (OTHER, "write", "revoke"), (MAIN, "read", "fill"))
+    locks = [event for event in found["events"] if event["kind"] == "lock"]
+    assert [event["thread"] for event in locks] == [MAIN, OTHER]
+
+
+def test_a_contested_pointer_is_followed_as_a_guess(findings):
+    crash, found = findings("latest")
+    assert summary(found["diagnosis"]["accesses"]) == expected(
+        crash, (MAIN, "read", "peek"), (OTHER, "write", "retract"), (MAIN, "read", "poke"))
+    assert found["diagnosis"]["grade"] == "guessed"
 
 
 def test_a_shared_ptr_that_is_reset_under_a_lock_is_no_data_race(findings):

@@ -71,6 +71,46 @@ static bool trusts_wake_up(const ResRecord *record, uint32_t check, uint32_t use
     return false;
 }
 
+/* Of the failing thread's reads before move @end, the newest of other memory than that of move
+ * @other.  One that only polls does not count. */
+static uint32_t find_companion(const ResRecord *record, uint32_t other, uint32_t end) {
+    for (uint32_t i = end;
+         i-- > 0 && res_record_move(record, i)->position <= record->schedule->horizon;)
+        if (res_record_move(record, i)->thread == record->failing &&
+            res_record_contested(record, i, false) &&
+            !is_access_by(record, i, record->failing, contested_touch(record, other)) &&
+            !res_record_repeats(record, i, RES_NO_MOVE))
+            return i;
+    return RES_NO_MOVE;
+}
+
+/* The first write by @thread to what move @read had read. */
+static uint32_t find_overwrite(const ResRecord *record, uint32_t read, uint32_t thread) {
+    for (uint32_t i = read + 1; i < record->moves.count; i++)
+        if (is_access_by(record, i, thread, res_record_contested(record, read, false)) &&
+            res_record_contested(record, i, true))
+            return i;
+    return RES_NO_MOVE;
+}
+
+/* The check may be of another variable, such as a length, that the remote thread changes too. */
+static bool blame_other_check(ResBug *bug, ResRecord *record) {
+    uint32_t check = bug->remote;
+    for (unsigned tried = 0;
+         tried < MAX_CHECKS && (check = find_companion(record, bug->remote, check)) != RES_NO_MOVE;
+         tried++) {
+        uint32_t write =
+            find_overwrite(record, check, res_record_move(record, bug->remote)->thread);
+        if (write != RES_NO_MOVE &&
+            res_pair_outcome(record, (ResPair){check, write}) == RES_OUTCOME_PASSES) {
+            bug->kind = RES_BUG_ATOMICITY;
+            bug->check = check;
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Atomicity is violated where the remote access does harm only between two of the thread's own.
  * Where it does harm before them too, it is the order that is wrong.  Returns whether the runs
  * settle which. */
@@ -94,6 +134,8 @@ static bool blame_remote(ResBug *bug, ResRecord *record, const ResTrial *trial) 
             unclear == RES_NO_MOVE)
             unclear = check;
     }
+    if (blame_other_check(bug, record))
+        return true;
     if (unclear != RES_NO_MOVE && trial->plan.delay == RES_DELAY_BRIEF) {
         bug->kind = RES_BUG_ATOMICITY;
         bug->check = unclear;
@@ -101,9 +143,47 @@ static bool blame_remote(ResBug *bug, ResRecord *record, const ResTrial *trial) 
     return tried ? unclear == RES_NO_MOVE : trial->plan.delay == RES_DELAY_LONG;
 }
 
+/* The read that came too early may have seen half of an update: the thread had just read the other
+ * half.  Returns whether the runs settle that. */
+static bool blame_half_update(ResBug *bug, ResRecord *record, ResPair pair) {
+    uint32_t read = find_companion(record, pair.earlier, pair.earlier);
+    if (read == RES_NO_MOVE)
+        return true;
+    uint32_t first = res_record_contested(record, read, false)->writer;
+    if (first == RES_NO_MOVE ||
+        res_record_move(record, first)->thread != res_record_move(record, pair.later)->thread)
+        return first != RES_NO_MOVE;
+    ResOutcome outcome = res_pair_outcome(record, (ResPair){first, read});
+    if (outcome != RES_OUTCOME_FAILS && !res_pair_has_single_order(record, (ResPair){first, read}))
+        *bug =
+            (ResBug){RES_BUG_ATOMICITY, RES_GUESSED, bug->is_race, first, pair.earlier, pair.later};
+    return outcome != RES_OUTCOME_UNCLEAR;
+}
+
+/* The read that came too early was a check, if the thread went on to use other memory that the
+ * writer had changed by then. */
+static bool blame_other_use(ResBug *bug, ResRecord *record, ResPair pair) {
+    uint32_t use = record->moves.count;
+    for (unsigned tried = 0;
+         tried < MAX_CHECKS && (use = find_companion(record, pair.earlier, use)) != RES_NO_MOVE &&
+         use > pair.earlier;
+         tried++) {
+        const ResPair harm = {res_record_contested(record, use, false)->writer, use};
+        if (harm.earlier == RES_NO_MOVE || harm.earlier < pair.earlier ||
+            res_record_move(record, harm.earlier)->thread !=
+                res_record_move(record, pair.later)->thread ||
+            res_pair_outcome(record, harm) == RES_OUTCOME_FAILS)
+            continue;
+        *bug = (ResBug){RES_BUG_ATOMICITY, RES_GUESSED,  res_pair_races(record, harm),
+                        pair.earlier,      harm.earlier, use};
+        return true;
+    }
+    return false;
+}
+
 /* The failing thread's access came before the other's, and should have come after.  Where it does
  * not look again, it has acted on a stale check if the other thread made that check as well. */
-static bool blame_own(ResBug *bug, const ResRecord *record, ResPair pair) {
+static bool blame_own(ResBug *bug, ResRecord *record, ResPair pair) {
     bug->remote = pair.later;
     bug->use = find_use(record, pair.later);
     uint32_t twin =
@@ -116,7 +196,10 @@ static bool blame_own(ResBug *bug, const ResRecord *record, ResPair pair) {
     const ResTouch *read = res_record_contested(record, pair.earlier, false);
     bool is_settled = is_stale ? bug->use != RES_NO_MOVE : !read || read->writer == RES_NO_MOVE;
     *(is_stale ? &bug->check : &bug->use) = pair.earlier;
-    return is_settled;
+    if (is_stale || !read)
+        return is_settled;
+    return blame_other_use(bug, record, pair) ||
+           (blame_half_update(bug, record, pair) && is_settled);
 }
 
 /* Whether @use finds another value than the same thread's @check did, though no step wrote it. */
@@ -220,8 +303,22 @@ static bool blame_lost_update(ResBug *bug, const ResRecord *record, ResPair pair
     return false;
 }
 
+/* What is forced says little where some of the writes are missing. */
+static bool has_unseen_writer(const ResRecord *record, uint32_t move) {
+    const ResTouch *touch = contested_touch(record, move);
+    const GArray *unseen = record->schedule->unseen;
+    for (guint i = 0; touch && i < unseen->len; i++) {
+        const ResUnseenWrite *write = &g_array_index(unseen, ResUnseenWrite, i);
+        if (write->position == res_record_move(record, move)->position &&
+            res_range_overlaps(write->range, touch->range))
+            return true;
+    }
+    return false;
+}
+
 static bool order_is_forced(const ResRecord *record, const ResBug *bug) {
-    return is_forced(record, MIN(bug->remote, bug->use), MAX(bug->remote, bug->use)) &&
+    return !has_unseen_writer(record, bug->use) &&
+           is_forced(record, MIN(bug->remote, bug->use), MAX(bug->remote, bug->use)) &&
            (bug->check == RES_NO_MOVE || is_forced(record, bug->check, bug->remote));
 }
 

@@ -20,7 +20,8 @@ typedef struct {
      * @use, and comes after its @check of the same memory.  A use that came before a write that had
      * yet to happen has no @remote, and a check whose memory is not read again has no @use.  In a
      * race among other threads, @use is the later access.  In a lost update all three may be other
-     * threads', and @use is the write.  A @check and a @use have no @remote if its writer is
+     * threads', and @use is the write.  Where the failing thread saw half of an update, its read is
+     * @remote, between the two writes.  A @check and a @use have no @remote if its writer is
      * unseen. */
     uint32_t check, remote, use;
 } ResBug;

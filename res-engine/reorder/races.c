@@ -45,7 +45,12 @@ static ResRaceClass compare_thread(const ResTrial *recorded, const ResTrial *oth
                                    uint32_t thread) {
     const ResRunner *was = &recorded->runners[thread], *is = &other->runners[thread];
     bool same_place = was->registers.pc == is->registers.pc;
-    if (res_trial_breaks(other, thread) && !(res_trial_breaks(recorded, thread) && same_place))
+    /* A watchdog that aborts a deadlocked process does so in any order. */
+    bool is_watchdog =
+        other->record->deadlocked != RES_NO_THREAD && is->state == RES_RUNNER_FAILED &&
+        other->record->threads[thread] == res_core_thread(other->record->trail.core, 0);
+    if (!is_watchdog && res_trial_breaks(other, thread) &&
+        !(res_trial_breaks(recorded, thread) && same_place))
         return thread == other->record->failing && is->strayed && same_place ? RES_RACE_CHANGES
                                                                              : RES_RACE_BREAKS;
     if (is->strayed || is->is_free != was->is_free)

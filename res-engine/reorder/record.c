@@ -353,7 +353,11 @@ static void learn_from_touch(ResMemory *memory, const ResTouch *touch) {
 ResMemory *res_record_memory_before(ResRecord *record, uint32_t move) {
     ResMemory *memory = res_memory_fork(res_cursor_memory(
         res_trail_cursor(&record->trail, RES_GUESSED, res_record_move(record, move)->effect)));
-    g_auto(ResRanges) changed = {0};
+    /* The summary of an abort forgets these, and every call into libc tests them. */
+    g_auto(ResRanges) changed = {0}, flags = {0};
+    res_core_add_thread_flags(record->trail.core, &flags);
+    for (size_t i = 0; i < flags.count; i++)
+        res_memory_restore(memory, flags.items[i]);
     ResFactList effects = {0};
     for (; move < record->moves.count; move++) {
         const ResRecordedMove *later = res_record_move(record, move);

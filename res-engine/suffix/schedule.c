@@ -26,3 +26,22 @@ void res_suffix_set_schedule(ResSuffix *suffix, ResSchedule *schedule) {
 const ResSchedule *res_suffix_schedule(const ResSuffix *suffix) {
     return suffix->schedule;
 }
+
+bool res_suffix_intrudes(const ResSuffix *suffix, ResPosition position, int lwp) {
+    const ResSchedule *schedule = res_suffix_schedule(suffix);
+    const ResEvent *write = NULL;
+    for (uint32_t i = 0; schedule && i < schedule->events->len; i++)
+        if (res_schedule_event(schedule, i)->position == position)
+            write = res_schedule_event(schedule, i);
+    if (!write || !res_event_writes(write->kind) ||
+        res_suffix_segment_at(suffix, position)->lwp == lwp)
+        return false;
+    bool before = false, after = false;
+    for (uint32_t i = 0; i < schedule->events->len; i++) {
+        const ResEvent *event = res_schedule_event(schedule, i);
+        if (res_event_is_access(event->kind) && res_range_overlaps(event->range, write->range) &&
+            res_suffix_segment_at(suffix, event->position)->lwp == lwp)
+            *(event->position > position ? &before : &after) = true;
+    }
+    return before && after;
+}

@@ -87,3 +87,7 @@ static inline const ResEvent *res_schedule_event(const ResSchedule *schedule, ui
 void res_suffix_set_schedule(ResSuffix *suffix, ResSchedule *schedule);
 /* NULL if the process never had a second thread. */
 const ResSchedule *res_suffix_schedule(const ResSuffix *suffix);
+
+/* Whether step @position is another thread's write to memory that thread @lwp uses both before and
+ * after it. */
+bool res_suffix_intrudes(const ResSuffix *suffix, ResPosition position, int lwp);

@@ -246,6 +246,69 @@ static void unlock_other(void) {
     guard = NULL; /* drop */
 } /* dropped */
 
+/* The check is of another variable than the use. */
+
+static void length_main(void) {
+    if (pending) /* measure */
+        ++*sink; /* index */
+    pause();
+}
+
+static void length_other(void) {
+    pending = 0;
+    check_other();
+} /* emptied */
+
+/* Half of an update is seen. */
+
+static volatile int low, high = 1;
+
+static void half_main(void) {
+    int from = low;     /* low half */
+    int to = high;      /* high half */
+    assert(from <= to); /* compare */
+    pause();
+}
+
+static void half_other(void) {
+    low = 2;  /* first half */
+    high = 3; /* second half */
+} /* slid */
+
+/* What is shared lies behind a pointer: one that is set before the other thread starts, and one
+ * that is set later. */
+
+static struct pool {
+    pthread_mutex_t lock;
+    long *volatile slot;
+} store = {PTHREAD_MUTEX_INITIALIZER, &lines}, *pool, *volatile latest;
+
+static void pool_main(void) {
+    pthread_mutex_lock(&pool->lock);
+    int has_slot = pool->slot != NULL; /* ask */
+    pthread_mutex_unlock(&pool->lock);
+    if (has_slot)      /* asked */
+        ++*pool->slot; /* fill */
+    pause();
+}
+
+static void pool_other(void) {
+    pthread_mutex_lock(&pool->lock);
+    pool->slot = NULL; /* revoke */
+    pthread_mutex_unlock(&pool->lock);
+} /* revoked */
+
+static void latest_main(void) {
+    if (latest->slot)    /* peek */
+        ++*latest->slot; /* poke */
+    pause();
+}
+
+static void latest_other(void) {
+    latest = &store;
+    latest->slot = NULL; /* retract */
+} /* retracted */
+
 #define PASTE(name, part) name##part
 #define PART(name, part) PASTE(name, part)
 
@@ -263,6 +326,7 @@ static void *other(void *unused) {
 
 int main(void) {
     pthread_t thread;
+    pool = &store;
     sem_init(&asked, 0, 0);
     sem_init(&answered, 0, 0);
     pthread_barrier_init(&go, NULL, 2);

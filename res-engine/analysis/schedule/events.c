@@ -165,6 +165,8 @@ static json_t *site_json(ResEventNamer *namer, const Site *site, int lwp) {
     }
     if (site->line.file)
         res_json_set_line(place, &site->line);
+    g_autofree char *code = res_abbreviate(res_place_address(core, site->pc));
+    json_object_set_new(place, "code", json_string(code));
     if (site->callee) {
         g_autofree char *callee = res_abbreviate(res_symbol_text(site->callee));
         json_object_set_new(place, "inside", json_string(callee));

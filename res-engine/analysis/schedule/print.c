@@ -36,10 +36,10 @@ static void append_object(GString *line, const json_t *wait, const char *noun) {
 }
 
 static void append_call(GString *line, const json_t *step, const char *verb) {
-    g_string_append_printf(line, ", which thread %d %s in %s", res_event_thread(step), verb,
-                           res_json_text(step, "function"));
+    g_string_append_printf(line, ", which thread %d %s", res_event_thread(step), verb);
     if (res_json_text(step, "file"))
-        append_place(g_string_append(line, " at "), step);
+        g_string_append_printf(line, " in %s", res_json_text(step, "function"));
+    append_place(g_string_append(line, " at "), step);
 }
 
 static void append_holder(GString *line, const json_t *wait) {

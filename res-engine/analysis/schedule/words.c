@@ -8,7 +8,7 @@ bool res_json_is_guess(const json_t *object) {
 
 char *res_event_place_text(const json_t *event) {
     if (!res_json_text(event, "file"))
-        return g_strdup(res_json_text(event, "function"));
+        return g_strdup(res_json_text(event, "code"));
     g_autofree char *file = g_path_get_basename(res_json_text(event, "file"));
     return g_strdup_printf("%s:%d", file, (int)res_json_number(event, "line"));
 }
