@@ -40,6 +40,7 @@ def reproduce(res, desk, tmp_path):
 @pytest.mark.parametrize("way, text", [
     ("commands", "login administrator\nelevate\npurge\n"),
     ("numbers", "2038-c0ffee 273.155\n"),
+    ("blocks", "Add.Bdd.Cdd.Ddd.Edd.Fdd.Gdd."),
     ("lines", "\n" * 3000),
 ], ids=lambda word: word[:8].strip())
 def test_makes_up_what_the_core_lacks(reproduce, way, text):
@@ -82,6 +83,15 @@ def test_puts_back_what_the_program_has_moved(reproduce):
 def test_threads_wait_for_descriptors(reproduce):
     assert reproduce("run talk", files={})["stints"] > 6
     assert "left the schedule" not in play(reproduce.folder)[1]
+
+
+def test_threads_signal_each_other(reproduce):
+    assert reproduce("handle SIGUSR1 SIGUSR2 nostop", "run interrupt", files={})["stints"] > 4
+    assert "left the schedule" not in play(reproduce.folder)[1]
+
+
+def test_a_timer_rings_during_sleeps(reproduce):
+    assert reproduce("run wake", files={})["stints"] == 0
 
 
 def test_runs_rare_instructions(reproduce):

@@ -22,6 +22,7 @@ libengine_la_SOURCES += \
 	%D%/proofs.c \
 	%D%/proofs.h \
 	%D%/signals.c \
+	%D%/sockets.c \
 	%D%/space.c \
 	%D%/tape.c \
 	%D%/tape.h \

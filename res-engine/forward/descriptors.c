@@ -74,7 +74,7 @@ static int64_t read_at(ResGuest *guest, const ResOpenFile *open, uint64_t offset
     return moved;
 }
 
-static int64_t call_read(ResGuest *guest, const uint64_t *arguments) {
+int64_t res_call_read(ResGuest *guest, const uint64_t *arguments) {
     ResOpenFile *open = res_files_at(&guest->files, arguments[0]);
     int64_t count = read_at(guest, open, open ? open->offset : 0, arguments[1], arguments[2]);
     if (count > 0)
@@ -87,7 +87,7 @@ static int64_t call_pread(ResGuest *guest, const uint64_t *arguments) {
                    arguments[2]);
 }
 
-static int64_t call_write(ResGuest *guest, const uint64_t *arguments) {
+int64_t res_call_write(ResGuest *guest, const uint64_t *arguments) {
     ResOpenFile *open = res_files_at(&guest->files, arguments[0]);
     if (!open || (open->flags & O_ACCMODE) == O_RDONLY)
         return -EBADF;
@@ -102,12 +102,14 @@ static int64_t call_write(ResGuest *guest, const uint64_t *arguments) {
     if (movable < 0)
         return movable;
     size = (size_t)movable;
-    if (open->flags & O_APPEND)
-        open->offset = g_bytes_get_size(open->file->content);
     g_autofree uint8_t *bytes = g_malloc(size + 1);
     res_guest_read(guest, arguments[1], bytes, size);
-    open->file->is_incomplete |= !res_file_write(open->file, open->offset, bytes, size);
-    open->offset += size;
+    ResFile *file = open->peer ? open->peer : open->file;
+    uint64_t offset =
+        open->peer || open->flags & O_APPEND ? g_bytes_get_size(file->content) : open->offset;
+    file->is_incomplete |= !res_file_write(file, offset, bytes, size);
+    if (!open->peer)
+        open->offset = offset + size;
     return (int64_t)size;
 }
 
@@ -117,7 +119,7 @@ static int64_t call_pwrite(ResGuest *guest, const uint64_t *arguments) {
         return -EBADF;
     uint64_t offset = open->offset;
     open->offset = arguments[3];
-    int64_t count = call_write(guest, arguments);
+    int64_t count = res_call_write(guest, arguments);
     open->offset = offset;
     return count;
 }
@@ -138,11 +140,11 @@ static int64_t transfer_pieces(ResGuest *guest, const uint64_t *arguments,
 }
 
 static int64_t call_readv(ResGuest *guest, const uint64_t *arguments) {
-    return transfer_pieces(guest, arguments, call_read);
+    return transfer_pieces(guest, arguments, res_call_read);
 }
 
 static int64_t call_writev(ResGuest *guest, const uint64_t *arguments) {
-    return transfer_pieces(guest, arguments, call_write);
+    return transfer_pieces(guest, arguments, res_call_write);
 }
 
 static int64_t call_lseek(ResGuest *guest, const uint64_t *arguments) {
@@ -283,28 +285,9 @@ static int64_t call_pipe(ResGuest *guest, const uint64_t *arguments) {
     return call_pipe2(guest, (uint64_t[]){arguments[0], 0});
 }
 
-static int64_t call_socket(ResGuest *guest, G_GNUC_UNUSED const uint64_t *arguments) {
-    ResFile *file = res_files_add(&guest->files, RES_FILE_NULL, "socket");
-    return res_files_install(&guest->files, res_files_open(&guest->files, file, O_RDWR), 0,
-                             FD_CLOEXEC);
-}
-
-/* glibc tries a local socket for nscd, which is seldom there. */
-static int64_t call_connect(ResGuest *guest, const uint64_t *arguments) {
-    enum { LOCAL_FAMILY = 1 };
-    if (res_memory_load(guest->memory, arguments[1], 2).value != LOCAL_FAMILY)
-        res_guest_give_up(guest, "it used the network");
-    return -ENOENT;
-}
-
-/* No stream is taken to be a socket. */
-static int64_t ask_socket(ResGuest *guest, const uint64_t *arguments) {
-    return res_files_at(&guest->files, arguments[0]) ? -ENOTSOCK : -EBADF;
-}
-
 const ResSystemCallRow res_file_calls[] = {
-    {SYS_read, call_read},           {SYS_pread64, call_pread},
-    {SYS_readv, call_readv},         {SYS_write, call_write},
+    {SYS_read, res_call_read},       {SYS_pread64, call_pread},
+    {SYS_readv, call_readv},         {SYS_write, res_call_write},
     {SYS_writev, call_writev},       {SYS_lseek, call_lseek},
     {SYS_close, call_close},         {SYS_dup, call_dup},
     {SYS_dup2, call_dup2},           {SYS_dup3, call_dup3},
@@ -312,7 +295,5 @@ const ResSystemCallRow res_file_calls[] = {
     {SYS_getdents64, call_getdents}, {SYS_ftruncate, call_ftruncate},
     {SYS_fallocate, call_fallocate}, {SYS_memfd_create, call_memfd_create},
     {SYS_pipe, call_pipe},           {SYS_pipe2, call_pipe2},
-    {SYS_pwrite64, call_pwrite},     {SYS_socket, call_socket},
-    {SYS_connect, call_connect},     {SYS_getpeername, ask_socket},
-    {SYS_getsockname, ask_socket},   {0, NULL},
+    {SYS_pwrite64, call_pwrite},     {0, NULL},
 };

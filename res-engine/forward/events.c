@@ -6,12 +6,13 @@
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 static bool has_writer(const ResFiles *files, const ResFile *file) {
     for (size_t i = 0; i < RES_DESCRIPTOR_COUNT; i++) {
         const ResOpenFile *open = files->descriptors[i].open;
-        if (open && open->file == file && open->flags & O_ACCMODE)
+        if (open && (open->peer ? open->peer : open->file) == file && open->flags & O_ACCMODE)
             return true;
     }
     return false;
@@ -23,8 +24,8 @@ static uint64_t count_of(const ResFile *counter) {
     return count;
 }
 
-/* Only what the process feeds itself is ever not ready.  The bits are the same for poll and epoll.
- */
+/* Whoever fills a pipe from outside has already written everything, and gone.  The bits are the
+ * same for poll and epoll. */
 static uint32_t events_of(ResGuest *guest, uint64_t descriptor) {
     const ResOpenFile *open = (uint32_t)descriptor < RES_DESCRIPTOR_COUNT
                                   ? guest->files.descriptors[(uint32_t)descriptor].open
@@ -33,12 +34,14 @@ static uint32_t events_of(ResGuest *guest, uint64_t descriptor) {
         return POLLNVAL;
     if (open->file->kind == RES_FILE_COUNTER)
         return (count_of(open->file) ? POLLIN : 0) | POLLOUT;
-    if (!open->file->is_own_pipe)
+    if (open->file->kind != RES_FILE_PIPE || open->file->is_missing)
         return POLLIN | POLLOUT;
-    if (open->flags & O_ACCMODE)
+    if ((open->flags & O_ACCMODE) == O_WRONLY)
         return POLLOUT;
-    return (open->offset < g_bytes_get_size(open->file->content) ? POLLIN : 0) |
-           (has_writer(&guest->files, open->file) ? 0 : POLLHUP);
+    bool has_ended = !has_writer(&guest->files, open->file),
+         has_bytes = open->offset < g_bytes_get_size(open->file->content);
+    return (has_bytes || (has_ended && open->peer) ? POLLIN : 0) | (has_ended ? POLLHUP : 0) |
+           (open->peer ? POLLOUT : 0);
 }
 
 /* The content of an epoll file has one of these for each descriptor, up to the highest so far. */
@@ -105,6 +108,8 @@ static int64_t scan_epoll(ResGuest *guest, const uint64_t *arguments, bool answe
 
 bool res_guest_would_block(ResGuest *guest, uint64_t number, const uint64_t *arguments) {
     switch (number) {
+    case SYS_recvfrom:
+        return !(arguments[3] & MSG_DONTWAIT) && res_guest_would_block(guest, SYS_read, arguments);
     case SYS_read:
         return !(events_of(guest, arguments[0]) & (POLLIN | POLLHUP | POLLNVAL)) &&
                !(res_files_at(&guest->files, arguments[0])->flags & (O_NONBLOCK | O_WRONLY));

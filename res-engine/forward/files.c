@@ -277,6 +277,7 @@ void res_files_init_copy(ResFiles *files, const ResFiles *source) {
     for (guint i = files->opens->len; i < source->opens->len; i++) {
         ResOpenFile *open = g_memdup2(source->opens->pdata[i], sizeof *open);
         open->file = g_hash_table_lookup(copies, open->file);
+        open->peer = g_hash_table_lookup(copies, open->peer);
         g_ptr_array_add(files->opens, open);
     }
     for (guint i = 0; i < source->opens->len; i++)

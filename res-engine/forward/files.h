@@ -31,6 +31,7 @@ typedef struct {
 
 typedef struct {
     ResFile *file;
+    ResFile *peer; /* where it writes, if it is one of a pair of sockets; else NULL */
     uint64_t offset;
     int flags;
 } ResOpenFile;

@@ -72,6 +72,7 @@ typedef struct {
     ResSignalAction actions[RES_SIGNAL_COUNT + 1];
     ResSignalStack signal_stack;
     uint64_t blocked, pending;
+    uint64_t blocked_after; /* as well, once the next handler returns */
     GHashTable
         *interrupted; /* by the address of a signal frame, the ResRegisters that it stands for */
 
@@ -172,6 +173,10 @@ int64_t res_guest_read_nothing(ResGuest *guest, const ResOpenFile *open);
 int64_t res_guest_use_counter(ResGuest *guest, const ResOpenFile *open, ResRange buffer, bool adds);
 
 /* signals.c */
+static inline uint64_t res_signal_bit(int signal) {
+    return UINT64_C(1) << (signal - 1);
+}
+bool res_guest_ignores(const ResGuest *guest, int signal);
 void res_guest_fault(ResGuest *guest, const ResInstruction *instruction);
 void res_guest_deliver_pending(ResGuest *guest);
 void res_guest_return_from_signal(ResGuest *guest);
@@ -183,6 +188,8 @@ void res_guest_call_vdso(ResGuest *guest);
 /* Each returns the result, or minus an error number. */
 typedef int64_t ResSystemCall(ResGuest *guest, const uint64_t *arguments);
 
+ResSystemCall res_call_read, res_call_write;
+
 typedef struct {
     int number;
     ResSystemCall *run;
@@ -190,4 +197,4 @@ typedef struct {
 
 /* Each table ends with a row of zeros. */
 extern const ResSystemCallRow res_memory_calls[], res_file_calls[], res_path_calls[],
-    res_event_calls[], res_signal_calls[], res_process_calls[];
+    res_event_calls[], res_socket_calls[], res_signal_calls[], res_process_calls[];

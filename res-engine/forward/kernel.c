@@ -10,9 +10,9 @@
 enum { VDSO_STACK_BYTES = 160 };
 
 static ResSystemCall *find_call(uint64_t number) {
-    static const ResSystemCallRow *const tables[] = {res_file_calls,   res_path_calls,
-                                                     res_event_calls,  res_memory_calls,
-                                                     res_signal_calls, res_process_calls};
+    static const ResSystemCallRow *const tables[] = {
+        res_file_calls,   res_path_calls,    res_event_calls, res_memory_calls,
+        res_signal_calls, res_process_calls, res_socket_calls};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         for (const ResSystemCallRow *row = tables[i]; row->run; row++)
             if ((uint64_t)row->number == number)

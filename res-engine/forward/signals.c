@@ -25,10 +25,6 @@ static const int saved_as[RES_GENERAL_COUNT] = {
     REG_RAX, REG_RBX, REG_RCX, REG_RDX, REG_RSI, REG_RDI, REG_RBP, REG_RSP,
     REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
 
-static uint64_t bit_of(int signal) {
-    return UINT64_C(1) << (signal - 1);
-}
-
 static void put_word(ResGuest *guest, uint64_t address, uint64_t word) {
     res_guest_write(guest, address, &word, sizeof word);
 }
@@ -79,7 +75,8 @@ static uint64_t push_frame(ResGuest *guest, const ResSignalAction *action, const
     res_tape_memory(&guest->tape, guest->memory,
                     res_range(saved_at(frame, 0), RES_GENERAL_COUNT * sizeof(greg_t)));
     put_word(guest, saved_at(frame, REG_RIP), guest->registers->pc);
-    put_word(guest, frame + MASK, guest->blocked);
+    put_word(guest, frame + MASK, guest->blocked | guest->blocked_after);
+    guest->blocked_after = 0;
     if (action->flags & SA_SIGINFO)
         res_guest_write(guest, frame + INFO, info, RES_SIGINFO_SIZE);
     g_hash_table_insert(guest->interrupted, GSIZE_TO_POINTER(frame),
@@ -105,7 +102,7 @@ static void deliver(ResGuest *guest, const siginfo_t *info) {
         res_guest_set_register(guest, (unsigned)values[i][0], res_bits_exact(values[i][1]));
     for (unsigned slot = RES_MASK0; slot < RES_REGISTER_COUNT; slot++)
         res_guest_set_register(guest, slot, res_bits_exact(0));
-    guest->blocked |= action->mask | (action->flags & SA_NODEFER ? 0 : bit_of(signal));
+    guest->blocked |= action->mask | (action->flags & SA_NODEFER ? 0 : res_signal_bit(signal));
     if (action->flags & SA_RESETHAND)
         action->handler = (uintptr_t)SIG_DFL;
 }
@@ -163,23 +160,28 @@ static siginfo_t describe_fault(ResGuest *guest, const ResInstruction *instructi
 
 void res_guest_fault(ResGuest *guest, const ResInstruction *instruction) {
     siginfo_t info = describe_fault(guest, instruction);
-    if (has_handler(guest, info.si_signo) && !(guest->blocked & bit_of(info.si_signo)))
+    if (has_handler(guest, info.si_signo) && !(guest->blocked & res_signal_bit(info.si_signo)))
         deliver(guest, &info);
     else
         res_guest_die(guest, info.si_signo);
 }
 
+bool res_guest_ignores(const ResGuest *guest, int signal) {
+    uint64_t harmless = res_signal_bit(SIGCHLD) | res_signal_bit(SIGURG) |
+                        res_signal_bit(SIGWINCH) | res_signal_bit(SIGCONT);
+    return guest->actions[signal].handler == (uintptr_t)SIG_IGN ||
+           (!has_handler(guest, signal) && harmless & res_signal_bit(signal));
+}
+
 void res_guest_deliver_pending(ResGuest *guest) {
-    uint64_t harmless = bit_of(SIGCHLD) | bit_of(SIGURG) | bit_of(SIGWINCH) | bit_of(SIGCONT);
     while (!guest->over && guest->pending & ~guest->blocked) {
         int signal = __builtin_ctzll(guest->pending & ~guest->blocked) + 1;
-        guest->pending &= ~bit_of(signal);
+        guest->pending &= ~res_signal_bit(signal);
         siginfo_t info = {.si_signo = signal, .si_code = SI_TKILL};
         info.si_pid = res_core_process(guest->world->core)->pid;
         if (has_handler(guest, signal))
             deliver(guest, &info);
-        else if (guest->actions[signal].handler == (uintptr_t)SIG_DFL &&
-                 !(harmless & bit_of(signal)))
+        else if (!res_guest_ignores(guest, signal))
             res_guest_die(guest, signal);
     }
 }
@@ -192,7 +194,7 @@ static int64_t call_sigaction(ResGuest *guest, const uint64_t *arguments) {
     ResSignalAction old = guest->actions[signal];
     if (arguments[1]) {
         res_guest_read(guest, arguments[1], &guest->actions[signal], sizeof old);
-        guest->actions[signal].mask &= ~(bit_of(SIGKILL) | bit_of(SIGSTOP));
+        guest->actions[signal].mask &= ~(res_signal_bit(SIGKILL) | res_signal_bit(SIGSTOP));
         guest->actions[signal].flags &= UINT32_MAX;
     }
     if (arguments[2])
@@ -203,7 +205,7 @@ static int64_t call_sigaction(ResGuest *guest, const uint64_t *arguments) {
 static int64_t call_sigprocmask(ResGuest *guest, const uint64_t *arguments) {
     uint64_t old = guest->blocked,
              set = res_memory_load(guest->memory, arguments[1], sizeof set).value &
-                   ~(bit_of(SIGKILL) | bit_of(SIGSTOP));
+                   ~(res_signal_bit(SIGKILL) | res_signal_bit(SIGSTOP));
     if (arguments[1])
         guest->blocked = (int)arguments[0] == SIG_BLOCK     ? old | set
                          : (int)arguments[0] == SIG_UNBLOCK ? old & ~set
@@ -227,7 +229,7 @@ static int64_t call_kill(ResGuest *guest, const uint64_t *arguments) {
     if ((uint32_t)arguments[1] > RES_SIGNAL_COUNT)
         return -EINVAL;
     if ((uint32_t)arguments[1] && (int)arguments[0] == res_core_process(guest->world->core)->pid)
-        guest->pending |= bit_of((int)arguments[1]);
+        guest->pending |= res_signal_bit((int)arguments[1]);
     return 0;
 }
 

@@ -15,6 +15,7 @@ libengine_la_SOURCES += \
 	%D%/guide.h \
 	%D%/hunt.c \
 	%D%/hunt.h \
+	%D%/interruptions.c \
 	%D%/likeness.c \
 	%D%/listing.c \
 	%D%/listing.h \

@@ -6,7 +6,6 @@
 #include <linux/sched.h>
 #include <signal.h>
 #include <sys/syscall.h>
-#include <sys/time.h>
 #include <time.h>
 
 static int32_t tid_of(const ResReplica *replica, unsigned thread) {
@@ -59,22 +58,6 @@ static void exit_thread(ResReplica *replica) {
     res_replica_end_stint(replica, RES_UNTIL_EXIT);
 }
 
-/* The first time ends the stint.  When the thread runs again, the call gives @result. */
-static void wait_until(ResReplica *replica, uint64_t deadline, int64_t result) {
-    ResActor *actor = res_replica_actor(replica);
-    if (actor->state == RES_ACTOR_READY) {
-        actor->state = RES_ACTOR_WAITS;
-        actor->deadline = deadline;
-        res_replica_end_stint(replica, RES_UNTIL_WAIT);
-        return;
-    }
-    if (result != -EAGAIN)
-        replica->slept += actor->deadline - MIN(actor->deadline, res_replica_now(replica));
-    actor->state = RES_ACTOR_READY;
-    actor->futex = 0;
-    res_replica_return(replica, result);
-}
-
 static void futex(ResReplica *replica, const uint64_t *arguments) {
     ResActor *actor = res_replica_actor(replica);
     uint32_t command = arguments[1] & (uint32_t)FUTEX_CMD_MASK, value = (uint32_t)arguments[2];
@@ -98,8 +81,8 @@ static void futex(ResReplica *replica, const uint64_t *arguments) {
                                                       : CLOCK_MONOTONIC;
     actor->futex = arguments[0];
     actor->futex_value = value;
-    wait_until(replica, res_replica_deadline(replica, arguments[3], clock),
-               sleeps ? -ETIMEDOUT : -EAGAIN);
+    res_replica_wait_until(replica, res_replica_deadline(replica, arguments[3], clock),
+                           sleeps ? -ETIMEDOUT : -EAGAIN);
 }
 
 /* When a call that waits for descriptors gives up. */
@@ -107,7 +90,8 @@ static uint64_t deadline_of(ResReplica *replica, uint64_t number, const uint64_t
     enum { MILLISECOND = 1000000 };
     int milliseconds = (int)arguments[number == SYS_poll ? 2 : 3];
     switch (number) {
-    case SYS_read: return RES_NEVER;
+    case SYS_read:
+    case SYS_recvfrom: return RES_NEVER;
     case SYS_ppoll: return res_replica_deadline(replica, arguments[2], -1);
     case SYS_pselect6: return res_replica_deadline(replica, arguments[4], -1);
     default:
@@ -128,7 +112,7 @@ static bool await_descriptor(ResReplica *replica, uint64_t number, const uint64_
         return actor->awaits_descriptor = false;
     }
     uint64_t deadline = blocks ? deadline_of(replica, number, arguments) : 0;
-    if (deadline <= res_replica_now(replica) || replica->actors.count == 1)
+    if (deadline <= res_replica_now(replica))
         return false;
     actor->state = RES_ACTOR_WAITS;
     actor->awaits_descriptor = true;
@@ -137,24 +121,6 @@ static bool await_descriptor(ResReplica *replica, uint64_t number, const uint64_
     memcpy(actor->arguments, arguments, sizeof actor->arguments);
     res_replica_end_stint(replica, RES_UNTIL_ARRIVAL);
     return true;
-}
-
-static void set_timer(ResReplica *replica, const uint64_t *arguments) {
-    struct itimerval timer;
-    res_guest_read(replica->guest, arguments[1], &timer, sizeof timer);
-    if ((int)arguments[0] == ITIMER_REAL)
-        replica->has_alarm = timerisset(&timer.it_value);
-}
-
-static void signal_thread(ResReplica *replica, int32_t tid, uint32_t signal) {
-    ResGuest *guest = replica->guest;
-    if (signal && (tid != tid_of(replica, replica->current) || signal > RES_SIGNAL_COUNT)) {
-        res_guest_give_up(guest, "it sent a signal to another thread, which RES cannot emulate");
-        return;
-    }
-    res_replica_return(replica, 0);
-    guest->pending |= signal ? UINT64_C(1) << (signal - 1) : 0;
-    res_guest_deliver_pending(guest);
 }
 
 bool res_replica_thread_call(ResReplica *replica, uint64_t number, const uint64_t *arguments) {
@@ -181,21 +147,16 @@ bool res_replica_thread_call(ResReplica *replica, uint64_t number, const uint64_
         break;
     case SYS_futex: futex(replica, arguments); break;
     case SYS_nanosleep:
-        wait_until(replica, res_replica_deadline(replica, arguments[0], -1), 0);
+        res_replica_wait_until(replica, res_replica_deadline(replica, arguments[0], -1), 0);
         break;
     case SYS_clock_nanosleep:
-        wait_until(replica,
-                   res_replica_deadline(replica, arguments[2],
-                                        arguments[1] & TIMER_ABSTIME ? (int)arguments[0] : -1),
-                   0);
+        res_replica_wait_until(
+            replica,
+            res_replica_deadline(replica, arguments[2],
+                                 arguments[1] & TIMER_ABSTIME ? (int)arguments[0] : -1),
+            0);
         break;
-    case SYS_sched_yield: wait_until(replica, res_replica_now(replica), 0); break;
-    case SYS_pause:
-    case SYS_rt_sigsuspend: wait_until(replica, RES_NEVER, 0); break;
-    case SYS_alarm: replica->has_alarm = (uint32_t)arguments[0]; return false;
-    case SYS_tkill: signal_thread(replica, (int32_t)arguments[0], (uint32_t)arguments[1]); break;
-    case SYS_tgkill: signal_thread(replica, (int32_t)arguments[1], (uint32_t)arguments[2]); break;
-    case SYS_setitimer: set_timer(replica, arguments); return false;
+    case SYS_sched_yield: res_replica_wait_until(replica, res_replica_now(replica), 0); break;
     default: return await_descriptor(replica, number, arguments);
     }
     return true;

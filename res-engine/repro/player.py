@@ -14,7 +14,8 @@ from typing import Any
 import gdb
 
 FUTEX, EXIT, EXIT_GROUP, CLONES = 202, 60, 231, (56, 435)
-SLEEPS = (24, 34, 35, 130, 230)  # sched_yield, pause, nanosleep, rt_sigsuspend, clock_nanosleep
+# sched_yield, pause, nanosleep, rt_sigtimedwait, rt_sigsuspend, clock_nanosleep
+SLEEPS = (24, 34, 35, 128, 130, 230)
 FUTEX_WAITS, FUTEX_COMMAND = (0, 9), 0x7f
 AT_ENTRY = -38  # what rax holds until a system call has run
 CANNOT_RUN = 125

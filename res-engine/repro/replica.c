@@ -99,7 +99,7 @@ ResReplica *res_replica_fork(ResReplica *base, ResScenario *scenario, bool follo
                             .stint_start = base->steps,
                             .slept = base->slept,
                             .read_clock = base->read_clock,
-                            .has_alarm = base->has_alarm,
+                            .alarm = base->alarm,
                             .missed = g_strdup(base->missed),
                             .nearest = base->nearest};
     begin(replica, res_scenario_ref(scenario));
@@ -244,7 +244,8 @@ static void make_system_call(ResReplica *replica) {
     int64_t result;
     if (res_replica_read_clock(replica, number, arguments, &result))
         res_replica_return(replica, result);
-    else if (!res_replica_thread_call(replica, number, arguments))
+    else if (!res_replica_signal_call(replica, number, arguments) &&
+             !res_replica_thread_call(replica, number, arguments))
         res_replica_feed(replica, number, arguments);
     if (replica->shadow && (number == SYS_mmap || number == SYS_munmap || number == SYS_mprotect ||
                             number == SYS_mremap || number == SYS_brk))

@@ -36,7 +36,17 @@ typedef struct {
     ResX87 x87;
     ResSignalStack signal_stack;
     uint64_t blocked;
+    uint64_t pending;  /* the signals that were sent to it alone */
+    uint64_t awaited;  /* those that would end its sigwait */
+    bool is_suspended; /* in sigsuspend */
+    uint64_t blocked_before;
 } ResActor;
+
+/* Whether it waits for a futex, and that has changed. */
+static inline bool res_actor_is_woken(const ResActor *actor, ResMemory *memory) {
+    return actor->futex &&
+           res_memory_load(memory, actor->futex, sizeof(uint32_t)).value != actor->futex_value;
+}
 
 typedef enum {
     RES_UNTIL_FAILURE,
@@ -78,6 +88,11 @@ typedef enum {
     RES_ENDING_LIMIT,
 } ResEnding;
 
+/* In nanoseconds.  Both are 0 unless it is set. */
+typedef struct {
+    uint64_t due, interval;
+} ResAlarm;
+
 typedef enum { RES_PAUSE_NEVER, RES_PAUSE_AT_ENTRY, RES_PAUSE_AT_CHOICE } ResPause;
 
 struct ResReplica {
@@ -91,7 +106,7 @@ struct ResReplica {
     uint64_t steps, first_step; /* the latter is where the scenario took over */
     uint64_t slept;             /* in nanoseconds */
     uint8_t noise;              /* which changes every random byte */
-    bool has_alarm;             /* which rings once nothing else can happen */
+    ResAlarm alarm;
     bool read_clock, ignores_time;
 
     RES_VECTOR(ResActor) actors;
@@ -222,7 +237,19 @@ void res_replica_call_vdso(ResReplica *replica);
 /* actors.c.  False unless it is about threads or waiting. */
 bool res_replica_thread_call(ResReplica *replica, uint64_t number, const uint64_t *arguments);
 
+/* interruptions.c */
+/* False unless the system call is about signals, and is now made. */
+bool res_replica_signal_call(ResReplica *replica, uint64_t number, const uint64_t *arguments);
+/* Whether a signal would end the wait of a @thread. */
+bool res_replica_is_signalled(const ResReplica *replica, unsigned thread);
+/* Sends SIGALRM if it is due before any of the threads that are @timed would wake. */
+bool res_replica_ring_alarm(ResReplica *replica, uint64_t timed);
+/* The running thread has just got its turn, and handles what was sent to it meanwhile. */
+void res_replica_take_signals(ResReplica *replica);
+
 /* stints.c */
+/* The first time ends the stint.  When the thread runs again, its system call gives @result. */
+void res_replica_wait_until(ResReplica *replica, uint64_t deadline, int64_t result);
 /* The running thread cannot go on, or has just made another. */
 void res_replica_end_stint(ResReplica *replica, ResStintEnd end);
 /* Called before each instruction that may be a point.  Returns whether another thread runs now. */

@@ -3,7 +3,6 @@
 #include "repro/replica.h"
 
 #include <errno.h>
-#include <signal.h>
 
 /* How long a thread may go on at first: in steps, and if brisk in passes of one point.  Both double
  * each time that it is cut short. */
@@ -27,12 +26,10 @@ static Candidates find_candidates(const ResReplica *replica) {
     Candidates found = {0};
     for (unsigned thread = 0; thread < replica->actors.count; thread++) {
         const ResActor *actor = &replica->actors.items[thread];
-        if (actor->state == RES_ACTOR_READY ||
+        if (actor->state == RES_ACTOR_READY || res_replica_is_signalled(replica, thread) ||
             (actor->awaits_descriptor &&
              !res_guest_would_block(replica->guest, actor->call, actor->arguments)) ||
-            (actor->futex &&
-             res_memory_load(replica->guest->memory, actor->futex, sizeof(uint32_t)).value !=
-                 actor->futex_value))
+            res_actor_is_woken(actor, replica->guest->memory))
             found.ready |= bit_of(thread);
         else if (actor->state == RES_ACTOR_WAITS && actor->deadline != RES_NEVER)
             found.timed |= bit_of(thread);
@@ -105,34 +102,14 @@ static void hand_over(ResReplica *replica, ResStintEnd end, unsigned thread) {
     }
     to->is_parked = false;
     replica->current = thread;
-}
-
-/* The kernel prefers the main thread for it. */
-static bool ring_alarm(ResReplica *replica, ResStintEnd end) {
-    ResGuest *guest = replica->guest;
-    const ResSignalAction *action = &guest->actions[SIGALRM];
-    ResActor *first = &replica->actors.items[0];
-    if (!replica->has_alarm || first->state != RES_ACTOR_WAITS ||
-        action->handler <= (uintptr_t)SIG_IGN)
-        return false;
-    replica->has_alarm = false;
-    hand_over(replica, end, 0);
-    if (!(action->flags & SA_RESTART && first->futex))
-        res_replica_return(replica, -EINTR);
-    first->state = RES_ACTOR_READY;
-    first->futex = 0;
-    first->awaits_descriptor = false;
-    guest->pending |= bit_of(SIGALRM - 1);
-    guest->straight_from = guest->registers->pc;
-    res_guest_deliver_pending(guest);
-    return true;
+    res_replica_take_signals(replica);
 }
 
 void res_replica_end_stint(ResReplica *replica, ResStintEnd end) {
     Candidates candidates = find_candidates(replica);
+    if (!candidates.ready && res_replica_ring_alarm(replica, candidates.timed))
+        candidates = find_candidates(replica);
     if (!(candidates.ready | candidates.timed)) {
-        if (ring_alarm(replica, end))
-            return;
         hand_over(replica, end, replica->current);
         replica->stints.count--;
         replica->ending = RES_ENDING_EXIT;
@@ -146,6 +123,21 @@ void res_replica_end_stint(ResReplica *replica, ResStintEnd end) {
                      : candidates.ready ? next_among(replica, moving ? moving : candidates.ready)
                                         : first_to_wake(replica, candidates.timed);
     hand_over(replica, end, choose(replica, usual, candidates, false));
+}
+
+void res_replica_wait_until(ResReplica *replica, uint64_t deadline, int64_t result) {
+    ResActor *actor = res_replica_actor(replica);
+    if (actor->state == RES_ACTOR_READY) {
+        actor->state = RES_ACTOR_WAITS;
+        actor->deadline = deadline;
+        res_replica_end_stint(replica, RES_UNTIL_WAIT);
+        return;
+    }
+    if (result != -EAGAIN)
+        replica->slept += actor->deadline - MIN(actor->deadline, res_replica_now(replica));
+    actor->state = RES_ACTOR_READY;
+    actor->futex = 0;
+    res_replica_return(replica, result);
 }
 
 /* Returns whether another thread runs now. */

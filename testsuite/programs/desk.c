@@ -7,11 +7,13 @@
 #include <math.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -109,6 +111,63 @@ static void converse(void) {
             return;
 }
 
+static int sockets[2];
+
+static void hear(int signal) {
+    send(sockets[0], "!", 1, MSG_NOSIGNAL);
+}
+
+/* Each signal, and then the byte, is passed on in another way. */
+static void *relay(void *first) {
+    sigset_t signals;
+    int signal;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGUSR1);
+    sigwait(&signals, &signal);
+    pthread_kill(*(pthread_t *)first, SIGUSR2);
+    char byte;
+    if (recv(sockets[1], &byte, 1, 0) == 1)
+        send(sockets[1], &byte, 1, 0);
+    pause();
+    return NULL;
+}
+
+static void interrupt(void) {
+    sigset_t none, all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    signal(SIGUSR2, hear);
+    pthread_t self = pthread_self(), other;
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) || pthread_create(&other, NULL, relay, &self))
+        return;
+    pthread_kill(other, SIGUSR1);
+    sigsuspend(&none);
+    sigprocmask(SIG_BLOCK, NULL, &all);
+    char byte = 0;
+    assert(!sigismember(&all, SIGUSR2) || read(sockets[0], &byte, 1) != 1 || byte != '!');
+}
+
+static void wake_up(void) {
+    signal(SIGALRM, hear);
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, sockets))
+        return;
+    ualarm(20000, 20000);
+    for (char byte; recv(sockets[1], &byte, 1, MSG_DONTWAIT) < 0 || ++is_raised < 3;)
+        usleep(7000);
+    assert(!is_raised);
+}
+
+/* Nothing shows that a right record is progress. */
+static void count_records(void) {
+    char record[4];
+    for (int count = 0; read(0, record, sizeof record) == sizeof record;) {
+        count += record[0] == 'A' + count && record[1] + record[2] == 200;
+        explicit_bzero(record, sizeof record);
+        assert(count < 7);
+    }
+}
+
 static void await(void) {
     pthread_attr_t attributes;
     struct epoll_event event = {.events = EPOLLIN};
@@ -144,6 +203,9 @@ int main(int count, char **words) {
     case 'f': work_off(words[2]); break;
     case 'r': archive(words[2]); break;
     case 't': converse(); break;
+    case 'i': interrupt(); break;
+    case 'w': wake_up(); break;
+    case 'b': count_records(); break;
     case 'm': calculate(); break;
     default: await();
     }
