@@ -56,6 +56,7 @@ typedef struct {
     ResCorpus corpus, notable;
     GRand *random; /* with a fixed seed */
     unsigned mutations_left;
+    int64_t wandered; /* the part of the mutations' time that went into runs steered at random */
     bool is_mutating; /* the agenda has a task for that */
 } ResHunt;
 
@@ -114,6 +115,7 @@ typedef enum {
     RES_STEER_TO_RARE,
     RES_STEER_TO_NEW,
     RES_STEER_ALONG_SUFFIX, /* which, with breadcrumbs, is the path itself */
+    RES_STEER_AT_RANDOM,
 } ResSteering;
 void res_hunt_steer(ResHunt *hunt, const ResTask *task);
 

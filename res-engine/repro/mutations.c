@@ -157,6 +157,24 @@ static void refill_hole(const Editor *editor, const ResInput *input) {
     editor->text->str[chosen] = separators[below(editor, below(editor, strlen(separators)) + 1)];
 }
 
+/* Steers a run over the specimen and more of the same, which finds what takes several records in a
+ * row, each with checks of its own. */
+static void wander(const Editor *editor, const ResSpecimen *specimen) {
+    enum { ROOM = 128 };
+    GString *text = editor->text;
+    size_t end = text->len, start = below(editor, end), period = end - start;
+    bool repeats = period && g_rand_boolean(editor->random);
+    for (size_t at = 0; at < ROOM; at++)
+        g_string_append_c(text, repeats ? text->str[start + at % period] : '\0');
+    g_autoptr(GBytes) longer = g_string_free_to_bytes(text);
+    g_autoptr(ResScenario) scenario =
+        res_scenario_with(specimen->scenario, specimen->input, longer);
+    int64_t before = g_get_monotonic_time();
+    res_hunt_steer(editor->hunt,
+                   &(ResTask){RES_TASK_STEER, scenario, .value = RES_STEER_AT_RANDOM});
+    editor->hunt->wandered += g_get_monotonic_time() - before;
+}
+
 static void suggest(ResHunt *hunt, ResScenario *any) {
     hunt->is_mutating = true;
     res_agenda_add(&hunt->agenda, RES_QUEUE_MUTATE,
@@ -180,6 +198,10 @@ void res_hunt_mutate(ResHunt *hunt, const ResTask *task) {
     const char *bytes = g_bytes_get_data(bytes_of(&editor, specimen), &size);
     if (size)
         g_string_append_len(editor.text, bytes, (gssize)size);
+    if (!input->address && hunt->wandered < hunt->agenda.spent[RES_QUEUE_MUTATE] / 2) {
+        wander(&editor, specimen);
+        return;
+    }
     for (size_t left = below(&editor, MOST_EDITS) + 1; left > 0; left--)
         if (input->address)
             refill_hole(&editor, input);

@@ -14,6 +14,7 @@ typedef struct {
     ResSteering manner;
     GHashTable *changes; /* by symbol, its latest value */
     unsigned failures;
+    uint64_t whim; /* the seed of a run that is steered at random */
 } Helm;
 
 /* Whether the leg gives a global the constant that the core has there, and the run has not. */
@@ -45,6 +46,18 @@ static bool is_common(const ResFormula *formula, ResNodeId id) {
     return same > RES_BYTE_VALUES / 2;
 }
 
+/* A branch keeps its habit for the whole run: a counter needs one way over and over, and a state
+ * machine needs a mixture. */
+static bool turns_on_whim(const Helm *helm, const ResReplica *replica) {
+    enum { NEVER, TO_RARE, ALSO_TO_RARE, AT_TIMES, HABIT_COUNT };
+    switch (res_world_marker(helm->whim + replica->guest->registers->pc) >> 32 &
+            (HABIT_COUNT - 1)) {
+    case NEVER: return false;
+    case AT_TIMES: return g_rand_boolean(helm->hunt->random);
+    default: return is_common(&replica->shadow->formula, RES_LAST(replica->shadow->decisions).node);
+    }
+}
+
 static bool is_better(const Helm *helm, ResReplica *replica, uint64_t taken, uint64_t other) {
     ResStage *stage = replica->stage;
     uint64_t pc = replica->guest->registers->pc, site = res_replica_site(replica, pc);
@@ -58,6 +71,8 @@ static bool is_better(const Helm *helm, ResReplica *replica, uint64_t taken, uin
              there = res_replica_distance(replica, site, other) / (RES_UNREACHABLE / 2);
     if (here != there)
         return there < here;
+    if (helm->manner == RES_STEER_AT_RANDOM)
+        return turns_on_whim(helm, replica);
     const ResLeg *legs[] = {res_stage_leg(stage, taken), res_stage_leg(stage, other)};
     bool marks = leaves_mark(replica, legs[1]);
     if (marks != leaves_mark(replica, legs[0]))
@@ -130,7 +145,8 @@ static void steer(void *context, ResReplica *replica, const ResInstruction *bran
 void res_hunt_steer(ResHunt *hunt, const ResTask *task) {
     res_count_up(hunt->tried, task->key);
     g_autoptr(GHashTable) table = g_hash_table_new(NULL, NULL);
-    Helm helm = {hunt, task->value, table, 0};
+    Helm helm = {hunt, task->value, table, 0,
+                 task->value == RES_STEER_AT_RANDOM ? g_rand_int(hunt->random) : 0};
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
     g_autoptr(ResScenario) start = res_scenario_new(task->scenario);
     for (uint32_t input = 0; task->value == RES_STEER_ALONG_SUFFIX && input < start->contents.count;
