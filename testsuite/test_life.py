@@ -4,6 +4,7 @@ import functools
 import json
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -160,6 +161,22 @@ def test_its_output_may_go_to_a_removed_file_and_its_input_go_unread(errand, res
     emulation = synth(res, crash, *PATIENT)["emulation"]
     assert emulation["failure"] is None
     assert str(crash.core.parent / "stdin") not in emulation["files"]
+
+
+def test_the_loaders_cache_may_have_grown(errand, res, tmp_path):
+    # These are large enough to be aligned, so that none shows where the cache ended.
+    libraries = [str(tmp_path / f"large{number}.so") for number in range(6)]
+    subprocess.run(["gcc", "-shared", "-o", libraries[0], "-xc", "-"],
+                   input=b"char room[4 << 20];", check=True)
+    for library in libraries[1:]:
+        shutil.copy(libraries[0], library)
+    crash = errand("-Wl,--no-as-needed", "-lstdc++", *libraries)
+    for name in "lib", "lib64", "usr":
+        (tmp_path / name).symlink_to(f"/{name}")
+    (tmp_path / "etc").mkdir()
+    (tmp_path / "etc/ld.so.cache").write_bytes(Path("/etc/ld.so.cache").read_bytes() + bytes(8192))
+    report = synth(res, crash, "--sysroot", tmp_path, *PATIENT)
+    assert report["emulation"]["failure"] is None
 
 
 def test_the_input_and_the_folder_come_from_the_core(moved, res):

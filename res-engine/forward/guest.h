@@ -36,7 +36,7 @@ typedef struct {
 /* The loader's cache of library paths, while it is mapped. */
 typedef struct {
     ResRange contents, place; /* the place is what it took in the core's process */
-    bool has_neighbour;       /* a library has shown its size, or none can any more */
+    bool has_neighbour;       /* a mapping has shown its size, or none can any more */
 } ResLoaderCache;
 
 typedef struct {
@@ -150,6 +150,8 @@ void res_guest_run_lookup(ResGuest *guest);
 /* Where to map the cache, which would be at @range if it is as it was. */
 uint64_t res_guest_place_cache(ResGuest *guest, ResRange range, uint64_t size);
 void res_guest_note_library(ResGuest *guest, const ResModule *module);
+/* Memory of no file is about to be mapped at @range. */
+void res_guest_note_allocation(ResGuest *guest, ResRange range);
 
 /* space.c */
 ResRange res_pages_around(uint64_t start, uint64_t size);

@@ -29,17 +29,39 @@ uint64_t res_guest_place_cache(ResGuest *guest, ResRange range, uint64_t size) {
     return guest->cache.contents.start;
 }
 
+static void take_neighbour(ResGuest *guest, uint64_t end) {
+    ResLoaderCache *cache = &guest->cache;
+    cache->has_neighbour = true;
+    if (end != cache->place.start && !guest->world->cache_span) {
+        guest->world->cache_span = cache->place.end - end;
+        res_guest_begin_again(guest);
+    }
+}
+
 /* The first library that is not aligned for huge pages lies right below the cache. */
 void res_guest_note_library(ResGuest *guest, const ResModule *module) {
     ResLoaderCache *cache = &guest->cache;
     ResRange pages = res_pages_around(module->range.start, module->range.end - module->range.start);
     uint64_t span = cache->place.end - pages.end;
-    if (cache->has_neighbour || span == 0 || span > LARGEST_GAP || pages.start % RES_HUGE_PAGE == 0)
+    if (!cache->has_neighbour && span && span <= LARGEST_GAP && pages.start % RES_HUGE_PAGE)
+        take_neighbour(guest, pages.end);
+}
+
+/* Later mappings fill the cache's place from above, so what is left of it begins where it did. */
+void res_guest_note_allocation(ResGuest *guest, ResRange range) {
+    ResRange place = guest->cache.place;
+    if (guest->cache.has_neighbour || range.end != place.start ||
+        range.end - range.start > LARGEST_GAP)
         return;
-    cache->has_neighbour = true;
-    if (pages.end != cache->place.start && !guest->world->cache_span) {
-        guest->world->cache_span = span;
-        res_guest_begin_again(guest);
+    size_t count;
+    const ResMapping *mappings = res_core_mappings(guest->world->core, &count);
+    for (size_t i = 1; i < count; i++) {
+        ResRange gap = {mappings[i - 1].range.end, mappings[i].range.start};
+        if (res_range_overlaps(gap, (ResRange){place.start - 1, place.end}) &&
+            place.end - gap.start <= LARGEST_GAP) {
+            take_neighbour(guest, gap.start);
+            return;
+        }
     }
 }
 

@@ -114,6 +114,8 @@ static uint64_t place(ResGuest *guest, uint64_t size, const ResFile *file) {
         !res_ranges_overlap(&guest->mapped, res_range(module->range.start, size)))
         return module->range.start;
     uint64_t plain = find_room(guest, size, false), aligned = find_room(guest, size, true);
+    if (!file)
+        res_guest_note_allocation(guest, res_range(plain, size));
     if (size < RES_HUGE_PAGE || (!file && size % RES_HUGE_PAGE))
         return plain;
     const ResMapping *there = res_core_mapping_at(guest->world->core, plain);
