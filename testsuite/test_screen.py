@@ -153,7 +153,7 @@ IMPOSTORS = ["top_flag", "middle_flag", "low_flag", "flagged_null", "shifted_tag
              "shared_mapping", "crash_handler", "unmodelled", "untagged_since", "saved_register",
              "far_constant", "far_variable", "parsed_flag", "passed_mask", "bytes_by_table",
              "bytes_from_the_top", "histogram_overrun", "handler_wiped", "shared_address_space",
-             "shared_pointer", "far_stale_flag", "unset_local"]
+             "shared_pointer", "far_stale_flag", "unset_local", "written_by_file"]
 
 
 @pytest.mark.parametrize("bug", IMPOSTORS)

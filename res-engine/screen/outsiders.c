@@ -76,7 +76,9 @@ static bool has_asynchronous_io(const ResCore *core) {
 const char *res_screen_find_sharer(ResCore *core) {
     if (has_asynchronous_io(core))
         return "the kernel may have written to memory, for asynchronous I/O";
-    return IMPORTS(core, "clone", "process_vm_writev")
+    if (names_its_memory_file(core))
+        return "the program may have written to memory as a file";
+    return IMPORTS(core, "clone", "process_vm_writev", "ptrace")
                ? "another process may have written to memory"
                : NULL;
 }

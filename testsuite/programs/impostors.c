@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -453,6 +454,20 @@ static inline long breakpoint(void) {
 static inline long patched_by_file(void) {
     pwrite(open("/proc/self/mem", O_RDWR), "\x91", 1, (off_t)much_code);
     __builtin_trap();
+}
+
+static inline long written_by_file(void) {
+    int file = open("/proc/self/mem", O_RDWR);
+    sink = 0;
+    long result = SYS_pwrite64;
+    register off_t where __asm__("r10") = (off_t)&sink;
+    __asm__ volatile("syscall"
+                     : "+a"(result)
+                     : "D"(file), "S"("\1"), "d"(1), "r"(where)
+                     : "rcx", "r11", "memory");
+    if (sink)
+        __builtin_trap();
+    return result;
 }
 
 static inline long unmodelled(void) {
