@@ -3,7 +3,6 @@
 #include <glib.h>
 
 #define NONE RES_NO_ARGUMENT
-#define STRING(method) "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE" method " "
 
 /* Where the size depends on a format, one byte is enough to make the value unknown. */
 static const ResCallOutputs outputs[] = {
@@ -32,20 +31,31 @@ static const ResCallOutputs outputs[] = {
     {"modf", 0, 0, 8, NONE},
     {"mktime timegm", 0, 0, 56, NONE},
     {"localtime_r gmtime_r", 1, 1, 56, NONE},
-    /* libstdc++: the links of a map's nodes and of a list's, and the head of a string. */
+    /* libstdc++: the links of a map's nodes and of a list's. */
     {"_ZSt29_Rb_tree_insert_and_rebalancebPSt18_Rb_tree_node_baseS0_RS_", 1, 3, 32, NONE},
     {"_ZSt28_Rb_tree_rebalance_for_erasePSt18_Rb_tree_node_baseRS_", 0, 1, 32, NONE},
     {"_ZNSt8__detail15_List_node_base7_M_hookEPS0_", 0, 1, 16, NONE},
-    {STRING("9_M_appendEPKcm") STRING("10_M_replaceEmmPKcm") STRING("9_M_mutateEmmPKcm")
-         STRING("9_M_assignERKS4_") STRING("14_M_replace_auxEmmmc") STRING("8_M_eraseEmm")
-             STRING("7reserveEm") STRING("pLEPKc") STRING("pLEc") STRING("aSEPKc")
-                 STRING("6appendEPKc") STRING("9push_backEc") STRING("5clearEv"),
-     0, 0, 32, NONE},
+};
+
+/* The rest of libstdc++, by how their names begin.  The first that fits counts. */
+static const ResCallOutputs families[] = {
+    {"_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE9_M_create", 1, 1, 8, NONE},
+    {"_ZNKSt8__detail20_Prime_rehash_policy", 0, 0, 16, NONE},
+    /* Reading a number from a stream, and a string. */
+    {"_ZNSirs", 1, 1, 1, NONE},
+    {"_ZNSi10_M_extract", 1, 1, 1, NONE},
+    {"_ZStrs", 1, 1, 32, NONE},
+    {"_ZSt7getline", 1, 1, 32, NONE},
+    /* A string's methods, unless they are const. */
+    {"_ZNSt7__cxx1112basic_string", 0, 0, 32, NONE},
 };
 
 const ResCallOutputs *res_call_outputs(const char *name) {
     for (size_t i = 0; name && i < G_N_ELEMENTS(outputs); i++)
         if (res_names_list(outputs[i].names, name))
             return &outputs[i];
+    for (size_t i = 0; name && i < G_N_ELEMENTS(families); i++)
+        if (g_str_has_prefix(name, families[i].names))
+            return &families[i];
     return NULL;
 }
