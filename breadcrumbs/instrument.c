@@ -134,6 +134,21 @@ static void keep_frames(const Pass *pass, LLVMValueRef function, const GPtrArray
             LLVMSetTailCall(calls->pdata[i], false);
 }
 
+/* The code generator would choose between a long division and a short one by a branch of its own.
+ */
+static void keep_divisions(LLVMValueRef function) {
+    static const char key[] = "target-features";
+    LLVMAttributeRef old =
+        LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, key, strlen(key));
+    unsigned length = 0;
+    const char *features = old ? LLVMGetStringAttributeValue(old, &length) : "";
+    g_autofree char *fewer = g_strdup_printf("%.*s%s-idivq-to-divl,-idivl-to-divb", (int)length,
+                                             features, length ? "," : "");
+    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                            LLVMCreateStringAttribute(LLVMGetTypeContext(LLVMTypeOf(function)), key,
+                                                      strlen(key), fewer, strlen(fewer)));
+}
+
 static void instrument_function(const Pass *pass, LLVMValueRef function) {
     g_autoptr(GPtrArray) code = cc_instructions_of(function);
     g_autoptr(GHashTable) branches = g_hash_table_new(NULL, NULL);
@@ -151,8 +166,10 @@ static void instrument_function(const Pass *pass, LLVMValueRef function) {
         is_planned |= cc_planned_wants(pass->planned, RES_PLAN_CALL, code->pdata[i]);
     }
     bool is_recorded = which == BRANCHES_ALL || is_planned || g_hash_table_size(branches);
-    if (is_recorded)
+    if (is_recorded) {
         keep_frames(pass, function, calls);
+        keep_divisions(function);
+    }
     for (guint i = 0; i < code->len && (pass->recipe->plan || pass->recipe->system_calls); i++)
         mark_values(pass, code->pdata[i]);
     if (g_hash_table_size(branches))

@@ -12,6 +12,8 @@ enum { MAX_FAILURES = 3 };
 
 /* This near the core, what a short stretch did is worth more than a longer proof. */
 enum { NEAR_ENTRIES = 32 };
+/* The blocks of a short stretch, with the two at its ends. */
+enum { SHORT_BLOCKS = 5 };
 
 /* The innermost frames, whose libraries are suspected of the failure. */
 enum { NEAR_FRAMES = 16 };
@@ -184,9 +186,11 @@ static bool leap_over_unrecorded(ResFollower *follower) {
         return false;
     g_auto(ResEffects) effects;
     res_effects_init(&effects, scene, place, foothold.to.block);
-    bool is_wanted = effects.loops
-                         ? res_crumbs_follow_plan(scene->cast->crumbs)
-                         : !effects.writes.count && follower->walker.at.ring.next > NEAR_ENTRIES;
+    /* An arm that is laid out of line looks like a loop. */
+    bool is_short = !effects.loops || effects.blocks.count <= SHORT_BLOCKS;
+    bool is_wanted =
+        (effects.loops && res_crumbs_follow_plan(scene->cast->crumbs)) ||
+        (is_short && !effects.writes.count && follower->walker.at.ring.next > NEAR_ENTRIES);
     return is_wanted && !effects.writes_elsewhere && !effects.passes_site &&
            take(follower, &foothold);
 }

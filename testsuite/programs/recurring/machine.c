@@ -1,9 +1,10 @@
-/* A computed goto, a call that the compiler adds, a frame of varying size, and a square root. */
+/* A computed goto, a frame of varying size, and arithmetic that becomes a call or a branch. */
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
 
 __int128 total = 1000;
+unsigned long bucket = 1;
 double level = 2;
 int scale = 3;
 
@@ -23,6 +24,7 @@ int main(void) {
     goto *handlers[next() - 'a'];
 share:
     total = total / (next() + scale) + 99999;
+    bucket = (bucket * 0x9e3779b97f4a7c15) % (unsigned long)total << (scale & 1) * 31;
     goto *handlers[next() - 'a'];
 root:
     level = sqrt(level + 7);
