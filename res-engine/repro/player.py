@@ -246,9 +246,10 @@ def watch_status() -> None:
 
 
 def exit_status() -> int:
-    names = "_exitsignal", "_exitcode", "res_status"
-    number, code, watched = map(gdb.convenience_variable, names)
-    return 128 + int(number) if number is not None else int(watched if code is None else code)
+    number, code = (gdb.convenience_variable(name) for name in ("_exitsignal", "_exitcode"))
+    if number is not None:
+        return 128 + int(number)
+    return int(gdb.parse_and_eval("$res_status") if code is None else code)
 
 
 class Play(gdb.Command):
