@@ -64,6 +64,15 @@ static void shorten(ResHunt *hunt, uint32_t input) {
                               (ResShortener){still_fails, &(Polisher){hunt, input}, SPARE_STEPS}));
 }
 
+/* Any text of the core will do for a file that only has to be there, which says nothing of it. */
+static void empty_if_unread(ResHunt *hunt, ResInputUse use) {
+    ResContent content =
+        res_scenario_content(hunt->result->found->scenario, hunt->stage->inputs, use.input);
+    g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
+    if (!use.buffer.end && content.source == RES_FROM_CORE)
+        still_fails(&(Polisher){hunt, use.input}, nothing, &(int64_t){0});
+}
+
 /* The playback gets other random bytes than any emulated run. */
 static bool needs_luck(ResHunt *hunt) {
     const ResReplica *found = hunt->result->found;
@@ -90,6 +99,8 @@ void res_hunt_finish(ResHunt *hunt) {
         return;
     if (result->found->scenario->pipes_stdin)
         do_without_pipe(hunt);
+    for (uint32_t i = 0; i < result->found->uses.count; i++)
+        empty_if_unread(hunt, result->found->uses.items[i]);
     result->is_unchanged = !result->found->scenario->contents.count;
     for (uint32_t input = 0; input < result->found->scenario->contents.count; input++)
         if (result->found->scenario->contents.items[input].source == RES_FROM_SEARCH &&
