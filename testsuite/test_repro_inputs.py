@@ -94,6 +94,10 @@ def test_a_timer_rings_during_sleeps(reproduce):
     assert reproduce("run wake", files={})["stints"] == 0
 
 
+def test_a_pipe_breaks_without_its_reader(reproduce):
+    assert reproduce("handle SIGPIPE nostop", "run pipe", files={})["inputs"] == []
+
+
 def test_runs_rare_instructions(reproduce):
     assert reproduce("run maths", files={})["inputs"] == []
 

@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -98,6 +99,10 @@ int64_t res_call_write(ResGuest *guest, const uint64_t *arguments) {
         return res_guest_use_counter(guest, open, res_range(arguments[1], size), true);
     if (open->file->kind != RES_FILE_REGULAR && open->file->kind != RES_FILE_PIPE)
         return (int64_t)size;
+    if ((size || open->peer) && res_files_is_broken(&guest->files, open)) {
+        guest->pending |= res_signal_bit(SIGPIPE);
+        return -EPIPE;
+    }
     int64_t movable = count_movable(guest, res_range(arguments[1], size), false);
     if (movable < 0)
         return movable;

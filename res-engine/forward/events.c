@@ -18,6 +18,16 @@ static bool has_writer(const ResFiles *files, const ResFile *file) {
     return false;
 }
 
+bool res_files_is_broken(const ResFiles *files, const ResOpenFile *writer) {
+    const ResFile *file = writer->peer ? writer->peer : writer->file;
+    for (size_t i = 0; file->is_own_pipe && i < RES_DESCRIPTOR_COUNT; i++) {
+        const ResOpenFile *open = files->descriptors[i].open;
+        if (open && open->file == file && (open->flags & O_ACCMODE) != O_WRONLY)
+            return false;
+    }
+    return file->is_own_pipe;
+}
+
 static uint64_t count_of(const ResFile *counter) {
     uint64_t count = 0;
     res_file_copy(counter, 0, &count, sizeof count);
@@ -37,7 +47,7 @@ static uint32_t events_of(ResGuest *guest, uint64_t descriptor) {
     if (open->file->kind != RES_FILE_PIPE || open->file->is_missing)
         return POLLIN | POLLOUT;
     if ((open->flags & O_ACCMODE) == O_WRONLY)
-        return POLLOUT;
+        return POLLOUT | (res_files_is_broken(&guest->files, open) ? POLLERR : 0);
     bool has_ended = !has_writer(&guest->files, open->file),
          has_bytes = open->offset < g_bytes_get_size(open->file->content);
     return (has_bytes || (has_ended && open->peer) ? POLLIN : 0) | (has_ended ? POLLHUP : 0) |
@@ -57,9 +67,10 @@ static int64_t scan_poll(ResGuest *guest, const uint64_t *arguments, bool answer
     for (uint64_t i = 0; i < MIN(arguments[1], RES_DESCRIPTOR_COUNT); i++) {
         struct pollfd entry;
         res_guest_read(guest, arguments[0] + i * sizeof entry, &entry, sizeof entry);
-        entry.revents = (short)(entry.fd < 0 ? 0
-                                             : events_of(guest, (uint64_t)entry.fd) &
-                                                   (uint32_t)(entry.events | POLLHUP | POLLNVAL));
+        entry.revents =
+            (short)(entry.fd < 0 ? 0
+                                 : events_of(guest, (uint64_t)entry.fd) &
+                                       (uint32_t)(entry.events | POLLHUP | POLLERR | POLLNVAL));
         if (answers)
             res_guest_write(guest, arguments[0] + i * sizeof entry, &entry, sizeof entry);
         ready += entry.revents != 0;
@@ -95,7 +106,8 @@ static int64_t scan_epoll(ResGuest *guest, const uint64_t *arguments, bool answe
          ready < (int)arguments[2] &&
          res_file_copy(epoll->file, descriptor * sizeof interest, &interest, sizeof interest);
          descriptor++) {
-        interest.event.events = events_of(guest, descriptor) & (interest.event.events | EPOLLHUP);
+        interest.event.events =
+            events_of(guest, descriptor) & (interest.event.events | EPOLLHUP | EPOLLERR);
         if (!interest.is_present || !interest.event.events)
             continue;
         if (answers)

@@ -167,6 +167,8 @@ void res_guest_note_truncation(ResGuest *guest, const ResFile *file);
 char *res_guest_name_at(ResGuest *guest, uint64_t folder, uint64_t address);
 
 /* events.c */
+/* Whether @writer leads to a pipe or socket of the process's own that nothing can read any more. */
+bool res_files_is_broken(const ResFiles *files, const ResOpenFile *writer);
 /* Whether the system call would wait for another thread to use a pipe or an eventfd. */
 bool res_guest_would_block(ResGuest *guest, uint64_t number, const uint64_t *arguments);
 /* The result of reading one of those while it is empty. */

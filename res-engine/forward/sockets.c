@@ -66,7 +66,11 @@ static int64_t pass_message(ResGuest *guest, const uint64_t *arguments, ResSyste
 }
 
 static int64_t call_sendto(ResGuest *guest, const uint64_t *arguments) {
-    return pass_message(guest, arguments, res_call_write);
+    uint64_t pending = guest->pending;
+    int64_t result = pass_message(guest, arguments, res_call_write);
+    if (arguments[3] & MSG_NOSIGNAL)
+        guest->pending = pending;
+    return result;
 }
 
 static int64_t call_recvfrom(ResGuest *guest, const uint64_t *arguments) {

@@ -158,6 +158,12 @@ static void wake_up(void) {
     assert(!is_raised);
 }
 
+static void talk_to_nobody(void) {
+    signal(SIGPIPE, SIG_IGN);
+    if (!pipe(requests) && !close(requests[0]))
+        assert(write(requests[1], "?", 1) == 1 || errno != EPIPE);
+}
+
 /* Nothing shows that a right record is progress. */
 static void count_records(void) {
     char record[4];
@@ -206,6 +212,7 @@ int main(int count, char **words) {
     case 'i': interrupt(); break;
     case 'w': wake_up(); break;
     case 'b': count_records(); break;
+    case 'p': talk_to_nobody(); break;
     case 'm': calculate(); break;
     default: await();
     }
