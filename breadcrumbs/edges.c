@@ -165,10 +165,15 @@ static void keep_whole(Marker *marker, LLVMValueRef branch) {
 }
 
 /* Where its table ends may not show in the machine code, and the jump then seems to lead to more
- * places than it does.  A site just before it rules those out. */
+ * places than it does.  A site just before it rules those out.  With no check of its bounds at all,
+ * it could lead anywhere; so a default that cannot happen gets a trap. */
 static void mark_table(Marker *marker, LLVMValueRef branch) {
-    if (LLVMIsASwitchInst(branch) && LLVMGetNumSuccessors(branch) - 1 > MAX_CHAINED_CASES)
-        cc_mark_edge(marker, branch);
+    if (!LLVMIsASwitchInst(branch) || LLVMGetNumSuccessors(branch) - 1 <= MAX_CHAINED_CASES)
+        return;
+    LLVMValueRef otherwise = cc_first_insertion(LLVMGetSwitchDefaultDest(branch));
+    if (LLVMIsAUnreachableInst(otherwise))
+        cc_add_intrinsic(marker->builder, otherwise, "llvm.trap");
+    cc_mark_edge(marker, branch);
 }
 
 bool cc_mark_edges(Marker *marker, LLVMValueRef function, GHashTable *branches) {

@@ -68,6 +68,16 @@ static void append_record(GString *text, LLVMValueRef function, const char *id,
                            name->str, quote, RES_SITES_VERSION, follows_target, id);
 }
 
+/* Where LLVM 14 duplicates a block's tail, the copy of a site loses the tie between the head that
+ * it is given and the one that it returns, and writes through a register that was never set. */
+static void forbid_copies(const Marker *marker, LLVMValueRef site) {
+    static const char name[] = "convergent";
+    LLVMAddCallSiteAttribute(
+        site, LLVMAttributeFunctionIndex,
+        LLVMCreateEnumAttribute(marker->context,
+                                LLVMGetEnumAttributeKindForName(name, strlen(name)), 0));
+}
+
 static void add_site(Marker *marker, LLVMValueRef before, ResSiteKind kind, LLVMValueRef value,
                      bool follows_target) {
     g_autoptr(GString) text = g_string_new(".Lres_site${:uid}:\n");
@@ -96,8 +106,9 @@ static void add_site(Marker *marker, LLVMValueRef before, ResSiteKind kind, LLVM
     g_autofree char *constraints =
         g_strconcat("=&r,0", marker->shared ? ",r" : "", value ? ",{r11}" : "", ",~{flags}", NULL);
     LLVMPositionBuilderBefore(marker->builder, before);
-    g_hash_table_add(marker->marks,
-                     build_assembly(marker, text->str, constraints, operands, count));
+    LLVMValueRef site = build_assembly(marker, text->str, constraints, operands, count);
+    forbid_copies(marker, site);
+    g_hash_table_add(marker->marks, site);
 }
 
 void cc_mark_edge(Marker *marker, LLVMValueRef before) {

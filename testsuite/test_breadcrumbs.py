@@ -41,6 +41,7 @@ def check_against_the_cpu(res_path, crash, text):
     ("turnstile.c", "-O2", "cprrpc=pm" + "cprpp" * 8 + "="),
     ("packets.c", "-O2", "A\1.R\1." + "D\3..." * 9 + "A\1."),
     ("editor.cc", "-O0", "abxuuu" + "adu" * 9 + "x"),
+    ("opcodes.c", "-O2", "abcdebdcaf"),
     ("machine.c", "-O0", "a1bdza2c4bc1e"),
     ("machine.c", "-O2", "a1bdza2c4bc1e"),
 ], ids=lambda word: word[:11])
