@@ -126,6 +126,25 @@ def test_a_contested_pointer_is_followed_as_a_guess(findings):
     assert found["diagnosis"]["grade"] == "guessed"
 
 
+def test_a_watchpoint_stops_at_a_write_that_is_a_guess(race, replay):
+    crash = race("latest")
+    gdb = replay(crash, LIMIT)
+    gdb("watch store.slot")
+    gdb("reverse-continue")
+    assert "A watched value is written here" in gdb("reverse-continue")
+    assert (gdb.value("$_thread"), gdb.line()) == (str(OTHER), crash.line("retract"))
+
+
+def test_guessed_addresses_outlive_a_file(race, replay, tmp_path):
+    gdb = replay(race("latest"), LIMIT)
+    [before] = gdb.rows("res-schedule -json")
+    for command in (f"res-save {tmp_path}/suffix", "res-close", f"res-load {tmp_path}/suffix",
+                    "res-synth -steps 1"):
+        gdb(command)
+    [after] = gdb.rows("res-schedule -json")
+    assert after["diagnosis"] == before["diagnosis"]
+
+
 def test_a_shared_ptr_that_is_reset_under_a_lock_is_no_data_race(findings):
     crash, found = findings("handover", "-steps 800")
     clear, use = expected(crash, (OTHER, "write", "clear"), (MAIN, "read", "use"))

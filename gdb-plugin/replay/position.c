@@ -20,6 +20,7 @@ bool call_resume(Call *call, GError **error) {
     resumption->lwp = (int)call_count(call, "lwp");
     resumption->reported_death = false;
     resumption->idle_lwp = 0;
+    resumption->hides_watch = false;
     const json_t *lines = json_object_get(call->arguments, "lines");
     g_array_set_size(resumption->lines, (unsigned)json_array_size(lines));
     for (size_t i = 0; i < json_array_size(lines); i++)
@@ -83,6 +84,10 @@ bool call_where(Call *call, GError **error) {
     print_position(&call->report, session);
     Moment moment = view_moment(timeline_view(session->timeline));
     ResStop stop = res_suffix_stop(session->suffix);
+    if (session->resumption.hides_watch)
+        fputs("A watched value is written here, and is not known. "
+              "`set res values guessed` shows guesses.\n",
+              out);
     if (session->resumption.idle_lwp)
         fprintf(out, "LWP %d has no history; thread 1 has.\n", session->resumption.idle_lwp);
     else if (moment.position == res_suffix_steps(session->suffix) && !moment.entry)

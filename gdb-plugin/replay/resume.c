@@ -1,6 +1,8 @@
 /* The packets that resume the target, and the stop replies that answer them. */
 #include "requests.h"
 
+#include "suffix/schedule.h"
+
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
@@ -66,7 +68,33 @@ static void reply_death(Remote *remote, int lwp, bool alone, GString *reply) {
     session->resumption.reported_death = true;
 }
 
-static void reply_watch(Remote *remote, int lwp, ResWatch watch, GString *reply) {
+static bool is_readable(View *view, ResRange range) {
+    size_t size = range.end - range.start;
+    g_autofree uint8_t *bytes = g_malloc(size);
+    return view_read(view, range.start, size, bytes) == size;
+}
+
+/* gdb takes two unreadable values to be the same, and would go on past such a write.  Most writes
+ * that race are such, since their order is a guess. */
+static bool gdb_would_miss(const Session *session, ResWatch watch, bool backward) {
+    View *view = timeline_view(session->timeline);
+    Moment here = view_moment(view);
+    const ResEvent *write = res_suffix_contested_write(session->suffix, here.position + !backward);
+    if (watch.kinds != RES_WATCH_WRITE || !write ||
+        !res_range_overlaps(write->range, watch.range) || is_readable(view, watch.range))
+        return false;
+    view_seek(view, (Moment){write->position - backward, 0});
+    bool misses = !is_readable(view, watch.range);
+    view_seek(view, here);
+    return misses;
+}
+
+static void reply_watch(Remote *remote, int lwp, ResWatch watch, bool backward, GString *reply) {
+    remote->session->resumption.hides_watch = gdb_would_miss(remote->session, watch, backward);
+    if (remote->session->resumption.hides_watch) {
+        reply_stop(remote, lwp, GDB_SIGNAL_NONE, "", reply);
+        return;
+    }
     const char *name = watch.kinds == RES_WATCH_WRITE  ? "watch"
                        : watch.kinds == RES_WATCH_READ ? "rwatch"
                                                        : "awatch";
@@ -120,7 +148,7 @@ static void resume(Remote *remote, Motion motion, int lwp, bool alone, GString *
     switch (end) {
     case MOVE_STEPPED: reply_stop(remote, lwp, GDB_SIGNAL_TRAP, "", reply); break;
     case MOVE_BREAKPOINT: reply_stop(remote, lwp, GDB_SIGNAL_TRAP, "swbreak:;", reply); break;
-    case MOVE_WATCH: reply_watch(remote, lwp, watch, reply); break;
+    case MOVE_WATCH: reply_watch(remote, lwp, watch, motion.backward, reply); break;
     case MOVE_INTERRUPTED: reply_stop(remote, lwp, GDB_SIGNAL_INT, "", reply); break;
     case MOVE_EXHAUSTED:
         if (motion.backward)

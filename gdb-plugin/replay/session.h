@@ -15,6 +15,7 @@ typedef struct {
     ResPosition destination;
     bool reported_death; /* the fatal signal has been reported, and nothing has moved since */
     int idle_lwp;        /* a thread without history that was asked to move; or 0 */
+    bool hides_watch;    /* it stopped at a watched write, with no value to show */
 } Resumption;
 
 typedef struct {

@@ -1,5 +1,7 @@
 #include "timeline.h"
 
+#include "suffix/schedule.h"
+
 typedef struct {
     uint64_t pc;
     Moment moment;
@@ -149,10 +151,32 @@ static ResPosition position_passed(Moment moment, bool backward) {
     return moment.position - (backward && moment.entry);
 }
 
+/* A layer that skips guessed steps does not see them write, but the schedule does.  Moves @end to
+ * where a watch stops for the nearest such write, if that is on the way from @from. */
+static const ResWatch *stop_at_contested_write(const Timeline *timeline, ResPosition from,
+                                               bool backward, ResPosition *end) {
+    const ResSchedule *schedule = res_suffix_schedule(timeline->suffix);
+    const ResWatch *found = NULL;
+    for (unsigned i = 0; schedule && i < timeline->watches->len; i++) {
+        const ResWatch *watch = &g_array_index(timeline->watches, ResWatch, i);
+        for (uint32_t j = 0; watch->kinds & RES_WATCH_WRITE && j < schedule->events->len; j++) {
+            const ResEvent *event = res_schedule_event(schedule, j);
+            ResPosition stop = event->position - !backward;
+            if (res_event_writes(event->kind) && res_range_overlaps(event->range, watch->range) &&
+                (backward ? from < stop && stop <= *end : *end <= stop && stop < from)) {
+                *end = stop;
+                found = watch;
+            }
+        }
+    }
+    return found;
+}
+
 /* Goes no further than @end. */
 static MoveEnd move_to(Timeline *timeline, const Motion *motion, ResPosition end, ResWatch *watch) {
     Moment here = view_moment(timeline->view);
     ResPosition from = position_passed(here, motion->backward);
+    const ResWatch *written = stop_at_contested_write(timeline, from, motion->backward, &end);
     Moment goal = stop_at_entries(timeline, here, (Moment){end, 0}, motion->backward);
 
     const ResScan scan = {.breakpoints = (const void *)timeline->breakpoints->data,
@@ -170,6 +194,10 @@ static MoveEnd move_to(Timeline *timeline, const Motion *motion, ResPosition end
     case RES_SCAN_LEFT: return MOVE_STEPPED;
     case RES_SCAN_INTERRUPTED: return MOVE_INTERRUPTED;
     case RES_SCAN_BOUND: break;
+    }
+    if (!goal.entry && written) {
+        *watch = *written;
+        return MOVE_WATCH;
     }
     if (!goal.entry)
         return motion->stepping ? MOVE_STEPPED : MOVE_EXHAUSTED;

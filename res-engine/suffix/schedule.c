@@ -27,14 +27,20 @@ const ResSchedule *res_suffix_schedule(const ResSuffix *suffix) {
     return suffix->schedule;
 }
 
+const ResEvent *res_suffix_contested_write(const ResSuffix *suffix, ResPosition position) {
+    const ResSchedule *schedule = res_suffix_schedule(suffix);
+    for (uint32_t i = 0; schedule && i < schedule->events->len; i++) {
+        const ResEvent *event = res_schedule_event(schedule, i);
+        if (event->position == position && res_event_writes(event->kind))
+            return event;
+    }
+    return NULL;
+}
+
 bool res_suffix_intrudes(const ResSuffix *suffix, ResPosition position, int lwp) {
     const ResSchedule *schedule = res_suffix_schedule(suffix);
-    const ResEvent *write = NULL;
-    for (uint32_t i = 0; schedule && i < schedule->events->len; i++)
-        if (res_schedule_event(schedule, i)->position == position)
-            write = res_schedule_event(schedule, i);
-    if (!write || !res_event_writes(write->kind) ||
-        res_suffix_segment_at(suffix, position)->lwp == lwp)
+    const ResEvent *write = res_suffix_contested_write(suffix, position);
+    if (!write || res_suffix_segment_at(suffix, position)->lwp == lwp)
         return false;
     bool before = false, after = false;
     for (uint32_t i = 0; i < schedule->events->len; i++) {

@@ -88,6 +88,8 @@ void res_suffix_set_schedule(ResSuffix *suffix, ResSchedule *schedule);
 /* NULL if the process never had a second thread. */
 const ResSchedule *res_suffix_schedule(const ResSuffix *suffix);
 
+/* The event by which step @position writes, or NULL. */
+const ResEvent *res_suffix_contested_write(const ResSuffix *suffix, ResPosition position);
 /* Whether step @position is another thread's write to memory that thread @lwp uses both before and
  * after it. */
 bool res_suffix_intrudes(const ResSuffix *suffix, ResPosition position, int lwp);
