@@ -171,6 +171,12 @@ static void find_in_history(Inquiry *inquiry, ResSpan span, ResIntrusion *best) 
     }
 }
 
+/* The likely steps lack a write that the history has as a guess. */
+static bool is_accounted_for(const ResIntrusion *best, ResRange range) {
+    return best->kind == RES_INTRUSION_CHOSEN && best->writes &&
+           res_range_overlaps(best->range, range);
+}
+
 /* An excused access left a value that the next to use that memory did not find. */
 static void find_unseen(const Inquiry *inquiry, ResSpan span, ResIntrusion *best) {
     const Table *table = &inquiry->likely;
@@ -181,7 +187,8 @@ static void find_unseen(const Inquiry *inquiry, ResSpan span, ResIntrusion *best
             const ResEvent *event = &action_at(table, newer)->event;
             if (!action->hidden && res_event_is_access(action->event.kind) &&
                 res_event_reads(event->kind) &&
-                res_range_overlaps(event->range, action->event.range))
+                res_range_overlaps(event->range, action->event.range) &&
+                !is_accounted_for(best, event->range))
                 keep_stronger(best, (ResIntrusion){.kind = RES_INTRUSION_UNSEEN,
                                                    .range = event->range,
                                                    .writes = true});

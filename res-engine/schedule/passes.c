@@ -155,12 +155,15 @@ static unsigned preemption_bound(const Effort *effort) {
                                             : DEFAULT_PREEMPTIONS;
 }
 
+static void guess_addresses(ResPasses *passes, unsigned bound) {
+    const ResStrands strands = {passes->strands, passes->count, &passes->contested};
+    res_actions_free(res_addresses_guess(&strands, bound));
+}
+
 static void find_contested(const Effort *effort) {
     ResPasses *passes = effort->passes;
     if (passes->cast->knows_contested && !passes->handed)
-        res_actions_free(
-            res_addresses_guess(&(ResStrands){passes->strands, passes->count, &passes->contested},
-                                preemption_bound(effort)));
+        guess_addresses(passes, preemption_bound(effort));
     for (uint32_t i = 0; i < passes->count; i++)
         res_addresses_note(passes->strands[i], &passes->usages[i]);
     res_usage_find_contested(passes->usages, passes->count, &passes->contested);
@@ -198,6 +201,8 @@ static void widen_roster(ResPasses *passes) {
         res_ranges_add_common(&common, &usage->written, &passes->usages[0].read);
         for (size_t j = 0; j < usage->exposed.count; j++)
             res_ranges_remove(&common, usage->exposed.items[j]);
+        for (uint32_t j = 0; j < passes->strands[i]->calls.count; j++)
+            res_ranges_remove(&common, passes->strands[i]->calls.items[j].first);
         for (size_t j = 0; j < common.count; j++) {
             const ResModule *module = res_core_module_at(passes->cast->core, common.items[j].start);
             if (!(module && module->is_runtime) &&
@@ -325,13 +330,14 @@ static bool is_short(const ResStrand *strand) {
            res_suffix_stop(strand->suffix) == RES_STOP_STEPS;
 }
 
-/* Whether no other thread is seen to write yet, and one of them can be followed further. */
+/* Whether no other thread is seen to meet the failing one yet, and one can be followed further. */
 static bool writer_may_be_older(const ResPasses *passes, const ResSuffix *suffix) {
     const ResSchedule *schedule = res_suffix_schedule(suffix);
+    int lwp = passes->strands[0]->scene->thread->lwp;
     for (uint32_t i = 0; i < schedule->orderings->len; i++) {
         const ResOrdering *ordering = &g_array_index(schedule->orderings, ResOrdering, i);
-        if (is_failing_access(suffix, passes->strands[0]->scene->thread->lwp,
-                              res_schedule_event(schedule, ordering->later)))
+        if (is_failing_access(suffix, lwp, res_schedule_event(schedule, ordering->later)) ||
+            is_failing_access(suffix, lwp, res_schedule_event(schedule, ordering->earlier)))
             return false;
     }
     for (uint32_t i = 1; i < passes->count; i++)
@@ -434,6 +440,9 @@ void res_passes_adopt(ResPasses *passes, ResSuffix *suffix) {
         res_search_adopt(strand->search, own);
         update(passes, thread, res_search_current(strand->search));
     }
+    /* A file does not keep the addresses that were guessed. */
+    guess_addresses(passes, schedule ? (unsigned)schedule->tallies[RES_TALLY_PREEMPTION_BOUND]
+                                     : DEFAULT_PREEMPTIONS);
     for (size_t i = 0; i < res_suffix_segment_count(suffix); i++) {
         const ResSegment *segment = res_suffix_segment(suffix, i);
         uint32_t thread = strand_of(passes, segment->lwp);

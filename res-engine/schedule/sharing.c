@@ -11,9 +11,6 @@ enum { FRAMES = 8, RUN_STEPS = 1500, MAX_HALTS = 32 };
 /* A larger access is a guess at an extent, or a bulk copy that no schedule could follow. */
 enum { LARGEST_ACCESS = 256 };
 
-/* The most blocks in a loop that only waits. */
-enum { SPIN_BLOCKS = 3 };
-
 void res_usage_deinit(ResUsage *usage) {
     res_ranges_deinit(&usage->read);
     res_ranges_deinit(&usage->written);
@@ -32,20 +29,16 @@ typedef struct {
     const ResScene *scene;
     ResUsage usage; /* since it last created a thread; see creation.h */
     bool creates;
-    uint64_t resumes; /* while it is in that call, where it returns to */
+    uint64_t resumes; /* if it has just made that call, where it returns to */
 } Run;
 
 static bool note_access(void *context, const ResInstruction *by, ResRange range, bool writes) {
-    Run *run = context;
-    if (!run->resumes)
-        res_usage_note(&run->usage, range, writes, by->atomic);
+    res_usage_note(&((Run *)context)->usage, range, writes, by->atomic);
     return true;
 }
 
-static bool note_transfer(void *context, const ResInstruction *from, uint64_t to) {
+static bool note_transfer(void *context, const ResInstruction *from, G_GNUC_UNUSED uint64_t to) {
     Run *run = context;
-    if (to == run->resumes)
-        run->resumes = 0;
     const ResSyncModel *sync = from->control == RES_CONTROL_CALL
                                    ? res_sync_model(res_flow_import_name(run->scene->flow, from))
                                    : NULL;
@@ -54,7 +47,7 @@ static bool note_transfer(void *context, const ResInstruction *from, uint64_t to
         run->creates = true;
         run->resumes = res_instruction_end(from);
     }
-    return true;
+    return !run->resumes;
 }
 
 /* Pretends that @instruction did nothing much.  False if the run cannot go on from it. */
@@ -83,8 +76,14 @@ static void run_from(ResUsage *usage, const ResScene *scene, const ResRegisters 
     for (int halts = 0; halts < MAX_HALTS && counts.steps < RUN_STEPS; halts++) {
         res_machine_run(machine, RUN_STEPS - counts.steps, 0, &observer, &counts);
         ResRegisters *registers = res_machine_registers(machine);
-        if (!pass_over(res_code_at(scene->code, registers->pc), registers))
+        if (run.resumes) {
+            registers->pc = run.resumes;
+            registers->slots[RES_RSP].value += RES_ABI_WORD;
+            registers->slots[RES_RAX] = res_bits_exact(0);
+            run.resumes = 0;
+        } else if (!pass_over(res_code_at(scene->code, registers->pc), registers)) {
             break;
+        }
     }
     if (run.creates || !is_alone) {
         res_ranges_add_all(&usage->read, &run.usage.read);
@@ -121,34 +120,6 @@ void res_usage_run_forward(ResUsage *usage, ResScene *scene) {
                  res_scene_is_initial(scene) &&
                      res_frames_caller(scene->frames, activation, &caller) == RES_CALLER_STARTUP);
     }
-}
-
-static bool makes_progress(const ResBlock *block) {
-    for (uint32_t i = 0; i < block->count; i++) {
-        const ResInstruction *instruction = block->instructions[i];
-        for (const ResIrOp *op = instruction->ops; instruction->control != RES_CONTROL_CALL &&
-                                                   op < instruction->ops + instruction->op_count;
-             op++)
-            if (op->code >= RES_IR_STORE || (op->out < RES_GENERAL_COUNT &&
-                                             (op->args[0] == op->out || op->args[1] == op->out) &&
-                                             (op->code == RES_OP_ADD || op->code == RES_OP_SUB)))
-                return true;
-    }
-    return false;
-}
-
-static bool idles_from(const ResBlock *start, const ResBlock *block, unsigned blocks_left) {
-    if (!blocks_left || makes_progress(block))
-        return false;
-    for (uint32_t i = 0; i < block->predecessor_count; i++)
-        if (block->predecessors[i].from == start ||
-            idles_from(start, block->predecessors[i].from, blocks_left - 1))
-            return true;
-    return false;
-}
-
-bool res_block_spins(const ResBlock *block) {
-    return idles_from(block, block, SPIN_BLOCKS);
 }
 
 void res_usage_find_contested(const ResUsage *usages, size_t count, ResRanges *contested) {

@@ -17,9 +17,6 @@ void res_usage_note(ResUsage *usage, ResRange range, bool writes, bool exposed);
  * from the entry and the return address of each of its innermost frames. */
 void res_usage_run_forward(ResUsage *usage, ResScene *scene);
 
-/* Whether @block is part of a small loop that changes nothing, and so waits for another thread. */
-bool res_block_spins(const ResBlock *block);
-
 /* Adds to @contested what one of @count threads writes and another uses, and all that is exposed.
  */
 void res_usage_find_contested(const ResUsage *usages, size_t count, ResRanges *contested);

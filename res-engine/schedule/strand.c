@@ -1,6 +1,7 @@
 #include "schedule/strand.h"
 
 #include "schedule/creation.h"
+#include "search/locking.h"
 #include "search/search_private.h"
 #include "suffix/track.h"
 #include "trail/subject.h"

@@ -117,20 +117,21 @@ static bool is_only_way(const ResTree *tree, const ResNode *node) {
 }
 
 /* Whether the move at @depth, which is not the last, is the program's own use of contested memory.
- */
+ * A global that it waits on is such, even if that shows too late for the passes to know it. */
 static bool is_racy(const ResTree *tree, uint32_t depth) {
     const ResScene *scene = tree->walker.scene;
     const ResRanges *contested = &scene->cast->contested;
+    const ResMove *move = &res_tree_at(tree, depth)->move;
     const ResModule *module =
-        contested->count ? res_core_module_at(scene->core, res_tree_at(tree, depth)->move.to.pc)
-                         : NULL;
+        scene->cast->knows_contested ? res_core_module_at(scene->core, move->to.pc) : NULL;
     if (!module || module->is_runtime)
         return false;
     for (uint32_t i = tree->trail.items[depth].before.snapshot.accesses;
          i < tree->trail.items[depth + 1].before.snapshot.accesses; i++) {
         const ResAccess *access = &tree->walker.snapshot.accesses.items[i];
         if (access->kind == RES_ACCESS_LOAD && access->resolved &&
-            res_ranges_overlap(contested, access->range))
+            (res_ranges_overlap(contested, access->range) ||
+             (!access->base && move->kind == RES_MOVE_RUN && res_block_spins(move->to.block))))
             return true;
     }
     return false;

@@ -2,7 +2,6 @@
 
 #include "corefile/symbols.h"
 #include "models/sync.h"
-#include "search/choices.h"
 
 /* What it costs a path that a call fails which hardly ever does. */
 static const double FAILURE_BITS = 12;
@@ -10,8 +9,8 @@ static const double FAILURE_BITS = 12;
 /* From a futex to the function that the program called. */
 enum { LIBRARY_FRAMES = 4 };
 
-/* The steps for which a thread that did not fail is followed through the loader. */
-enum { LOADER_STEPS = 100 };
+/* The most blocks in a loop that only waits. */
+enum { SPIN_BLOCKS = 3 };
 
 enum { NULL_PAGE_BYTES = 4096 };
 
@@ -39,23 +38,7 @@ bool res_locking_summarises(ResScene *scene, const ResInstruction *call) {
     return sync ? !has_two_ends(sync) : res_call_only_sleeps(name);
 }
 
-/* A thread that the dump caught in the loader has most likely been binding a symbol. */
-static bool is_lost_in_loader(const ResWalker *walker) {
-    const ResScene *scene = walker->scene;
-    ResPlace place = walker->at.place;
-    if (!scene->cast->threaded || scene->thread == res_core_thread(scene->core, 0) ||
-        walker->at.steps < LOADER_STEPS || place.activation->live < 0 || place.index)
-        return false;
-    const ResModule *module = res_core_module_at(scene->core, place.pc);
-    return module && module->is_loader;
-}
-
-bool res_locking_leaps(const ResWalker *walker, ResMove *move) {
-    ResScene *scene = walker->scene;
-    ResPlace place = walker->at.place;
-    ResStop stop;
-    if (is_lost_in_loader(walker))
-        return res_choice_of_foothold(scene, place, move, &stop);
+bool res_locking_leaps(ResScene *scene, ResPlace place, ResMove *move) {
     if (!scene->cast->threaded || !place.block || place.index ||
         place.activation->live != RES_RETURNED)
         return false;
@@ -90,6 +73,34 @@ bool res_locking_is_under_way(ResScene *scene, ResPlace place) {
             return callee->live != RES_RETURNED;
     }
     return false;
+}
+
+static bool makes_progress(const ResBlock *block) {
+    for (uint32_t i = 0; i < block->count; i++) {
+        const ResInstruction *instruction = block->instructions[i];
+        for (const ResIrOp *op = instruction->ops; instruction->control != RES_CONTROL_CALL &&
+                                                   op < instruction->ops + instruction->op_count;
+             op++)
+            if (op->code >= RES_IR_STORE || (op->out < RES_GENERAL_COUNT &&
+                                             (op->args[0] == op->out || op->args[1] == op->out) &&
+                                             (op->code == RES_OP_ADD || op->code == RES_OP_SUB)))
+                return true;
+    }
+    return false;
+}
+
+static bool idles_from(const ResBlock *start, const ResBlock *block, unsigned blocks_left) {
+    if (!blocks_left || makes_progress(block))
+        return false;
+    for (uint32_t i = 0; i < block->predecessor_count; i++)
+        if (block->predecessors[i].from == start ||
+            idles_from(start, block->predecessors[i].from, blocks_left - 1))
+            return true;
+    return false;
+}
+
+bool res_block_spins(const ResBlock *block) {
+    return idles_from(block, block, SPIN_BLOCKS);
 }
 
 static bool has_failed(const ResSnapshot *snapshot, const ResSyncModel *sync, ResTerm result) {

@@ -147,7 +147,7 @@ void res_priors_find(ResPriors *priors, ResWalker *walker, ResHabits *habits,
     ResPlace place = walker->at.place;
     priors->moves.count = priors->probabilities.count = 0;
     ResMove leap;
-    if (res_locking_leaps(walker, &leap)) {
+    if (res_locking_leaps(walker->scene, place, &leap)) {
         add(priors, &leap, 1);
         return;
     }
