@@ -172,7 +172,7 @@ static void instrument_function(const Pass *pass, LLVMValueRef function) {
     }
     for (guint i = 0; i < code->len && (pass->recipe->plan || pass->recipe->system_calls); i++)
         mark_values(pass, code->pdata[i]);
-    if (g_hash_table_size(branches))
+    if (is_recorded)
         cc_switch_gotos(pass->marker->builder, function, branches);
     bool has_edges = cc_mark_edges(pass->marker, function, branches);
     for (guint i = 0; i < calls->len; i++)

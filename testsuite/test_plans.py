@@ -25,9 +25,12 @@ def test_one_plan_leads_to_the_cause_and_leaves_out_hot_loops(res_path, tmp_path
     assert wanted in loop.plan.read_text() and unwanted not in loop.plan.read_text()
 
 
-def test_one_plan_takes_in_the_loops_around_a_suspect(res_path, tmp_path):
-    loop = refine(res_path, FOLDER / "formula.c", tmp_path, lambda _: "a+b;a+b*#;c*(d+e);f+g*h;?",
-                  ["-O2"], ["--steps", "3000", "--from-start", "never"])
+@pytest.mark.parametrize("name, level, text", [
+    ("formula.c", "-O2", "a+b;a+b*#;c*(d+e);f+g*h;?"), ("machine.c", "-O0", "a1dzbc2a7bc5e")],
+    ids=["loops", "goto"])
+def test_one_plan_takes_in_the_way_to_a_suspect(res_path, tmp_path, name, level, text):
+    loop = refine(res_path, FOLDER / name, tmp_path, lambda _: text, [level],
+                  ["--steps", "3000", "--from-start", "never"])
     assert loop.recurrences == 1
 
 
