@@ -34,6 +34,16 @@ def test_one_plan_takes_in_the_way_to_a_suspect(res_path, tmp_path, name, level,
     assert loop.recurrences == 1
 
 
+def test_a_write_that_is_put_down_to_getchar_does_not_end_the_loop(res_path, tmp_path):
+    plan = tmp_path / "plan"
+    plan.write_text("res-plan 1\nbranch label.c:22\ncall label.c:22\nbranch label.c:23\n"
+                    "call label.c:24\nbranch label.c:25\ncall label.c:26\nbranch label.c:28\n"
+                    "call label.c:20\n")
+    crash = dump(build(res_path, FOLDER / "label.c", tmp_path, "--plan", plan), "abbaL9abbabF")
+    cause = explain(res_path, crash, "--plan", plan, "--from-start", "never")["cause"]
+    assert cause["grade"] == "guessed" and "branch  label.c:15 " in plan.read_text()
+
+
 def test_a_plan_of_version_1_survives_an_edit(res, res_path, tmp_path):
     source, plan = tmp_path / "turnstile.c", tmp_path / "plan"
     source.write_text("\n" * 7 + (FOLDER / source.name).read_text().replace(">>= 1", ">>= 2"))
@@ -111,6 +121,9 @@ def test_each_choice_of_branches_records_fewer(res_path, tmp_path):
     counts = [count_edges(build(res_path, sorter.source, tmp_path, "--branches", *choice).program)
               for choice in choices]
     assert counts == sorted(set(counts), reverse=True) and counts[-1] > 0
+    stored = build(res_path, sorter.source, tmp_path, "--branches", "dynamic", "--profile",
+                   FOLDER / "version-1.profile")
+    assert count_edges(stored.program) == counts[-1]
 
 
 def test_errors_are_the_compilers_own(res, tmp_path):

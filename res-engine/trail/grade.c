@@ -16,12 +16,22 @@ static ResGrade grade_of_address(ResTrail *trail, ResPosition position, unsigned
     return layer;
 }
 
+/* A write that no step accounts for is put down to some summary.  But getc and its like write only
+ * the library's own memory and the heap, and never a variable of the program. */
+static bool is_scapegoat(ResTrail *trail, const ResSource *source, const ResCall *call) {
+    const ResModule *module = res_core_module_at(trail->core, source->datum.where);
+    return call->model->role == RES_CALL_READS_INPUT &&
+           call->model->destination == RES_NO_ARGUMENT && module && !module->is_runtime;
+}
+
 /* Of whatever decided which bytes an operation took, or wrote. */
 static ResGrade grade_of_choice(ResTrail *trail, const ResSource *source) {
     ResCall call;
     if (source->kind == RES_SOURCE_SUMMARY && res_datum_is_memory(&source->datum) &&
         res_trail_call_at(trail, source->position, &call))
-        return res_call_argument_grade(trail, &call, call.model->destination);
+        return is_scapegoat(trail, source, &call)
+                   ? RES_GUESSED
+                   : res_call_argument_grade(trail, &call, call.model->destination);
     if (source->kind != RES_SOURCE_OPERATION)
         return RES_PROVEN;
     const ResIrOp *op = source->values.op;
