@@ -55,7 +55,7 @@ bool res_locking_leaps(ResScene *scene, ResPlace place, ResMove *move) {
         block = block->dominator;
     const ResInstruction *jump = block ? res_block_last(block) : NULL;
     const char *name = jump && jump->control == RES_CONTROL_JUMP ? callee_name(scene, jump) : NULL;
-    if (!res_sync_model(name) && !res_call_only_sleeps(name))
+    if (!name || (!res_sync_model(name) && !res_call_only_sleeps(name)))
         return false;
     *move = res_move_summary(res_place_at_last(place.activation, block), RES_SUMMARY_STRETCH);
     return true;

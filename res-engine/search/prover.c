@@ -100,7 +100,10 @@ void res_prove(ResWalker *walker, const ResHistory *history, ResSpans *proven) {
     const ResTree *tree = history->tree;
     Prover prover = {.walker = walker, .tree = tree, .depth = 1};
     res_refuter_init(&prover.refuter, walker);
-    if (walker->scene->cast->is_drafting)
+    /* Setting Z3 up takes longer than all the rest for a thread that merely sleeps. */
+    const ResScene *scene = walker->scene;
+    if (scene->cast->is_drafting ||
+        (scene->thread != res_core_thread(scene->core, 0) && scene->thread->syscall >= 0))
         res_refuter_spare_solver(&prover.refuter);
     walker->at.smashed = tree->walker.at.smashed;
     bool gap = false;
