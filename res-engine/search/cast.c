@@ -2,6 +2,9 @@
 
 #include "x86/abi.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 /* How far below a thread's stack pointer its old frames are searched for pointers. */
 enum { DEAD_STACK_BYTES = 16384 };
 
@@ -23,6 +26,12 @@ static void note_word(ResCast *cast, const ResRanges *stacks, ResRange holder, u
         g_array_append_val(cast->escapes, word);
 }
 
+/* A plain fault would read far ahead, into the megabytes of each stack that were never used. */
+static void fetch(const uint8_t *bytes, size_t size) {
+    size_t before = (uintptr_t)bytes % (size_t)getpagesize();
+    posix_madvise((void *)(bytes - before), before + size, POSIX_MADV_WILLNEED);
+}
+
 static void note_words(ResCast *cast, const ResRanges *stacks, ResRange holder, ResRange range) {
     for (uint64_t at = range.start & ~UINT64_C(7); at < range.end;) {
         size_t size;
@@ -30,6 +39,8 @@ static void note_words(ResCast *cast, const ResRanges *stacks, ResRange holder, 
         if (!bytes)
             return;
         size = MIN(size, range.end - at);
+        if (range.start > holder.start)
+            fetch(bytes, size);
         for (size_t i = 0; i + RES_ABI_WORD <= size; i += RES_ABI_WORD) {
             uint64_t word;
             memcpy(&word, bytes + i, sizeof word);
