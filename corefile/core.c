@@ -227,6 +227,12 @@ bool res_core_auxv(const ResCore *core, uint64_t type, uint64_t *value) {
     return false;
 }
 
+const ResMapping *res_core_vdso(const ResCore *core) {
+    uint64_t address;
+    return res_core_auxv(core, AT_SYSINFO_EHDR, &address) ? res_core_mapping_at(core, address)
+                                                          : NULL;
+}
+
 size_t res_core_thread_count(const ResCore *core) {
     return core->threads->len;
 }

@@ -78,6 +78,8 @@ typedef struct {
 /* Sorted by address. */
 const ResMapping *res_core_mappings(const ResCore *core, size_t *count);
 const ResMapping *res_core_mapping_at(const ResCore *core, uint64_t address);
+/* NULL if the process had none. */
+const ResMapping *res_core_vdso(const ResCore *core);
 /* The bytes at @address and how many follow in one piece, or NULL where memory is missing. */
 const uint8_t *res_core_bytes(const ResCore *core, uint64_t address, size_t *available);
 /* Returns how many leading bytes were there. */

@@ -167,16 +167,14 @@ static uint64_t set_up_stack(ResGuest *guest) {
 /* The kernel's own pages lie next to the vDSO, and are in the way of later mappings. */
 static void map_vdso(ResGuest *guest) {
     const ResCore *core = guest->world->core;
-    uint64_t address;
-    const ResMapping *mapping =
-        res_core_auxv(core, AT_SYSINFO_EHDR, &address) ? res_core_mapping_at(core, address) : NULL;
+    const ResMapping *mapping = res_core_vdso(core);
     if (!mapping)
         return;
     guest->vdso = mapping->range;
     res_memory_restore(guest->memory, mapping->range);
     res_tape_range(&guest->tape, RES_FACT_CORE_MEMORY, mapping->range);
     res_guest_protect(guest, mapping->range, PROT_READ);
-    uint64_t below = address;
+    uint64_t address = mapping->range.start, below = address;
     while ((mapping = res_core_mapping_at(core, below - 1)) && !mapping->writable && !mapping->file)
         below = mapping->range.start;
     /* gdb leaves them out of its cores. */

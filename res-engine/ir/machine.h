@@ -22,8 +22,7 @@ typedef enum {
     RES_HALT_SYSCALL,         /* pc is at a system call, not yet run */
     RES_HALT_UNKNOWN_CONTROL, /* pc is at a transfer whose outcome is unknown, not yet run */
     RES_HALT_VAGUE,           /* if asked for: pc is at a vague instruction, not yet run */
-
-    RES_HALT_FAULT, /* pc is at a trap, no instruction, or an access that would fault */
+    RES_HALT_FAULT,           /* pc is at a trap, no instruction, or an access that would fault */
 } ResHalt;
 
 typedef struct {

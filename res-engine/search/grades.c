@@ -3,7 +3,6 @@
 #include "search/choices.h"
 #include "search/locking.h"
 
-#include <elf.h>
 #include <math.h>
 
 /* The chance, over a whole history, that is allowed for some likely step being wrong. */
@@ -148,10 +147,7 @@ static uint64_t trust_used_after(const ResGrader *grader, const ResTree *tree, c
 
 /* The way through the vDSO depends on the clock, of which the habits know only one moment. */
 static bool follows_clock(const ResTree *tree, const ResNode *node) {
-    uint64_t vdso;
-    const ResCore *core = tree->walker.scene->core;
-    const ResMapping *mapping =
-        res_core_auxv(core, AT_SYSINFO_EHDR, &vdso) ? res_core_mapping_at(core, vdso) : NULL;
+    const ResMapping *mapping = res_core_vdso(tree->walker.scene->core);
     return mapping && res_range_contains(mapping->range, node->move.to.pc) &&
            res_range_contains(mapping->range, node->parent->move.to.pc);
 }

@@ -119,10 +119,15 @@ void res_replay_take_facts(ResReplay *replay, bool skipped) {
     replay->work += count * FACT_WORK;
 
     ResWatching *watching = replay->watching;
-    g_autoptr(ResMemory) before = NULL;
-    for (size_t i = 0; watching && i < watching->count && !before; i++)
-        if (any_writes_to(facts, count, skipped, &watching->watches[i]))
-            before = res_memory_fork(replay->machine->memory);
+    bool is_watched = false;
+    for (size_t i = 0; watching && i < watching->count && !is_watched; i++)
+        is_watched = any_writes_to(facts, count, skipped, &watching->watches[i]);
+    /* Only the net effect counts, since a summary often forgets a value and then tells it again.
+     * In a whole life, each fact is a write by the kernel. */
+    g_autoptr(ResMemory) before =
+        is_watched && !res_layer_is_unpinned(replay->suffix, replay->layer)
+            ? res_memory_fork(replay->machine->memory)
+            : NULL;
 
     for (size_t i = 0; i < count; i++) {
         bool redundant = take_fact(replay, &facts[i]);
@@ -130,13 +135,10 @@ void res_replay_take_facts(ResReplay *replay, bool skipped) {
             replay->redundant[first + i] = redundant;
     }
 
-    /* Only the net effect counts, since a summary often forgets a value and then tells it again.
-     * In a whole life, each fact is a write by the kernel. */
-    for (size_t i = 0; before && i < watching->count && !watching->triggered; i++) {
+    for (size_t i = 0; is_watched && i < watching->count && !watching->triggered; i++) {
         if (any_writes_to(facts, count, skipped, &watching->watches[i]) &&
-            (res_layer_is_unpinned(replay->suffix, replay->layer)
-                 ? replay->track.position > 0
-                 : differs(before, replay->machine->memory, watching->watches[i].range))) {
+            (before ? differs(before, replay->machine->memory, watching->watches[i].range)
+                    : replay->track.position > 0)) {
             watching->triggered = true;
             watching->index = i;
         }
