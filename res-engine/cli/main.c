@@ -130,7 +130,7 @@ static void print_help(FILE *out) {
           out);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         if (commands[i].summary)
-            fprintf(out, "  res %-6s %-16s %s\n", commands[i].name, commands[i].operands,
+            fprintf(out, "  res %-8s %-16s %s\n", commands[i].name, commands[i].operands,
                     commands[i].summary);
     fputs("  res --version\n\n"
           "Start with `res gdb PROGRAM CORE`, then type res-synth and reverse-step.\n"
