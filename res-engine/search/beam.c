@@ -204,11 +204,9 @@ void res_beam_visit_best(ResBeam *beam) {
 }
 
 static void judge_drops(ResBeam *beam) {
-    while (beam->drops.count) {
-        ResDrop drop = beam->drops.items[--beam->drops.count];
-        res_doubts_add(&beam->doubts, &beam->tree, drop.loser, drop.merged);
-        release(drop);
-    }
+    res_doubts_add(&beam->doubts, &beam->tree, beam->drops.items, beam->drops.count);
+    while (beam->drops.count)
+        release(beam->drops.items[--beam->drops.count]);
 }
 
 static gint by_promise(gconstpointer a, gconstpointer b) {

@@ -5,11 +5,6 @@
 #include "search/doubts.h"
 #include "search/priors.h"
 
-typedef struct {
-    ResNode *loser, *merged;
-    double lag; /* in bits, behind the best of its time */
-} ResDrop;
-
 typedef RES_VECTOR(ResNode *) ResNodes;
 
 typedef struct {

@@ -16,6 +16,9 @@ static const double UNREJOINED_SHARE = 0.7;
 /* How many moves of the kept history are searched for the point where a rival rejoins it. */
 enum { REJOIN_WINDOW = 400 };
 
+/* One pass, newest first, misses a history that was dropped before a rival was merged into it. */
+enum { INHERITANCE_PASSES = 2 };
+
 void res_register_set_note_move(ResRegisterSet *set, const ResMove *move, int32_t depth) {
     ResRegisterSet written = {0};
     if (move->kind == RES_MOVE_RUN) {
@@ -114,13 +117,53 @@ static void describe_rejoin(ResDoubt *doubt, const ResTree *tree, ResNode *const
     }
 }
 
-void res_doubts_add(ResDoubts *doubts, const ResTree *tree, ResNode *loser, const ResNode *merged) {
-    ResNode *fork = loser;
+/* The last node that @loser shares with the kept history, or NULL if the two never part. */
+static const ResNode *find_fork(const ResTree *tree, const ResNode *loser) {
+    const ResNode *fork = loser;
     while (!is_kept(tree, fork))
         fork = fork->parent;
-    if (fork == loser || fork->depth + 1 >= tree->trail.count)
-        return;
-    double margin = find_margin(tree, fork->depth, loser, merged);
+    return fork == loser || fork->depth + 1 >= tree->trail.count ? NULL : fork;
+}
+
+typedef struct {
+    const ResNode *fork;
+    double margin;
+} Verdict;
+
+/* A rival that was merged into another has that one's future.  So it is as near to the kept history
+ * as the best that went on from there, less what it lost in the merge. */
+static void inherit_margins(const ResDrop *drops, Verdict *verdicts, uint32_t count) {
+    g_autoptr(GHashTable) best_through = g_hash_table_new(NULL, NULL); /* verdicts, by path */
+    for (unsigned pass = 0; pass < INHERITANCE_PASSES; pass++) {
+        for (uint32_t i = count; i-- > 0;) {
+            const ResDrop *drop = &drops[i];
+            Verdict *verdict = &verdicts[i];
+            if (!verdict->fork)
+                continue;
+            const Verdict *heir =
+                drop->merged
+                    ? g_hash_table_lookup(best_through, GSIZE_TO_POINTER(drop->merged->path))
+                    : NULL;
+            if (heir)
+                verdict->margin =
+                    MIN(verdict->margin,
+                        heir->margin + MAX(0, drop->merged->score - drop->loser->score));
+            if (verdict->margin >= HOPELESS_MARGIN)
+                continue;
+            for (const ResNode *node = drop->loser; node != verdict->fork; node = node->parent) {
+                const Verdict *best =
+                    g_hash_table_lookup(best_through, GSIZE_TO_POINTER(node->path));
+                if (best && best != verdict && best->margin <= verdict->margin)
+                    break;
+                g_hash_table_insert(best_through, GSIZE_TO_POINTER(node->path), verdict);
+            }
+        }
+    }
+}
+
+static void add_doubt(ResDoubts *doubts, const ResTree *tree, const ResDrop *drop,
+                      const ResNode *fork, double margin) {
+    ResNode *loser = drop->loser;
     if (margin >= HOPELESS_MARGIN)
         return;
     uint32_t count = loser->depth - fork->depth;
@@ -136,7 +179,20 @@ void res_doubts_add(ResDoubts *doubts, const ResTree *tree, ResNode *loser, cons
                       .fork = fork->depth,
                       .calls = true};
     describe_rejoin(&doubt, tree, rival, count);
-    if (margin > 0 && !merged && !doubt.alternative.oldest)
+    if (margin > 0 && !drop->merged && !doubt.alternative.oldest)
         doubt.alternative.margin *= UNREJOINED_SHARE;
     RES_PUSH(*doubts) = doubt;
+}
+
+void res_doubts_add(ResDoubts *doubts, const ResTree *tree, const ResDrop *drops, uint32_t count) {
+    g_autofree Verdict *verdicts = g_new(Verdict, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const ResNode *fork = find_fork(tree, drops[i].loser);
+        verdicts[i] = (Verdict){
+            fork, fork ? find_margin(tree, fork->depth, drops[i].loser, drops[i].merged) : 0};
+    }
+    inherit_margins(drops, verdicts, count);
+    for (uint32_t i = count; i-- > 0;)
+        if (verdicts[i].fork)
+            add_doubt(doubts, tree, &drops[i], verdicts[i].fork, verdicts[i].margin);
 }

@@ -13,9 +13,14 @@ typedef struct {
 
 typedef RES_VECTOR(ResDoubt) ResDoubts;
 
-/* Compares @loser with the trail of @tree.  @merged is the node that it lost to, if they came to
- * the same state; else NULL. */
-void res_doubts_add(ResDoubts *doubts, const ResTree *tree, ResNode *loser, const ResNode *merged);
+typedef struct {
+    ResNode *loser;
+    ResNode *merged; /* the node that it lost to, if they came to the same state; else NULL */
+    double lag;      /* in bits, behind the best of its time */
+} ResDrop;
+
+/* Compares each of the @count @drops, which are oldest first, with the trail of @tree. */
+void res_doubts_add(ResDoubts *doubts, const ResTree *tree, const ResDrop *drops, uint32_t count);
 
 /* Adds the registers that @move writes, unless they are saved by a call that lies wholly between
  * two places, of which the deeper is at @depth. */
