@@ -7,14 +7,24 @@ enum { MAX_DEPTH = 6 };
 
 static bool routine_is_pure(ResScene *scene, const ResRoutine *routine, unsigned depth);
 
-static bool writes_frame(ResScene *scene, const ResInstruction *instruction, const ResIrOp *op) {
+static bool is_in_frame(ResScene *scene, const ResInstruction *instruction, const ResIrOp *op) {
     ResRegister base;
     int64_t offset;
-    return op->code == RES_IR_STORE &&
-           (op->args[0] == RES_RSP ||
-            (op->args[0] == RES_RBP &&
-             res_core_cfa_rule(scene->core, instruction->address, &base, &offset) &&
-             base == RES_RBP));
+    return op->args[0] == RES_RSP ||
+           (op->args[0] == RES_RBP &&
+            res_core_cfa_rule(scene->core, instruction->address, &base, &offset) &&
+            base == RES_RBP);
+}
+
+static bool writes_frame(ResScene *scene, const ResInstruction *instruction, const ResIrOp *op) {
+    return op->code == RES_IR_STORE && is_in_frame(scene, instruction, op);
+}
+
+bool res_instruction_reads_frame(ResScene *scene, const ResInstruction *instruction) {
+    for (const ResIrOp *op = instruction->ops; op < instruction->ops + instruction->op_count; op++)
+        if (op->code == RES_IR_LOAD && is_in_frame(scene, instruction, op))
+            return true;
+    return false;
 }
 
 static bool block_is_pure(ResScene *scene, const ResBlock *block, unsigned depth) {

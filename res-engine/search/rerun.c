@@ -2,6 +2,7 @@
 
 #include "ir/machine.h"
 #include "search/footprint.h"
+#include "search/purity.h"
 #include "x86/abi.h"
 
 /* Steps between two looks at the limits. */
@@ -33,7 +34,7 @@ typedef struct {
 typedef struct {
     const ResWalker *walker;
     const ResLanding *landing;
-    const ResRanges *lost;
+    ResRanges *lost;
     uint64_t length;
     ResMachine *machine;
     ResRunCounts counts;
@@ -86,8 +87,14 @@ static void import_word(Run *run, uint64_t address) {
         res_memory_store(memory, address, 8, bits);
 }
 
-static bool note_access(void *context, G_GNUC_UNUSED const ResInstruction *by, ResRange range,
-                        bool writes) {
+/* A local that is read through a pointer can be written through one, like any other memory. */
+static bool is_doubted(const Run *run, const ResInstruction *by, uint64_t word) {
+    ResScene *scene = run->walker->scene;
+    return run->landing->doubts_pointees && !run->landed &&
+           res_range_contains(scene->stack, word) && !res_instruction_reads_frame(scene, by);
+}
+
+static bool note_access(void *context, const ResInstruction *by, ResRange range, bool writes) {
     Run *run = context;
     const ResRanges *contested = &run->walker->scene->cast->contested;
     run->is_contested |= !run->landed && contested->count && res_ranges_overlap(contested, range);
@@ -98,8 +105,11 @@ static bool note_access(void *context, G_GNUC_UNUSED const ResInstruction *by, R
     }
     for (uint64_t word = range.start & ~UINT64_C(7); word < range.end; word += 8) {
         ResWordUse *use = res_footprint_word(&run->footprint, word);
-        if (!use->written && !use->input)
+        if (!use->written && !use->input) {
+            if (!writes && is_doubted(run, by, word))
+                res_ranges_add(run->lost, res_range(word, 8));
             import_word(run, word);
+        }
         unsigned bytes = 0xffU << (MAX(range.start, word) - word) &
                          0xffU >> (word + 8 - MIN(range.end, word + 8));
         if (writes)

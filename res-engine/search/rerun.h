@@ -20,10 +20,11 @@ static inline bool res_cycle_excludes(const ResCycle *cycle, int32_t depth, uint
 typedef struct {
     ResRegisters registers;
     ResPosition position;
-    int32_t depth;   /* of its activation */
-    uint32_t access; /* the snapshot's earliest at that time */
-    ResCycle cycle;  /* the outermost */
-    bool is_guided;  /* by breadcrumbs, which a run that passes sites would not be held to */
+    int32_t depth;        /* of its activation */
+    uint32_t access;      /* the snapshot's earliest at that time */
+    ResCycle cycle;       /* the outermost */
+    bool is_guided;       /* by breadcrumbs, which a run that passes sites would not be held to */
+    bool doubts_pointees; /* some other way here may have written to the stack through a pointer */
 } ResLanding;
 
 ResLanding res_landing_here(const ResWalker *walker);

@@ -57,8 +57,10 @@ static bool probe(ResWalker *walker, bool wary, ResLanding *landing, ResMove *mo
     if (!res_choice_of_sure_move(walker->scene, walker->at.place,
                                  res_walker_register(walker, RES_R11), move))
         return false;
-    if (!study(walker, move, landing) && wary)
+    if (!study(walker, move, landing) && wary) {
         res_walker_clobber_all_but_stack(walker);
+        landing->doubts_pointees = true;
+    }
     res_walker_move(walker, move);
     ResSuspect suspect;
     return res_snapshot_settle(&walker->snapshot, &suspect) == RES_FEASIBLE;
