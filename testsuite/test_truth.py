@@ -21,6 +21,8 @@ PASSAGES = {
     "smashed canary": ["smashed.c", "-fstack-protector-strong"],
     "malloc and free": ["heap.c"],
     "lazy binding": ["binding.c", "-Wl,-z,lazy"],
+    "the first of many calls": ["first_call.c", "-Wl,-z,lazy"],
+    "a local that a callee changed": ["grown.c"],
     "read": ["read.c"],
     "data that was made read-only": ["sealed.c", "-DQUALIFIER="],
     "a constant that was patched": ["sealed.c", "-DQUALIFIER=const"],
@@ -89,3 +91,9 @@ def test_a_long_loop_has_every_round(res_path, tmp_path, level):
     trial = Trial(res_path, tmp_path, "loop.c", level)
     assert [claim.pc for claim in trial.verdict.right] == [step.pc for step in trial.real]
     assert trial.verdict.wrong_values == []
+
+
+def test_a_rival_that_was_merged_away_still_counts(res_path, tmp_path):
+    verdict = Trial(res_path, tmp_path, "expired.cc", "-O0").verdict
+    assert verdict.wrong == []
+    assert len(verdict.right) > 700

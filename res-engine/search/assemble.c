@@ -153,6 +153,7 @@ static ResSuffix *assemble(const ResHistory *history, uint64_t *steps) {
     res_walker_init(&prover, searched->scene, NULL, RES_PROVEN);
     res_walker_init(&likely, searched->scene, searched->habits, RES_LIKELY);
     res_walker_init(&guessed, searched->scene, searched->habits, RES_GUESSED);
+    res_history_find_bindings(history);
     res_prove(&prover, history, &proven);
     res_pieces_cut(&pieces, history, &proven);
     ResPieces graded = pieces;

@@ -21,9 +21,11 @@ typedef enum {
 typedef struct {
     ResPlace to;
     uint64_t steps;
-    uint8_t kind;    /* ResMoveKind */
-    uint8_t summary; /* ResSummaryKind */
-    uint16_t way;    /* of the condition */
+    uint8_t kind;        /* ResMoveKind */
+    uint8_t summary;     /* ResSummaryKind */
+    uint16_t way;        /* of the condition */
+    bool presumes_bound; /* a PLT jump at which lazy binding is possible, but taken not to have run
+                          */
     union {
         const ResSplice *splice;
         const ResCondition *condition;

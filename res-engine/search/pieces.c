@@ -13,7 +13,7 @@ void res_pieces_cut(ResPieces *pieces, const ResHistory *history, const ResSpans
                 proof++;
             ResMoment sure =
                 proof < proven->count ? proven->items[proof] : (ResMoment){UINT64_MAX, UINT64_MAX};
-            ResPiece piece = {.move = node->move, .after = after, .grade = RES_PROVEN};
+            ResPiece piece = {.move = res_history_move(node), .after = after, .grade = RES_PROVEN};
             if (sure.newest > after + 1) {
                 piece.grade = res_history_guesses(history, node) ? RES_GUESSED : RES_LIKELY;
                 piece.region = node->region;

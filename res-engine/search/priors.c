@@ -156,10 +156,11 @@ void res_priors_find(ResPriors *priors, ResWalker *walker, ResHabits *habits,
     bool open = !res_choices_before(walker->scene, place, r11, false, &edges);
     res_ring_filter(walker->scene, &walker->at.ring, walker->layer, &edges);
     for (ResMove *move = edges.items; move < edges.items + edges.count; move++) {
-        /* A slot that the program goes on using was bound long ago. */
+        /* A slot that the program goes on using was probably bound long ago. */
         if (move->summary == RES_SUMMARY_BINDING && !res_bits_is_exact(r11) &&
             res_habits_ran(habits, res_move_last(move)))
-            *move = res_move_run(move->to.activation, move->to.block, move->to.block->count);
+            *move =
+                (ResMove){.to = move->to, .steps = 1, .kind = RES_MOVE_RUN, .presumes_bound = true};
         if (move->summary == RES_SUMMARY_CALL)
             add_call(priors, walker, move, weigh(walker, move));
         else

@@ -16,6 +16,26 @@ typedef struct {
     uint32_t depth; /* of the move that holds the next step */
 } Prover;
 
+void res_history_find_bindings(const ResHistory *history) {
+    g_autoptr(GHashTable) bound = g_hash_table_new(NULL, NULL);
+    for (uint32_t depth = res_tree_depth_at(history->tree, history->steps); depth > 0; depth--) {
+        ResNode *node = res_tree_at(history->tree, depth);
+        const ResMove *move = &node->move;
+        node->may_bind = (move->presumes_bound || move->summary == RES_SUMMARY_BINDING) &&
+                         !res_history_guesses(history, node) &&
+                         g_hash_table_add(bound, (gpointer)res_move_last(move));
+    }
+}
+
+ResMove res_history_move(const ResNode *node) {
+    ResMove move = node->move;
+    if (node->may_bind) {
+        move.kind = RES_MOVE_SUMMARY;
+        move.summary = RES_SUMMARY_BINDING;
+    }
+    return move;
+}
+
 static bool same_start(const ResMove *a, const ResMove *b) {
     return a->kind == b->kind && a->summary == b->summary && a->to.activation == b->to.activation &&
            a->to.block == b->to.block && (!a->steps || res_move_last(a) == res_move_last(b));
@@ -82,7 +102,7 @@ static bool leap(Prover *prover, const ResHistory *history, bool *gap) {
     for (uint32_t depth = first; depth <= prover->depth; depth++) {
         const ResNode *node = res_tree_at(prover->tree, depth);
         bool guessed = res_history_guesses(history, node);
-        *gap |= guessed || node->move.kind != RES_MOVE_RUN;
+        *gap |= guessed || res_history_move(node).kind != RES_MOVE_RUN;
         if (guessed ? !node->region : *gap)
             return false;
     }
@@ -111,7 +131,7 @@ void res_prove(ResWalker *walker, const ResHistory *history, ResSpans *proven) {
     while (walker->at.steps < history->steps && has_work_left(&prover)) {
         const ResNode *node = res_tree_at(tree, prover.depth);
         ResPosition position = walker->at.steps;
-        ResMove own = node->move;
+        ResMove own = res_history_move(node);
         if (own.kind == RES_MOVE_RUN)
             own = res_move_part(&own, position - node->parent->steps,
                                 MIN(node->steps, history->steps) - position);

@@ -15,6 +15,12 @@ static inline bool res_history_guesses(const ResHistory *history, const ResNode 
     return node->region || node->depth > history->graded;
 }
 
+/* Finds the oldest jump through each PLT slot that was only presumed to be bound. */
+void res_history_find_bindings(const ResHistory *history);
+
+/* The move that a history claims for @node. */
+ResMove res_history_move(const ResNode *node);
+
 typedef RES_VECTOR(ResMoment) ResSpans;
 
 /* Takes @walker, of the proven layer and at the core, back along @history, and appends what it

@@ -35,7 +35,9 @@ static bool find_move(ResBeam *beam, uint64_t pc, ResSummaryKind kind, ResMove *
     res_priors_find(&beam->priors, walker, beam->habits, beam->best->context);
     for (uint32_t i = 0; i < beam->priors.moves.count; i++) {
         *move = beam->priors.moves.items[i];
-        if (!move->steps || (move->summary == kind && res_move_last(move)->address == pc))
+        bool is_alike =
+            move->summary == kind || (move->presumes_bound && kind == RES_SUMMARY_BINDING);
+        if (!move->steps || (is_alike && res_move_last(move)->address == pc))
             return true;
     }
     return kind == RES_SUMMARY_NONE && res_choice_from(walker->scene, walker->at.place, pc, move);

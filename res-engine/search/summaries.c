@@ -224,11 +224,14 @@ static void undo_death(ResWalker *walker, ResPlace call) {
     undo_call(walker, call, sp_in_callee(walker));
 }
 
-static void undo_binding(ResWalker *walker, const ResInstruction *jump) {
+static void undo_binding(ResWalker *walker, const ResMove *move) {
+    const ResInstruction *jump = res_move_last(move);
     allow_for_hidden_handlers(walker);
     for (unsigned slot = 0; slot < RES_REGISTER_COUNT; slot++)
         if (!res_abi_survives_binding(slot))
             res_walker_take(walker, slot);
+    if (move->presumes_bound && walker->layer != RES_PROVEN)
+        return;
     clobber_below(walker, res_walker_register(walker, RES_RSP));
     clobber_ranges(walker, &walker->scene->loader_data);
     for (unsigned i = 0; i < jump->op_count; i++)
@@ -309,7 +312,7 @@ void res_walker_undo_summary(ResWalker *walker, const ResMove *move) {
     else if (move->summary == RES_SUMMARY_DEATH)
         undo_death(walker, move->to);
     else
-        undo_binding(walker, res_move_last(move));
+        undo_binding(walker, move);
     res_walker_hide_call(walker, move);
 }
 

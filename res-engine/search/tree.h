@@ -21,6 +21,7 @@ struct ResNode {
     bool retried;            /* it repeats another node, with more care */
     bool detaches;           /* the walker lets go of later states before the move */
     bool finished;           /* nothing can come before it */
+    bool may_bind;           /* no older step of the history shows that its PLT slot was bound */
     ResNode *beaten_by;
     const ResContext *context; /* the transfers that follow the move's start */
     ResContext transfer;
