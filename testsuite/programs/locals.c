@@ -6,14 +6,14 @@
 
 #ifdef UNSET
 __attribute__((constructor)) static void dirty(void) {
-    volatile long junk[512];
-    for (int i = 0; i < 512; i++)
+    volatile long junk[4096];
+    for (int i = 0; i < 4096; i++)
         junk[i] = 0x4040;
 }
 
 int main(void) {
-    long *volatile targets[128];
-    return (int)*targets[0]; /* unset: cause */
+    long *volatile targets[2048]; /* deeper than the loader saves registers, on any CPU */
+    return (int)*targets[0];      /* unset: cause */
 }
 #else
 struct pool {
