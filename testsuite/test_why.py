@@ -305,6 +305,9 @@ def slips(tmp_path_factory):
     ("no_extension", "uncaught-exception", "no_extension", "rfind"),
     ("pure_virtual", "abort", "pure_virtual", "_vptr"),
     ("no_variable", "uncaught-exception", "no_variable", "from getenv"),
+    ("empty_entry", "null-pointer", "empty_entry", "returned"),
+    ("small_elements", "wild-pointer", "small_elements", "called qsort"),
+    ("kept_variable", "null-pointer", "kept_variable", "got NULL from getenv"),
     ("no_argument", "null-pointer", "no_argument", "NULL in argv[2]"),
 ])
 def test_the_cause_is_the_programs_and_not_the_librarys(slips, res, tmp_path, slip, kind, mark,

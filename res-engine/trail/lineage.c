@@ -215,6 +215,24 @@ static bool uses_dead_memory(Follower *follower, const ResSource *source) {
                                   source->values.address.value);
 }
 
+/* Blames the call of the library in which the hops end, if they came into it by its result. */
+static bool blame_library_result(ResLineage *lineage, ResTrail *trail, unsigned first) {
+    for (unsigned i = lineage->hops->len; i-- > first;) {
+        ResHop *hop = &g_array_index(lineage->hops, ResHop, i);
+        if (i + 1 < lineage->hops->len &&
+            !res_trail_is_library(trail, res_trail_pc(trail, hop->position)))
+            return false;
+        if (hop->source.returned_at &&
+            res_trail_is_library(trail, res_trail_pc(trail, hop->source.returned_at)) &&
+            !res_trail_is_library(trail, res_trail_pc_after(trail, hop->source.returned_at))) {
+            hop->kind = RES_HOP_COMPUTE;
+            lineage->cause = (int)i;
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Branches */
 
 static bool find_test(ResTrail *trail, ResPosition branch, ResHop *hop) {
@@ -293,6 +311,13 @@ static bool cuts_pointer(Follower *follower, const ResDatum *from) {
 static bool follow_copy(Follower *follower, const ResSource *source, ResDatum *next) {
     if (source->position == follower->tested_load && res_source_is(source, RES_IR_LOAD) &&
         follower->role != RES_ROLE_CONTEXT) {
+        if (res_trail_is_library(follower->trail,
+                                 res_trail_pc(follower->trail, source->position))) {
+            add(follower, RES_HOP_COPY, source);
+            if (blame_library_result(follower->lineage, follower->trail, 0))
+                return false;
+            g_array_set_size(follower->lineage->hops, follower->lineage->hops->len - 1);
+        }
         g_array_append_val(follower->lineage->hops, follower->test);
         blame_last(follower);
     }
@@ -393,12 +418,30 @@ static bool reads_leftover(Follower *follower, const ResSource *source) {
     return true;
 }
 
+/* A pointer that was read across two words owes its value to the address of that read. */
+static bool reads_across_words(Follower *follower, const ResSource *source, ResDatum *address) {
+    const ResLineage *lineage = follower->lineage;
+    if (!lineage->hops->len || follower->role != RES_ROLE_ADDRESS ||
+        !res_source_is(source, RES_IR_STORE) || source->values.op->width != 64 ||
+        source->values.address.value % RES_ABI_WORD)
+        return false;
+    const ResSource *load = &res_lineage_hop(lineage, lineage->hops->len - 1)->source;
+    if (!res_source_is(load, RES_IR_LOAD) || load->values.op->width != 64 ||
+        load->values.address.value % RES_ABI_WORD == 0 || load->values.op->args[0] == RES_SLOT_NONE)
+        return false;
+    *address = res_source_operand(load, 0);
+    follower->role = RES_ROLE_VALUE;
+    return true;
+}
+
 static bool follow_hop(Follower *follower, ResDatum *datum) {
     ResSource source = res_trail_source(follower->trail, *datum);
     if (source.returned_at && res_bits_is_exact(source.datum.bits) && !source.datum.bits.value)
         note_tested_load(follower, source.returned_at);
     follower->is_stored &= !source.returned_at && !source.passed_at;
     follower->is_handed_on |= source.returned_at || res_datum_is_memory(&source.datum);
+    if (reads_across_words(follower, &source, datum))
+        return true;
     if (reads_leftover(follower, &source))
         return false;
     if (source.kind == RES_SOURCE_CONSTANT)
@@ -410,21 +453,10 @@ static bool follow_hop(Follower *follower, ResDatum *datum) {
     return follow_operation(follower, &source, datum);
 }
 
-/* A result that a library took from what the process began with, as getenv does, is that call's. */
+/* A result that a library took from what the process began with is that call's. */
 static void blame_lookup(ResLineage *lineage, ResTrail *trail, unsigned first) {
-    if (!res_trail_is_whole(trail) || !res_lineage_leaves(lineage))
-        return;
-    for (unsigned i = lineage->hops->len - 1; i-- > first;) {
-        ResHop *hop = &g_array_index(lineage->hops, ResHop, i);
-        if (!res_trail_is_library(trail, res_trail_pc(trail, hop->position)))
-            return;
-        if (hop->source.returned_at &&
-            !res_trail_is_library(trail, res_trail_pc_after(trail, hop->source.returned_at))) {
-            hop->kind = RES_HOP_COMPUTE;
-            lineage->cause = (int)i;
-            return;
-        }
-    }
+    if (res_trail_is_whole(trail) && res_lineage_leaves(lineage))
+        blame_library_result(lineage, trail, first);
 }
 
 void res_lineage_follow(ResLineage *lineage, ResTrail *trail, ResDatum datum, ResRole role) {

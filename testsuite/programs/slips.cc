@@ -127,6 +127,33 @@ APART long no_variable() {
     return std::string(home).size();
 }
 
+APART int pick(int key) {
+    return key % 3; /* empty_entry */
+}
+
+APART long empty_entry() {
+    static int *entries[] = {&one, nullptr, &one};
+    int index = pick(one + 3);
+    return *entries[index];
+}
+
+static int by_text(const void *a, const void *b) {
+    return std::strcmp(*static_cast<char *const *>(a), *static_cast<char *const *>(b));
+}
+
+APART long small_elements() {
+    static const char *names[] = {"pear", "fig", "lime", "date"};
+    std::qsort(names, 4, sizeof(int), by_text); /* small_elements */
+    return *names[0];
+}
+
+static const char *setting;
+
+APART long kept_variable() {
+    setting = std::getenv("NO_SUCH_VARIABLE"); /* kept_variable */
+    return std::atoi(setting);
+}
+
 int main(int argc, char **argv) {
     one = argc - 1;
 #define TRY(slip)                                                                                  \
@@ -145,5 +172,8 @@ int main(int argc, char **argv) {
     TRY(no_extension);
     TRY(pure_virtual);
     TRY(no_variable);
+    TRY(empty_entry);
+    TRY(small_elements);
+    TRY(kept_variable);
     return std::atoi(argv[2]); /* no_argument */
 }

@@ -2,6 +2,7 @@
 #include "analysis/value.h"
 #include "analysis/why/explanation.h"
 #include "trail/heap.h"
+#include "x86/abi.h"
 
 #include <string.h>
 
@@ -77,9 +78,22 @@ static bool find_index_aim(ResTrail *trail, const ResSource *store, Aim *aim) {
     return true;
 }
 
+static bool has_negative_length(ResTrail *trail, const ResSource *store, ResDatum *length) {
+    ResCall call;
+    if (!res_source_call(trail, store, &call) || call.model->size == RES_NO_ARGUMENT)
+        return false;
+    *length =
+        res_datum_in_register(call.position, res_abi_argument(call.model->size), RES_ABI_WORD);
+    length->bits = res_call_argument(trail, RES_GUESSED, &call, call.model->size);
+    return res_bits_is_exact(length->bits) && res_datum_signed(length) < 0;
+}
+
 static bool find_aim(ResTrail *trail, const ResSource *store, Aim *aim) {
     if (find_call_aim(trail, store, aim))
         return true;
+    /* A copy whose length wraps round writes below its destination. */
+    if (has_negative_length(trail, store, &(ResDatum){0}))
+        return false;
     if (res_source_is(store, RES_IR_MOVE) || res_source_is(store, RES_IR_FILL)) {
         *aim = (Aim){.start = store->values.address.value, .manner = BY_BYTES};
         return true;
@@ -260,6 +274,51 @@ static bool reads_outside(ResTrail *trail, const ResSource *load, ResDatum *inde
     return overflow->object;
 }
 
+/* Follows @datum from hop @last on, in place of the value that led there. */
+static void turn_to(Explanation *why, int last, ResDatum datum, ResRole role) {
+    ResLineage *lineage = &why->subject.lineage;
+    g_array_set_size(lineage->hops, (unsigned)last + 1);
+    lineage->cause = RES_NO_CAUSE;
+    res_lineage_follow(lineage, &why->trail, datum, role);
+    why->subject.lies_earlier = res_lineage_leaves(lineage);
+}
+
+/* An entry of a table that the program never wrote was chosen by its index. */
+static void follow_table_index(Explanation *why) {
+    ResTrail *trail = &why->trail;
+    int last = why_hop_count(why) - 2;
+    if (last < 0 || why_hop(why, last)->kind != RES_HOP_COPY || !res_trail_is_whole(trail) ||
+        !res_lineage_leaves(&why->subject.lineage))
+        return;
+    const ResSource *load = &why_hop(why, last)->source;
+    const ResMapping *table = res_core_mapping_at(trail->core, load->values.address.value);
+    Aim aim;
+    int64_t scale;
+    if (res_source_is(load, RES_IR_LOAD) && table && table->module && !table->module->is_runtime &&
+        find_index_aim(trail, load, &aim) && aim.manner == BY_INDEX &&
+        find_index(trail, load, &aim.offset, &scale))
+        turn_to(why, last, aim.offset, RES_ROLE_VALUE);
+}
+
+static void follow_wrapped_length(Explanation *why) {
+    int cause = why->subject.lineage.cause;
+    ResDatum length;
+    for (int i = 0, stores = 0;
+         i < why_hop_count(why) && (cause == RES_NO_CAUSE || i <= cause) && stores < MOST_STORES;
+         i++) {
+        const ResSource *store = &why_hop(why, i)->source;
+        if (why_hop(why, i)->kind != RES_HOP_COPY || !res_source_is(store, RES_IR_STORE) ||
+            res_source_uses_frame(&why->trail, store))
+            continue;
+        stores++;
+        if (has_negative_length(&why->trail, store, &length)) {
+            turn_to(why, i, length, RES_ROLE_VALUE);
+            why->diagnosis = g_strdup("negative length");
+            return;
+        }
+    }
+}
+
 void why_follow_stray_read(Explanation *why) {
     ResTrail *trail = &why->trail;
     ResLineage *lineage = &why->subject.lineage;
@@ -275,13 +334,12 @@ void why_follow_stray_read(Explanation *why) {
         if (!reads_outside(trail, load, &index, &why->overflow))
             continue;
         why->overflow.is_read = true;
-        g_array_set_size(lineage->hops, (unsigned)i + 1);
         g_array_index(lineage->hops, ResHop, i).kind = RES_HOP_STRAY;
-        lineage->cause = RES_NO_CAUSE;
-        res_lineage_follow(lineage, trail, index, RES_ROLE_INDEX);
-        why->subject.lies_earlier = res_lineage_leaves(lineage);
+        turn_to(why, i, index, RES_ROLE_INDEX);
         return;
     }
+    follow_table_index(why);
+    follow_wrapped_length(why);
 }
 
 void why_find_overflow(Explanation *why) {
