@@ -45,6 +45,7 @@ static void add_compared(ResTrail *trail, GArray *pending, ResPosition newest, R
         const ResInstruction *step = res_trail_instruction(trail, at);
         ResSource comparison;
         if (step && step->control == RES_CONTROL_BRANCH && !res_trail_summary(trail, at) &&
+            res_trail_is_foreign(trail, res_trail_pc(trail, at)) &&
             res_trail_find_comparison(trail, at, &comparison)) {
             add_operands(pending, &comparison);
             branches++;
