@@ -318,3 +318,9 @@ def test_the_cause_is_the_programs_and_not_the_librarys(slips, res, tmp_path, sl
     answer = json.loads(res("why", tmp_path / "saved", "--json").stdout)
     assert answer["cause"]["line"] == crash.line(mark) and words in answer["cause"]["what"]
     assert answer["kind"] == kind or kind is None and answer["cause"]["grade"] == "guessed"
+
+
+def test_a_search_that_ran_out_is_the_cause_though_its_last_node_is_lost(replay, tmp_path):
+    crash = make_crash(PROGRAMS / "lookup.c", ["-O2"], tmp_path)
+    cause = ask(replay(crash))["cause"]
+    assert (cause["line"], cause["grade"]) == (crash.line("cause"), "proven")

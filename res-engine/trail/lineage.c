@@ -308,19 +308,25 @@ static bool cuts_pointer(Follower *follower, const ResDatum *from) {
     return true;
 }
 
-static bool follow_copy(Follower *follower, const ResSource *source, ResDatum *next) {
-    if (source->position == follower->tested_load && res_source_is(source, RES_IR_LOAD) &&
-        follower->role != RES_ROLE_CONTEXT) {
-        if (res_trail_is_library(follower->trail,
-                                 res_trail_pc(follower->trail, source->position))) {
-            add(follower, RES_HOP_COPY, source);
-            if (blame_library_result(follower->lineage, follower->trail, 0))
-                return false;
-            g_array_set_size(follower->lineage->hops, follower->lineage->hops->len - 1);
-        }
-        g_array_append_val(follower->lineage->hops, follower->test);
-        blame_last(follower);
+/* Blames the test if @source is the load that ended a search.  True if the trail ends there. */
+static bool ends_search(Follower *follower, const ResSource *source) {
+    ResTrail *trail = follower->trail;
+    GArray *hops = follower->lineage->hops;
+    if (source->position != follower->tested_load || !res_source_is(source, RES_IR_LOAD) ||
+        follower->role == RES_ROLE_CONTEXT)
+        return false;
+    if (res_trail_is_library(trail, res_trail_pc(trail, source->position))) {
+        add(follower, RES_HOP_COPY, source);
+        if (blame_library_result(follower->lineage, trail, 0))
+            return true;
+        g_array_set_size(hops, hops->len - 1);
     }
+    g_array_append_val(hops, follower->test);
+    blame_last(follower);
+    return false;
+}
+
+static bool follow_copy(Follower *follower, const ResSource *source, ResDatum *next) {
     if (res_source_is(source, RES_IR_STORE) || res_source_is(source, RES_IR_LOAD))
         follower->is_stored = res_source_is(source, RES_IR_STORE);
     bool truncates = cuts_pointer(follower, next);
@@ -442,7 +448,7 @@ static bool follow_hop(Follower *follower, ResDatum *datum) {
     follower->is_handed_on |= source.returned_at || res_datum_is_memory(&source.datum);
     if (reads_across_words(follower, &source, datum))
         return true;
-    if (reads_leftover(follower, &source))
+    if (reads_leftover(follower, &source) || ends_search(follower, &source))
         return false;
     if (source.kind == RES_SOURCE_CONSTANT)
         return follow_constant(follower, &source, datum);
