@@ -140,18 +140,25 @@ static void hand_on_worth(ResSolver *solver, ResTerm from, ResTerm to) {
     edit(solver, to)->worth += worth;
 }
 
-/* Neither an address, a small number, text nor a stack canary, whose low byte is 0. */
-static bool looks_random(uint64_t value) {
+static bool is_text(uint64_t value) {
+    for (; value; value >>= 8)
+        if ((char)value && !g_ascii_isprint((char)value) && !g_ascii_isspace((char)value))
+            return false;
+    return true;
+}
+
+/* Neither an address, a small or round number, text nor the stack canary. */
+static bool looks_random(const ResSolver *solver, uint64_t value) {
     int ones = __builtin_popcountll(value);
-    return value >> 56 && (value >> 56) < UINT8_MAX && (uint8_t)value &&
-           value & UINT64_C(0x8080808080808080) && ones > 16 && ones < 48;
+    return value >> 48 && value >> 48 < UINT16_MAX && (uint16_t)value && ones > 16 && ones < 48 &&
+           value != solver->canary && !is_text(value);
 }
 
 /* That a lost value equalled a random one, as in free's test for a double free, counts against a
  * path until something confirms it. */
 static void doubt_coincidence(ResSolver *solver, ResTerm term, uint64_t value) {
     static const float COINCIDENCE_BITS = 16;
-    if (!solver->doubts_coincidences || !looks_random(value))
+    if (!solver->doubts_coincidences || !looks_random(solver, value))
         return;
     solver->evidence -= COINCIDENCE_BITS;
     edit(solver, term)->worth += COINCIDENCE_BITS;

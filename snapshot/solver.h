@@ -51,6 +51,7 @@ typedef struct {
     uint32_t fresh;              /* terms from here on are newer than every mark */
     double evidence;
     bool doubts_coincidences; /* an unconfirmed match with a random number costs evidence */
+    uint64_t canary;          /* a random number that is copied all the time */
     bool failed;
     ResGuess blame; /* what the failure rests on */
 } ResSolver;

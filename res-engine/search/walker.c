@@ -23,6 +23,8 @@ void res_walker_init(ResWalker *walker, ResScene *scene, const ResHabits *habits
     res_snapshot_init(&walker->snapshot, &setup, registers);
     /* An abort may be about just such a match, as that of a double free is. */
     walker->snapshot.solver.doubts_coincidences = res_core_process(scene->core)->signal != SIGABRT;
+    res_core_read_word(scene->core, registers->slots[RES_FS_BASE].value + RES_ABI_CANARY_OFFSET,
+                       &walker->snapshot.solver.canary);
     walker->at.place = res_frames_live_place(scene->frames, 0);
     RES_PUSH(walker->records) = (ResCallRecord){0};
 }

@@ -230,11 +230,32 @@ static void the_truth_is_never_ruled_out(void **state) {
     res_smt_free(smt);
 }
 
+static double evidence_of_match(ResSolver *solver, uint64_t value) {
+    double before = solver->evidence;
+    assert_true(learn(solver, apply(solver, RES_OP_EQUAL, unknown(solver), value), true));
+    return solver->evidence - before;
+}
+
+static void a_match_with_a_random_number_is_doubted(void **state) {
+    ResSolver *solver = *state;
+    solver->doubts_coincidences = true;
+    solver->canary = 0x9e3779b97f4a7c00;
+    const uint64_t random[] = {0x9e3779b97f4a7c15, 0x003779b97f4a7c15, 0xff3779b97f4a7c15,
+                               0x8e3779b97f4a7c00, 0x1e3779397f4a7c15};
+    const uint64_t ordinary[] = {0x7ffff7ab45b8, (uint64_t)-77777, 0x676e697274732061,
+                                 0x40c3885555000000, solver->canary};
+    for (size_t i = 0; i < G_N_ELEMENTS(random); i++)
+        assert_true(evidence_of_match(solver, random[i]) < 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(ordinary); i++)
+        assert_true(evidence_of_match(solver, ordinary[i]) == 0);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_solver, free_solver)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(values_flow_forward),
+        TEST(a_match_with_a_random_number_is_doubted),
         TEST(values_flow_backward),
         TEST(bits_that_were_lost_stay_unknown),
         TEST(comparisons_close_in_on_a_value),
