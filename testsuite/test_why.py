@@ -308,6 +308,7 @@ def slips(tmp_path_factory):
     ("empty_entry", "null-pointer", "empty_entry", "returned"),
     ("small_elements", "wild-pointer", "small_elements", "called qsort"),
     ("kept_variable", "null-pointer", "kept_variable", "got NULL from getenv"),
+    ("released_twice", "use-after-free", "released_twice", "freed"),
     ("no_argument", "null-pointer", "no_argument", "NULL in argv[2]"),
 ])
 def test_the_cause_is_the_programs_and_not_the_librarys(slips, res, tmp_path, slip, kind, mark,

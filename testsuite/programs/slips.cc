@@ -154,6 +154,23 @@ APART long kept_variable() {
     return std::atoi(setting);
 }
 
+APART void release(long *references) {
+    if (!--*references)
+        std::free(references); /* released_twice */
+}
+
+APART long released_twice() {
+    void *spare[] = {std::malloc(200), std::malloc(200)};
+    auto *references = static_cast<long *>(std::malloc(200));
+    *references = 1;
+    std::free(spare[0]);
+    std::free(spare[1]);
+    release(references);
+    release(references);
+    void *next = std::malloc(200);
+    return std::malloc(200) == next;
+}
+
 int main(int argc, char **argv) {
     one = argc - 1;
 #define TRY(slip)                                                                                  \
@@ -175,5 +192,6 @@ int main(int argc, char **argv) {
     TRY(empty_entry);
     TRY(small_elements);
     TRY(kept_variable);
+    TRY(released_twice);
     return std::atoi(argv[2]); /* no_argument */
 }
