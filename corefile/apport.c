@@ -17,7 +17,8 @@ bool res_apport_init(ResApport *apport, ResReader report) {
     ResReader rest = report;
     while (res_reader_starts_with(rest, " "))
         read_line(&rest);
-    *apport = (ResApport){.text = res_read_part(&report, report.left - rest.left)};
+    *apport = (ResApport){.text = res_read_part(&report, report.left - rest.left),
+                          .is_whole = rest.left > 0};
     return apport->text.left > 0;
 }
 

@@ -9,6 +9,7 @@
 /* Borrows the report's bytes. */
 typedef struct {
     ResReader text; /* what is left of the value */
+    bool is_whole;  /* another field follows the value */
     int state;
     unsigned saved;
 } ResApport;

@@ -20,6 +20,7 @@ struct ResStream {
     bool is_report, is_gzip, is_used_up;
     ResApport apport;
     z_stream gzip;
+    uint32_t last_word; /* of gzip's input, where a whole file has its unpacked size */
     struct archive *archive;
     uint8_t decoded[BLOCK_SIZE], inflated[BLOCK_SIZE];
 };
@@ -72,6 +73,9 @@ static la_ssize_t inflate_block(ResStream *stream) {
             ResReader block = next_block(stream);
             if (!block.left)
                 break;
+            for (size_t i = block.left - MIN(block.left, sizeof stream->last_word); i < block.left;
+                 i++)
+                stream->last_word = stream->last_word >> 8 | (uint32_t)block.at[i] << 24;
             gzip->next_in = block.at;
             gzip->avail_in = (unsigned)block.left;
         } else if (status != Z_OK) {
@@ -154,4 +158,14 @@ bool res_stream_read(ResStream *stream, unsigned size, GByteArray *bytes, GError
         g_byte_array_set_size(bytes, filled + (unsigned)MAX(count, 0));
     }
     return count >= 0 || stream->is_used_up || fail(stream, error);
+}
+
+bool res_stream_check_end(const ResStream *stream, uint64_t size, GError **error) {
+    /* Damage can make zlib take the checksum for data, which looks like a file cut short. */
+    bool is_unfinished = stream->is_gzip && stream->gzip.total_in;
+    bool is_whole = stream->apport.is_whole || stream->last_word == (uint32_t)size;
+    return !is_unfinished || !is_whole ||
+           res_fail(error, RES_ERROR_FORMAT,
+                    "%s is damaged (gzip: the data runs into its checksum); copy it again",
+                    stream->name);
 }

@@ -15,3 +15,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResStream, res_stream_free)
 /* Sets @bytes to the next @size, or to fewer at the end.  A file that is cut short merely ends,
  * since what came before is sound; any other fault casts doubt on that too, and is an error. */
 bool res_stream_read(ResStream *stream, unsigned size, GByteArray *bytes, GError **error);
+/* For a stream that has been read to its end, and should have given @size bytes. */
+bool res_stream_check_end(const ResStream *stream, uint64_t size, GError **error);

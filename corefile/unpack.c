@@ -115,7 +115,9 @@ static bool copy_core(ResStream *stream, const char *name, int fd, GError **erro
                             "cannot unpack %s: %s; make room, or %s a larger disk", name,
                             g_strerror(errno), fd == STDOUT_FILENO ? "write to" : "set TMPDIR to");
         done += bytes->len;
-        if (bytes->len < HEAD_SIZE || done > size)
+        if (bytes->len < HEAD_SIZE)
+            return res_stream_check_end(stream, size, error);
+        if (done > size + HEAD_SIZE)
             return true;
         if (!res_stream_read(stream, HEAD_SIZE, bytes, error))
             return false;

@@ -53,6 +53,16 @@ def test_a_flipped_bit_is_never_read_as_memory(courier, res_path, tmp_path, form
         assert done.returncode == 1 or plain.startswith(done.stdout), at
 
 
+@pytest.mark.parametrize("form", ["gz", "crash"])
+def test_damage_near_the_end_is_no_truncation(courier, res_path, tmp_path, form):
+    plain = courier.core.read_bytes()
+    packed = PACKERS[form](plain)
+    for at in range(len(packed) - 72, len(packed)):
+        (tmp_path / "core").write_bytes(packed[:at] + bytes([packed[at] ^ 1]) + packed[at + 1:])
+        done = subprocess.run([res_path, "unpack", tmp_path / "core"], capture_output=True)
+        assert done.returncode == 1 or done.stdout == plain, at
+
+
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_rarer_packing(courier, res, tmp_path, variant):
     (tmp_path / "core").write_bytes(VARIANTS[variant](courier.core.read_bytes()))
