@@ -200,13 +200,11 @@ bool res_lineage_blame_free(ResLineage *lineage, ResTrail *trail, ResDatum point
 
 static bool uses_dead_memory(Follower *follower, const ResSource *source) {
     ResTrail *trail = follower->trail;
-    ResCall call;
     if ((!res_source_is(source, RES_IR_LOAD) && !res_source_is(source, RES_IR_STORE)) ||
         source->values.op->args[0] == RES_SLOT_NONE || follower->role == RES_ROLE_CONTEXT ||
         res_source_uses_frame(trail, source) || follower->pointer_checks++ >= MOST_POINTER_CHECKS)
         return false;
-    if (res_trail_call_around(trail, source->position, &call) &&
-        (res_call_allocates(call.model) || res_call_frees(call.model)))
+    if (res_source_is_allocators(trail, source))
         return false;
     if (res_source_is(source, RES_IR_LOAD) &&
         res_lineage_blame_escape(follower->lineage, trail, source))

@@ -462,6 +462,16 @@ bool res_source_call(ResTrail *trail, const ResSource *source, ResCall *call) {
            (source->kind == RES_SOURCE_SUMMARY && res_trail_call_at(trail, source->position, call));
 }
 
+bool res_source_is_allocators(ResTrail *trail, const ResSource *source) {
+    ResCall call;
+    return res_trail_call_around(trail, source->position, &call) &&
+           (res_call_allocates(call.model) || res_call_frees(call.model));
+}
+
+ResDatum res_datum_of_argument(const ResCall *call, int index) {
+    return res_datum_in_register(call->position, res_abi_argument((unsigned)index), RES_ABI_WORD);
+}
+
 bool res_source_uses_frame(ResTrail *trail, const ResSource *source) {
     return (res_source_is(source, RES_IR_LOAD) || res_source_is(source, RES_IR_STORE)) &&
            res_trail_is_frame_base(trail, res_trail_pc(trail, source->position),

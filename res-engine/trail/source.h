@@ -70,6 +70,11 @@ bool res_source_uses_frame(ResTrail *trail, const ResSource *source);
 /* The program's call of a library that it is, or is a part of. */
 bool res_source_call(ResTrail *trail, const ResSource *source, ResCall *call);
 
+/* Whether it is a step of malloc, free or their like. */
+bool res_source_is_allocators(ResTrail *trail, const ResSource *source);
+
+ResDatum res_datum_of_argument(const ResCall *call, int index);
+
 /* What @layer knows of @datum. */
 ResBits res_trail_bits(ResTrail *trail, ResGrade layer, const ResDatum *datum);
 /* How sure it is that @source, and nothing after it, wrote its datum. */

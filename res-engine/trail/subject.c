@@ -53,10 +53,6 @@ void res_subject_follow(ResSubject *subject, ResTrail *trail, ResSubjectKind kin
     res_lineage_follow(&subject->lineage, trail, datum, role);
 }
 
-static ResDatum argument_of(const ResCall *call, int index) {
-    return res_datum_in_register(call->position, res_abi_argument((unsigned)index), RES_ABI_WORD);
-}
-
 static ResDatum failed_operand(const ResSubject *subject, const ResFailure *failure,
                                unsigned index) {
     ResSource failed = {
@@ -146,11 +142,12 @@ static void follow_access(ResSubject *subject, ResTrail *trail, const ResFailure
     } else if (pointer.slot == RES_SLOT_NONE) {
         follow_known_null(subject, trail);
     } else if (subject->in_call && frees_foreign_pointer(trail, &subject->call, failure)) {
-        res_subject_follow(subject, trail, RES_SUBJECT_BLOCK, argument_of(&subject->call, 0),
-                           RES_ROLE_VALUE);
+        res_subject_follow(subject, trail, RES_SUBJECT_BLOCK,
+                           res_datum_of_argument(&subject->call, 0), RES_ROLE_VALUE);
     } else if (subject->in_call && ran_too_far(trail, &subject->call) && !is_mapped) {
         res_subject_follow(subject, trail, RES_SUBJECT_LENGTH,
-                           argument_of(&subject->call, subject->call.model->size), RES_ROLE_INDEX);
+                           res_datum_of_argument(&subject->call, subject->call.model->size),
+                           RES_ROLE_INDEX);
     } else if (res_lineage_blame_free(&subject->lineage, trail, pointer, failure->address)) {
         subject->kind = RES_SUBJECT_ADDRESS;
         subject->datum = pointer;
@@ -190,7 +187,7 @@ static ResBits find_block_in_frames(ResTrail *trail, const ResFailure *failure) 
 
 static void follow_heap_error(ResSubject *subject, ResTrail *trail, const ResFailure *failure) {
     bool frees = subject->in_call && res_call_frees(subject->call.model);
-    ResDatum block = argument_of(&subject->call, 0);
+    ResDatum block = res_datum_of_argument(&subject->call, 0);
     block.bits = frees ? res_trail_bits(trail, RES_GUESSED, &block) : RES_BITS_UNKNOWN;
     if (!frees && failure->abort == RES_ABORT_DOUBLE_FREE) {
         block.slot = RES_SLOT_IMMEDIATE;
@@ -228,8 +225,8 @@ static void follow_abort(ResSubject *subject, ResTrail *trail, const ResFailure 
     } else if (failure->abort != RES_ABORT_FORTIFY) {
         res_subject_follow_check(subject, trail);
     } else if (subject->in_call && call->model->size != RES_NO_ARGUMENT) {
-        res_subject_follow(subject, trail, RES_SUBJECT_LENGTH, argument_of(call, call->model->size),
-                           RES_ROLE_VALUE);
+        res_subject_follow(subject, trail, RES_SUBJECT_LENGTH,
+                           res_datum_of_argument(call, call->model->size), RES_ROLE_VALUE);
     } else if (subject->in_call && call->model->source != RES_NO_ARGUMENT) {
         ResBits text = res_call_argument(trail, RES_GUESSED, call, call->model->source);
         if (res_bits_is_exact(text))

@@ -64,19 +64,13 @@ static bool find_allocation(ResTrail *trail, const ResSource *load, const ResSou
            res_trail_call_around(trail, source->position, call) && hands_out(trail, call, address);
 }
 
-/* malloc reads a block that it has handed out only if its lists are damaged. */
-static bool is_allocators(ResTrail *trail, const ResSource *load) {
-    ResCall call;
-    return res_trail_call_around(trail, load->position, &call) &&
-           (res_call_allocates(call.model) || res_call_frees(call.model));
-}
-
 bool res_trail_is_unset_block(ResTrail *trail, const ResSource *load, const ResSource *source,
                               ResCall *call) {
     const ResMapping *mapping = res_core_mapping_at(trail->core, source->datum.where);
+    /* malloc reads a block that it has handed out only if its lists are damaged. */
     return mapping && !mapping->module && res_source_is(load, RES_IR_LOAD) &&
            !res_source_uses_frame(trail, load) && res_core_always_single_threaded(trail->core) &&
-           !is_allocators(trail, load) && find_allocation(trail, load, source, call) &&
+           !res_source_is_allocators(trail, load) && find_allocation(trail, load, source, call) &&
            call->position > load->position &&
            (res_trail_is_whole(trail) ||
             is_spelled_out(trail, load, MAX(res_call_return(trail, call), 1) - 1));

@@ -2,7 +2,6 @@
 #include "analysis/value.h"
 #include "analysis/why/explanation.h"
 #include "trail/heap.h"
-#include "x86/abi.h"
 
 #include <string.h>
 
@@ -82,8 +81,7 @@ static bool has_negative_length(ResTrail *trail, const ResSource *store, ResDatu
     ResCall call;
     if (!res_source_call(trail, store, &call) || call.model->size == RES_NO_ARGUMENT)
         return false;
-    *length =
-        res_datum_in_register(call.position, res_abi_argument(call.model->size), RES_ABI_WORD);
+    *length = res_datum_of_argument(&call, call.model->size);
     length->bits = res_call_argument(trail, RES_GUESSED, &call, call.model->size);
     return res_bits_is_exact(length->bits) && res_datum_signed(length) < 0;
 }
