@@ -146,6 +146,19 @@ def test_one_changed_byte_of_the_input_refutes_a_run(errand, res, tmp_path):
     assert "an input may have changed" in report["emulation"]["failure"]
 
 
+@pytest.mark.parametrize("is_stripped", [False, True])
+def test_a_static_program_may_have_crashed_on_another_processor(res, tmp_path, is_stripped):
+    (tmp_path / "order").write_text(ORDER)
+    # This is the APIC id in glibc's copy of cpuid's first leaf.
+    renumber = "set var *((char *)&_dl_x86_cpu_features + 27) = 119"
+    crash = make_crash(PROGRAMS / "errand.c", ["-static"], tmp_path,
+                       ["handle SIGUSR1 nostop", "run order </dev/null", renumber])
+    (tmp_path / "receipt").unlink()
+    if is_stripped:
+        subprocess.run(["strip", crash.program], check=True)
+    assert synth(res, crash, *PATIENT)["emulation"]["failure"] is None
+
+
 def test_it_lists_what_it_read_and_writes_nothing(errand, res):
     crash = errand()
     before = sorted(crash.core.parent.iterdir())

@@ -4,6 +4,8 @@ libengine_la_SOURCES += \
 	%D%/compare.h \
 	%D%/contrast.c \
 	%D%/contrast.h \
+	%D%/cpuid.c \
+	%D%/cpuid.h \
 	%D%/descriptors.c \
 	%D%/events.c \
 	%D%/exec.c \

@@ -1,5 +1,6 @@
 #include "forward/compare.h"
 
+#include "forward/cpuid.h"
 #include "ir/memory_private.h"
 
 #include <linux/limits.h>
@@ -97,6 +98,16 @@ static void look_for_folder(Comparison *comparison, uint64_t address) {
     res_world_suggest_folder(comparison->guest->world, real);
 }
 
+/* A stripped static program does not say where they are.  They may straddle two pages. */
+static void look_for_cpu_features(const Comparison *comparison, uint64_t page) {
+    enum { MARGIN = 512 };
+    ResWorld *world = comparison->guest->world;
+    uint8_t own[MARGIN + RES_GUEST_PAGE + MARGIN], known[sizeof own];
+    res_memory_read(comparison->guest->memory, page - MARGIN, sizeof own, own, known);
+    world->cpu_features = res_cpu_features_by_content(page - MARGIN, own, sizeof own);
+    world->learnt |= world->cpu_features != 0;
+}
+
 static void compare_page(Comparison *comparison, uint64_t address) {
     ResPagesMarker untouched = RES_PAGES_UNKNOWN;
     if (!res_pages_find(comparison->guest->memory->pages, address, &untouched) &&
@@ -116,6 +127,8 @@ static void compare_page(Comparison *comparison, uint64_t address) {
     for (size_t at = 0; at < size; at++)
         if ((real[at] ^ own[at]) & known[at] && comparison->difference->bytes++ < MOST_LISTED)
             res_ranges_add(&comparison->difference->memory, res_range(address + at, 1));
+    if (!comparison->guest->world->cpu_features)
+        look_for_cpu_features(comparison, address);
     const char *folder = comparison->folder;
     for (const uint8_t *found = own;
          folder && (found = memmem(found, size - (size_t)(found - own), folder, strlen(folder)));

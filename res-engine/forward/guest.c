@@ -1,6 +1,7 @@
 #include "forward/guest.h"
 
 #include "corefile/symbols.h"
+#include "forward/cpuid.h"
 #include "ir/memory_private.h"
 
 #include <linux/limits.h>

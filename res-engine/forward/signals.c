@@ -1,4 +1,5 @@
 /* Faults, signals and their frames. */
+#include "forward/cpuid.h"
 #include "forward/guest.h"
 #include "ir/machine_private.h"
 #include "x86/abi.h"

@@ -42,6 +42,7 @@ typedef struct {
     GPtrArray *folders;    /* what the working directory may have been, best first */
     uint64_t cache_lookup; /* the loader's function that reads its cache, or 0 */
     uint64_t cache_span;   /* of that cache, if the core shows that it was not as it is now; or 0 */
+    uint64_t cpu_features; /* where glibc keeps the answers to cpuid, or 0 */
     int64_t now;           /* when the core was written, in seconds */
     /* Since they were last cleared: it has learnt something, or only the size of a missing input.
      */
@@ -66,6 +67,3 @@ uint64_t res_world_marker(uint64_t key);
 unsigned res_world_choose(ResWorld *world, ResChoice choice, unsigned count);
 const char *res_world_folder(ResWorld *world);
 void res_world_suggest_folder(ResWorld *world, const char *path);
-
-/* Takes a ResWorld, and answers as the crashed machine did, as far as the core shows. */
-void res_world_cpuid(void *context, uint32_t leaf, uint32_t subleaf, uint32_t answer[4]);
