@@ -125,21 +125,17 @@ def test_a_breakpoint_inside_a_summary(crash, replay):
     assert "SIGABRT" in gdb("continue")
 
 
-def test_next_crosses_a_library_call_both_ways(crash, replay):
+def test_next_crosses_a_library_call_both_ways(crash, start_gdb):
     stock = crash("stock")
-    gdb = replay(stock)
-    run_back_to(gdb, stock.place("sell"))
-    lines = []
-    while "No earlier steps" not in gdb("reverse-next"):
-        assert gdb.functions() == ["main"]
-        lines.append(gdb.line())
-    assert lines[0] == stock.line("allocate")
-    # The history may begin inside malloc.
-    for _ in gdb.functions()[1:]:
-        gdb("finish")
-    while gdb.line() != stock.line("sell"):
-        gdb("next")
-        assert gdb.functions() == ["main"]
+    gdb = start_gdb(stock.program, stock.core)
+    # The backward search may end inside malloc.
+    gdb("res-synth -from-start auto -timeout 40")
+    after = position(run_back_to(gdb, stock.place("sell")))
+    # gdb 13 also stops in the middle of the line.
+    while position(gdb("reverse-next")) < after + 100:
+        assert (gdb.functions(), gdb.line()) == (["main"], stock.line("allocate"))
+    assert (gdb.functions(), gdb.line()) == (["main"], stock.line("allocate"))
+    assert position(gdb("next")) == after
 
 
 @pytest.mark.parametrize("flags", [(), ("-static",)], ids=str)
