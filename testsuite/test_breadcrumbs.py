@@ -208,3 +208,14 @@ def test_fingerprints_say_where_held_locks_were_taken(res_path, tmp_path):
     assert f"called from reprice ({crash.place('caller')})" in taken[crash.line("mutex")]["what"]
     assert not any(link["function"].startswith("pthread_") for link in why["chain"])
     assert subprocess.run(["sort"], input=b"", env={"LD_PRELOAD": library}).returncode == 0
+
+
+def test_the_fingerprints_of_version_1(res_path, tmp_path):
+    library = tmp_path / "locks.so"
+    subprocess.run(["gcc", "-shared", "-fPIC", "-o", library, FOLDER / "version-1-locks.c"],
+                   check=True)
+    crash = make_crash(FOLDER / "stale_lock.c", ["-O2"], tmp_path,
+                       [f"set environment LD_PRELOAD {library}", "run"])
+    why = explain(res_path, crash, "--steps", "100")
+    [taken] = [link for link in why["chain"] if link["line"] == crash.line("mutex")]
+    assert f"called from reprice ({crash.place('caller')})" in taken["what"]
