@@ -1,5 +1,6 @@
 check_LTLIBRARIES += libfuzz.la
 libfuzz_la_SOURCES = \
+	%D%/crumbs.c \
 	%D%/explore.c \
 	%D%/files.c \
 	%D%/frames.c \
@@ -7,6 +8,7 @@ libfuzz_la_SOURCES = \
 	%D%/notes.c \
 	%D%/packed.c \
 	%D%/packets.c \
+	%D%/plan.c \
 	%D%/suffix.c \
 	%D%/targets.c \
 	testsuite/unit/recording.c

@@ -15,7 +15,7 @@ typedef struct {
 } FuzzTarget;
 
 extern const FuzzTarget fuzz_notes, fuzz_frames, fuzz_suffix, fuzz_packets, fuzz_apport,
-    fuzz_compressed;
+    fuzz_compressed, fuzz_crumbs, fuzz_plan;
 /* Ended by NULL. */
 extern const FuzzTarget *const fuzz_targets[];
 

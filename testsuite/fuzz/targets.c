@@ -1,4 +1,5 @@
 #include "fuzz.h"
 
-const FuzzTarget *const fuzz_targets[] = {
-    &fuzz_notes, &fuzz_frames, &fuzz_suffix, &fuzz_packets, &fuzz_apport, &fuzz_compressed, NULL};
+const FuzzTarget *const fuzz_targets[] = {&fuzz_notes,   &fuzz_frames, &fuzz_suffix,
+                                          &fuzz_packets, &fuzz_apport, &fuzz_compressed,
+                                          &fuzz_crumbs,  &fuzz_plan,   NULL};

@@ -122,8 +122,8 @@ static Elf64_Shdr section(GArray *names, const char *name, uint32_t type, size_t
 }
 
 static void append_sections(GArray *file, const FakeFunction *functions, size_t count,
-                            size_t eh_frame_size, Elf64_Ehdr *header) {
-    enum { TEXT = 1, EH_FRAME, SYMBOLS, NAMES, SECTIONS };
+                            const FakeSection *more, size_t eh_frame_size, Elf64_Ehdr *header) {
+    enum { TEXT = 1, EH_FRAME, SYMBOLS, NAMES, MORE, SECTIONS = MORE + FAKE_SECTIONS };
     g_autoptr(GArray) names = bytes_new();
     append(names, "", 1, 1);
     size_t symbols = append(file, &(Elf64_Sym){0}, sizeof(Elf64_Sym), 8);
@@ -145,11 +145,14 @@ static void append_sections(GArray *file, const FakeFunction *functions, size_t 
     sections[SYMBOLS].sh_link = NAMES;
     sections[SYMBOLS].sh_info = 1;
     sections[SYMBOLS].sh_entsize = sizeof(Elf64_Sym);
+    header->e_shnum = MORE;
+    for (; header->e_shnum < SECTIONS && more->name; more++)
+        sections[header->e_shnum++] =
+            section(names, more->name, SHT_PROGBITS, more->address - BASE, more->size);
     sections[NAMES] = section(names, ".strtab", SHT_STRTAB, file->len, 0);
     sections[NAMES].sh_size = names->len;
     append(file, names->data, names->len, 1);
-    header->e_shoff = append(file, sections, sizeof sections, 8);
-    header->e_shnum = SECTIONS;
+    header->e_shoff = append(file, sections, header->e_shnum * sizeof *sections, 8);
     header->e_shstrndx = NAMES;
 }
 
@@ -177,7 +180,7 @@ static GArray *build_program(const FakeCore *fake) {
 
     Elf64_Ehdr header = elf_header(ET_EXEC, G_N_ELEMENTS(segments));
     header.e_entry = FAKE_CODE;
-    append_sections(file, functions, count, eh_frame_size, &header);
+    append_sections(file, functions, count, fake->sections, eh_frame_size, &header);
     put(file, 0, &header, sizeof header);
     put(file, sizeof header, segments, sizeof segments);
     return file;

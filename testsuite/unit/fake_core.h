@@ -31,11 +31,18 @@ typedef struct {
 } FakeFunction;
 
 typedef struct {
+    const char *name;
+    uint64_t address, size;
+} FakeSection;
+enum { FAKE_SECTIONS = 3 };
+
+typedef struct {
     const void *code, *rodata, *data;
     size_t code_size, rodata_size, data_size;
     const FakeFunction *functions; /* by default one, "main", that covers the code */
     size_t function_count;
-    const uint64_t *stack; /* words from FAKE_SP + 8 * @stack_index upward */
+    FakeSection sections[FAKE_SECTIONS]; /* names for parts of the areas */
+    const uint64_t *stack;               /* words from FAKE_SP + 8 * @stack_index upward */
     size_t stack_count;
     int stack_index;
     uint64_t pc;                         /* by default FAKE_CODE */
