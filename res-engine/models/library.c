@@ -48,3 +48,25 @@ const ResCallModel *res_call_model(const char *name) {
             return &models[i];
     return &other;
 }
+
+bool res_call_only_manages_heap(const char *name) {
+    const ResCallModel *model = res_call_model(name);
+    return (res_call_allocates(model) || res_call_frees(model)) &&
+           !res_names_list("posix_memalign fclose", name);
+}
+
+bool res_call_fills_block(const char *name, ResFilledSize *size) {
+    static const struct {
+        const char *names;
+        ResFilledSize size;
+    } fillers[] = {{"calloc", {0, 1}},
+                   {"realloc", {1, 1}},
+                   {"reallocarray", {1, 2}},
+                   {"strdup strndup", {NONE, NONE}}};
+    for (size_t i = 0; name && i < G_N_ELEMENTS(fillers); i++) {
+        *size = fillers[i].size;
+        if (res_names_list(fillers[i].names, name))
+            return true;
+    }
+    return false;
+}

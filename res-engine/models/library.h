@@ -40,5 +40,14 @@ static inline bool res_call_truncates(const ResCallModel *model) {
 /* Never NULL.  @name may be. */
 const ResCallModel *res_call_model(const char *name);
 
+/* Whether it allocates or frees, and writes nothing but the block and the allocator's own data. */
+bool res_call_only_manages_heap(const char *name);
+
+/* For an allocator that fills its block, the arguments whose product is the size. */
+typedef struct {
+    int8_t first, last; /* RES_NO_ARGUMENT if no argument says */
+} ResFilledSize;
+bool res_call_fills_block(const char *name, ResFilledSize *size);
+
 /* Whether @name is among @names, which have spaces between them. */
 bool res_names_list(const char *names, const char *name);

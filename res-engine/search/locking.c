@@ -1,6 +1,7 @@
 #include "search/locking.h"
 
 #include "corefile/symbols.h"
+#include "models/library.h"
 #include "models/sync.h"
 
 /* What it costs a path that a call fails which hardly ever does. */
@@ -28,6 +29,11 @@ static const char *callee_name(ResScene *scene, const ResInstruction *transfer) 
     return name;
 }
 
+/* Other threads decide the way through these too, though they order nothing. */
+static bool is_swayed(const char *name) {
+    return res_call_only_sleeps(name) || res_call_only_manages_heap(name);
+}
+
 static bool has_two_ends(const ResSyncModel *sync) {
     return sync->role == RES_SYNC_WAIT || sync->role == RES_SYNC_BARRIER;
 }
@@ -35,7 +41,7 @@ static bool has_two_ends(const ResSyncModel *sync) {
 bool res_locking_summarises(ResScene *scene, const ResInstruction *call) {
     const char *name = callee_name(scene, call);
     const ResSyncModel *sync = res_sync_model(name);
-    return sync ? !has_two_ends(sync) : res_call_only_sleeps(name);
+    return sync ? !has_two_ends(sync) : is_swayed(name);
 }
 
 bool res_locking_leaps(ResScene *scene, ResPlace place, ResMove *move) {
@@ -55,7 +61,7 @@ bool res_locking_leaps(ResScene *scene, ResPlace place, ResMove *move) {
         block = block->dominator;
     const ResInstruction *jump = block ? res_block_last(block) : NULL;
     const char *name = jump && jump->control == RES_CONTROL_JUMP ? callee_name(scene, jump) : NULL;
-    if (!name || (!res_sync_model(name) && !res_call_only_sleeps(name)))
+    if (!name || (!res_sync_model(name) && !is_swayed(name)))
         return false;
     *move = res_move_summary(res_place_at_last(place.activation, block), RES_SUMMARY_STRETCH);
     return true;

@@ -1,4 +1,4 @@
-/* How a search crosses the library's functions for threads.
+/* How a search crosses the library's functions for threads, and its allocator.
  *
  * The way through one depends on other threads, so it could only be guessed, and it would use up
  * the steps that the program's own code needs.  Once such a call has returned it is summarised. */

@@ -142,6 +142,20 @@ static void clobber_outputs(ResWalker *walker, const ResBlock *block,
     }
 }
 
+static void clobber_filled_block(ResWalker *walker, const char *allocator, ResTerm block) {
+    ResSolver *solver = &walker->snapshot.solver;
+    ResFilledSize size;
+    if (!res_call_fills_block(allocator, &size))
+        return;
+    ResTerm count = size.first == RES_NO_ARGUMENT ? res_solver_term(solver, RES_BITS_UNKNOWN)
+                                                  : argument(walker, size.first);
+    if (size.last != size.first)
+        count = res_solver_compute(solver, RES_OP_MUL, 64, count, argument(walker, size.last));
+    res_snapshot_access(
+        &walker->snapshot,
+        &(ResAccess){.kind = RES_ACCESS_CLOBBER, .base = block, .count = count, .size = 1});
+}
+
 /* An assuming walker takes a call to write nothing that is seen later, unless its model says so.
  * @result is that of the call, and the registers are those before it. */
 static void clobber_by_model(ResWalker *walker, const ResBlock *call, ResTerm result) {
@@ -161,6 +175,7 @@ static void clobber_by_model(ResWalker *walker, const ResBlock *call, ResTerm re
     if (res_call_allocates(model)) {
         header.base = result;
         res_snapshot_access(&walker->snapshot, &header);
+        clobber_filled_block(walker, name, result);
     }
     if (res_call_frees(model)) {
         header.base = argument(walker, 0);
