@@ -286,7 +286,8 @@ static bool could_succeed(const ResSnapshot *snapshot, const ResAccess *access,
     /* Not every core lists every mapping, so this much is only an assumption. */
     return !snapshot->setup.assuming || snapshot->remapped ||
            (mapping ? access->kind == RES_ACCESS_LOAD || mapping->writable
-                    : res_core_may_hide(snapshot->setup.core, access->range.start));
+                    : res_core_may_hide(snapshot->setup.core, access->range.start) ||
+                          res_range_contains(snapshot->setup.withdrawn, access->range.start));
 }
 
 static bool locate(const ResSnapshot *snapshot, const ResAccess *access, ResRange *range) {

@@ -17,6 +17,7 @@ typedef struct {
     const ResRanges *shared; /* others may write it, so its accesses are tied to nothing */
     const ResRanges *steady; /* an assuming snapshot takes it to have been as in the core */
     ResRange stack, dead_stack;
+    ResRange withdrawn; /* another thread may have unmapped it at any time */
     bool assuming;
     /* What it costs, in bits, to suppose that a store from @origin hit @address.  May be NULL. */
     double (*alias_cost)(const void *context, uint64_t origin, uint64_t address);

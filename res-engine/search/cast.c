@@ -2,6 +2,7 @@
 
 #include "x86/abi.h"
 
+#include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -90,6 +91,15 @@ static void find_escapes(ResCast *cast) {
     g_array_sort(cast->escapes, by_value);
 }
 
+/* Nothing says how large the mapping was.  A history seldom strays further in it than this. */
+static ResRange find_withdrawn(const ResProcess *process) {
+    enum { REACH = 1 << 20 };
+    return process->signal == SIGSEGV && process->signal_code == SEGV_MAPERR &&
+                   process->fault_address > 2 * (uint64_t)REACH
+               ? res_range(process->fault_address - REACH, 2 * (uint64_t)REACH)
+               : (ResRange){0, 0};
+}
+
 ResCast *res_cast_new(ResCode *code) {
     ResCast *cast = g_new(ResCast, 1);
     *cast = (ResCast){.core = res_code_core(code),
@@ -98,8 +108,10 @@ ResCast *res_cast_new(ResCode *code) {
                       .crumbs = res_crumbs_new(res_code_core(code)),
                       .threaded = !res_core_always_single_threaded(res_code_core(code)),
                       .escapes = g_array_new(false, false, sizeof(uint64_t))};
-    if (cast->threaded)
+    if (cast->threaded) {
         find_escapes(cast);
+        cast->withdrawn = find_withdrawn(res_core_process(cast->core));
+    }
     return cast;
 }
 

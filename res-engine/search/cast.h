@@ -10,8 +10,9 @@ typedef struct {
     ResFlow *flow;
     ResCrumbs *crumbs; /* NULL if they are not to be followed */
     bool threaded;
-    GArray *escapes;  /* sorted: addresses in a thread's stack that are held outside it */
-    ResRanges stacks; /* of the threads that are searched */
+    GArray *escapes;    /* sorted: addresses in a thread's stack that are held outside it */
+    ResRanges stacks;   /* of the threads that are searched */
+    ResRange withdrawn; /* around a fault, what another thread may just have unmapped */
     /* If @knows_contested, all other memory is assumed to be left alone by other threads. */
     ResRanges contested;
     bool knows_contested;

@@ -16,6 +16,7 @@ void res_walker_init(ResWalker *walker, ResScene *scene, const ResHabits *habits
                               .steady = &scene->steady,
                               .stack = scene->stack,
                               .dead_stack = {scene->stack.start, registers->slots[RES_RSP].value},
+                              .withdrawn = scene->cast->withdrawn,
                               .assuming = layer != RES_PROVEN,
                               .alias_cost = habits ? res_habits_alias_cost : NULL,
                               .recurs = habits ? res_habits_recurs : NULL,
