@@ -39,17 +39,43 @@ static bool add_revealed(ResStrand *strand, const ResActions *actions, uint32_t 
     return strand->guesses.count > before;
 }
 
+static ResActions *find_order(const ResStrands *strands, unsigned preemption_bound) {
+    ResActions *actions = res_actions_new(strands, RES_GUESSED);
+    res_order_search(&(ResOrder){.bound = preemption_bound}, &actions->board);
+    return actions;
+}
+
+/* Whether what the failing thread surely read does not fit. */
+static bool is_at_odds(const ResBoard *board) {
+    const ResLane *failing = &board->lanes.items[0];
+    for (uint32_t i = failing->first; i < failing->first + failing->placed; i++)
+        if (board->actions.items[i].excused && !board->actions.items[i].guessed)
+            return true;
+    return false;
+}
+
 ResActions *res_addresses_guess(const ResStrands *strands, unsigned preemption_bound) {
-    for (unsigned orders = 1;; orders++) {
-        ResActions *actions = res_actions_new(strands, RES_GUESSED);
-        res_order_search(&(ResOrder){.bound = preemption_bound}, &actions->board);
+    ResActions *actions = find_order(strands, preemption_bound);
+    for (unsigned orders = 1; orders < MAX_ORDERS; orders++) {
+        uint32_t known[RES_MAX_STRANDS];
         bool has_more = false;
-        for (uint32_t i = 0; i < strands->count && orders < MAX_ORDERS; i++)
+        for (uint32_t i = 0; i < strands->count; i++) {
+            known[i] = strands->strands[i]->guesses.count;
             has_more |= add_revealed(strands->strands[i], actions, i);
+        }
         if (!has_more)
-            return actions;
-        res_actions_free(actions);
+            break;
+        ResActions *next = find_order(strands, preemption_bound);
+        bool is_refuted = is_at_odds(&next->board) && !is_at_odds(&actions->board);
+        res_actions_free(is_refuted ? next : actions);
+        if (is_refuted) {
+            for (uint32_t i = 0; i < strands->count; i++)
+                strands->strands[i]->guesses.count = known[i];
+            break;
+        }
+        actions = next;
     }
+    return actions;
 }
 
 void res_addresses_note(const ResStrand *strand, ResUsage *usage) {

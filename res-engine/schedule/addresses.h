@@ -2,7 +2,7 @@
  *
  * A pointer that a thread reads from contested memory is unknown in its own history, and so is the
  * memory that it leads to.  An order gives the pointer a value.  The accesses through it then take
- * part in the next order, as guesses. */
+ * part in the next order, as guesses, unless they spoil it. */
 #pragma once
 
 #include "schedule/actions.h"

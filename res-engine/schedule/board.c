@@ -148,6 +148,23 @@ uint32_t res_board_force(ResBoard *board, uint32_t thread) {
     return finder;
 }
 
+const ResAction *res_board_catch_up(ResBoard *board, const ResAction *leader, uint32_t *finder) {
+    const ResAction *next = res_board_next(board, leader->thread);
+    if (!next || next->event.position > leader->event.position)
+        return NULL;
+    *finder = res_board_force(board, leader->thread);
+    return next;
+}
+
+unsigned res_board_count_misfits(const ResBoard *board) {
+    unsigned count = 0;
+    for (uint32_t i = 0; i < board->order.count; i++) {
+        const ResAction *action = &board->actions.items[board->order.items[i]];
+        count += action->excused && !action->guessed;
+    }
+    return count;
+}
+
 uint64_t res_board_hash(const ResBoard *board) {
     uint64_t hash = mix(1, board->agreements);
     for (uint32_t i = 0; i < board->lanes.count; i++)

@@ -88,6 +88,11 @@ bool res_board_fits(ResBoard *board, uint32_t thread);
 uint32_t res_board_finder(const ResBoard *board, const ResAction *action);
 /* Places it, and excuses it if it does not fit.  Returns what was its finder. */
 uint32_t res_board_force(ResBoard *board, uint32_t thread);
+/* Forces the next action of @leader's thread, if that is no older than @leader, which is another
+ * board's.  Returns it or NULL, and sets @finder as res_board_force gives it. */
+const ResAction *res_board_catch_up(ResBoard *board, const ResAction *leader, uint32_t *finder);
+/* How many of the placed actions are excused, though their steps are no guesses. */
+unsigned res_board_count_misfits(const ResBoard *board);
 /* The same for any two boards from which the same ways lead on. */
 uint64_t res_board_hash(const ResBoard *board);
 /* The action that is the same event as @action of another board, or UINT32_MAX. */

@@ -1,10 +1,12 @@
 #include "schedule/candidates.h"
 
 #include "schedule/addresses.h"
+#include "schedule/creation.h"
 #include "search/choices.h"
 #include "search/locking.h"
 #include "search/search_private.h"
 #include "suffix/track.h"
+#include "trail/library.h"
 
 /* Each trial costs two searches and an ordering, so only short strands get any. */
 enum { MAX_TRIALS = 8, LONGEST_STRAND = 3000 };
@@ -16,7 +18,7 @@ enum { FURTHER_STEPS = 300 };
  * one, and any other.  A guess at the runtime's own paths is wrong too often to count. */
 enum { FAILING_WEIGHT = 6, GUESSED_FAILING_WEIGHT = 3, OTHER_WEIGHT = 1 };
 
-/* What it weighs that nothing wrote the failing value. */
+/* What it weighs that nothing wrote the failing value, or freed the block. */
 enum { WRITER_WEIGHT = 2 };
 
 static bool is_in_program(const ResStrand *strand, uint64_t pc) {
@@ -39,10 +41,24 @@ static bool lacks_writer(const ResBoard *board, ResRange origin) {
     return is_read;
 }
 
+/* Whether the failing thread met a free block, and no other is seen to free anything. */
+static bool lacks_free(const ResStrands *strands) {
+    for (uint32_t i = 1; i < strands->count && strands->strands[0]->lacks_free; i++) {
+        g_auto(ResTrail) trail;
+        res_trail_init(&trail, strands->strands[i]->suffix);
+        ResCall call;
+        if (res_trail_find_call(&trail, 0, res_call_frees, &call) &&
+            call.position < res_creation_newest(strands->strands[i]))
+            return false;
+    }
+    return strands->strands[0]->lacks_free;
+}
+
 static unsigned count_excuses(const ResStrands *strands, unsigned preemption_bound) {
     g_autoptr(ResActions) actions = res_addresses_guess(strands, preemption_bound);
     const ResBoard *board = &actions->board;
-    unsigned count = lacks_writer(board, strands->strands[0]->origin) ? WRITER_WEIGHT : 0;
+    unsigned count =
+        lacks_writer(board, strands->strands[0]->origin) || lacks_free(strands) ? WRITER_WEIGHT : 0;
     for (uint32_t i = 0; i < board->order.count; i++) {
         const ResAction *action = &board->actions.items[board->order.items[i]];
         const ResStrand *strand = strands->strands[action->thread];

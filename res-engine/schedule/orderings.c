@@ -83,9 +83,8 @@ static void make_likely_board(Finder *finder, const ResTurns *turns) {
     ResBoardMark empty = res_board_mark(likely);
     for (uint32_t i = 0; i < finder->board->order.count; i++) {
         const ResAction *action = &finder->board->actions.items[finder->board->order.items[i]];
-        for (const ResAction *next; (next = res_board_next(likely, action->thread)) &&
-                                    next->event.position <= action->event.position;) {
-            uint32_t reader = res_board_force(likely, action->thread);
+        uint32_t reader;
+        for (const ResAction *next; (next = res_board_catch_up(likely, action, &reader));) {
             if (!next->excused || !action->excused ||
                 next->event.position != action->event.position ||
                 !res_event_is_access(next->event.kind))

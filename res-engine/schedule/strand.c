@@ -145,6 +145,8 @@ static void expose_origin(ResStrand *strand, ResUsage *usage) {
     ResFailure failure = res_failure_read(trail.code);
     g_auto(ResSubject) subject;
     res_subject_init(&subject, &trail, &failure);
+    strand->lacks_free = (subject.lineage.is_stale || strstr(failure.message, "double free")) &&
+                         !subject.lineage.freed.in_history;
     for (unsigned i = 0; i < subject.lineage.hops->len; i++) {
         const ResHop *hop = res_lineage_hop(&subject.lineage, i);
         ResRange range = res_range(hop->source.datum.where, hop->source.datum.size);

@@ -34,6 +34,7 @@ typedef struct {
     RES_VECTOR(ResAddressGuess) guesses;
     ResSyncCalls calls;
     ResRange origin; /* the memory that the failing value came out of, if this thread failed */
+    bool lacks_free; /* the failure is about a free block, and these steps did not free it */
 } ResStrand;
 
 ResStrand *res_strand_new(const ResCast *cast, const ResThread *thread);
