@@ -13,6 +13,8 @@ libengine_la_SOURCES += \
 	%D%/reads.c \
 	%D%/record.c \
 	%D%/record.h \
+	%D%/stale.c \
+	%D%/stale.h \
 	%D%/step.c \
 	%D%/step.h \
 	%D%/sync.c \

@@ -231,6 +231,12 @@ ResOutcome res_pair_outcome(ResRecord *record, ResPair pair) {
     return outcome;
 }
 
+ResTrial *res_pair_avoid(ResRecord *record, ResPair pair) {
+    ResOutcome outcome;
+    g_autoptr(ResTrial) trial = try_pair(record, pair, RES_DELAY_BRIEF, &outcome);
+    return outcome == RES_OUTCOME_PASSES ? g_steal_pointer(&trial) : NULL;
+}
+
 /* A farther schedule is better if it needs no assumption, or leaves no thread to fail. */
 static unsigned flaws(const ResTrial *trial) {
     if (!trial)

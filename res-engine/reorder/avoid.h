@@ -22,5 +22,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ResAvoidance, res_avoidance_deinit)
 
 /* What becomes of the failure if @pair is reversed, and nothing else. */
 ResOutcome res_pair_outcome(ResRecord *record, ResPair pair);
+/* The run with @pair reversed, if that avoids the failure; else NULL. */
+ResTrial *res_pair_avoid(ResRecord *record, ResPair pair);
 /* In a trial that avoids the failure, a thread that fails later; or RES_NO_MOVE. */
 uint32_t res_trial_next_victim(const ResTrial *trial);

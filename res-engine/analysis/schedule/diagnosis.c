@@ -1,5 +1,6 @@
 /* The kind of bug, with the accesses or the waits that make it. */
 #include "analysis/schedule/explain.h"
+#include "reorder/stale.h"
 
 static json_t *deadlock_json(ResEventNamer *namer, const ResRecord *record) {
     int thread = record->deadlocked;
@@ -14,10 +15,25 @@ static json_t *deadlock_json(ResEventNamer *namer, const ResRecord *record) {
                      cycle);
 }
 
+static json_t *stale_json(ResEventNamer *namer, const ResStaleUse *stale) {
+    const ResEvent use = {.position = stale->used_at,
+                          .range = stale->used,
+                          .kind = stale->writes ? RES_EVENT_WRITE : RES_EVENT_READ};
+    return json_pack("{s:s, s:s, s:b, s:b, s:[o, o]}", "kind", "order violation", "grade",
+                     res_grade_name(RES_GUESSED), "data_race", false, "unseen_writer", false,
+                     "accesses", res_free_json(namer, stale->freed_at, stale->block),
+                     stale->used.end ? res_event_json(namer, &use)
+                                     : res_free_json(namer, stale->used_at, stale->block));
+}
+
 json_t *res_diagnosis_json(ResEventNamer *namer, const ResRecord *record, const ResBug *bug) {
     static const char *const names[] = {[RES_BUG_DATA_RACE] = "data race",
                                         [RES_BUG_ATOMICITY] = "atomicity violation",
                                         [RES_BUG_ORDER] = "order violation"};
+    /* That the pointer is cleared or replaced goes with a free, but does no harm by itself. */
+    ResStaleUse stale;
+    if (bug->kind != RES_BUG_ATOMICITY && res_stale_use_find(record, &stale))
+        return stale_json(namer, &stale);
     if (bug->kind == RES_BUG_NONE)
         return json_null();
     if (bug->kind == RES_BUG_HANG)

@@ -265,6 +265,18 @@ json_t *res_event_json(ResEventNamer *namer, const ResEvent *event) {
     return object;
 }
 
+json_t *res_free_json(ResEventNamer *namer, ResPosition position, uint64_t block) {
+    g_autofree char *name = why_name_object(&namer->trail, RES_GUESSED, position, block);
+    json_t *event = res_step_json(namer, position);
+    json_object_update_new(
+        event,
+        json_pack(
+            "{s:s, s:o, s:o, s:n, s:s}", "kind", "free", "address", res_json_hex(block), "name",
+            name ? json_string(name) : res_json_hex(block), "value", "grade",
+            res_grade_name(MAX(RES_LIKELY, res_trail_arrival_grade(&namer->trail, position)))));
+    return event;
+}
+
 static ResEvent event_of_move(const ResRecord *record, uint32_t move) {
     const ResRecordedMove *made = res_record_move(record, move);
     if (made->sync)

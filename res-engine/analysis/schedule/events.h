@@ -19,6 +19,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ResEventNamer, res_event_namer_deinit)
 json_t *res_event_json(ResEventNamer *namer, const ResEvent *event);
 /* The event of a move that accesses contested memory, or takes or waits for a lock. */
 json_t *res_move_json(ResEventNamer *namer, const ResRecord *record, uint32_t move);
+/* The call at @position, which freed or unmapped @block. */
+json_t *res_free_json(ResEventNamer *namer, ResPosition position, uint64_t block);
 /* The user's line of step @position, with the core's number for its thread. */
 json_t *res_step_json(ResEventNamer *namer, ResPosition position);
 json_t *res_code_place_json(ResEventNamer *namer, uint64_t pc, const ResThread *thread);
