@@ -189,7 +189,7 @@ static void follow_heap_error(ResSubject *subject, ResTrail *trail, const ResFai
     bool frees = subject->in_call && res_call_frees(subject->call.model);
     ResDatum block = res_datum_of_argument(&subject->call, 0);
     block.bits = frees ? res_trail_bits(trail, RES_GUESSED, &block) : RES_BITS_UNKNOWN;
-    if (!frees && failure->abort == RES_ABORT_DOUBLE_FREE) {
+    if (!frees && strstr(failure->message, "double free")) {
         block.slot = RES_SLOT_IMMEDIATE;
         block.bits = find_block_in_frames(trail, failure);
     }

@@ -18,6 +18,7 @@ libengine_la_SOURCES += \
 	%D%/ownership.c \
 	%D%/print.c \
 	%D%/question.c \
+	%D%/race.c \
 	%D%/recursion.c \
 	%D%/site.c \
 	%D%/suspects.c \

@@ -61,7 +61,7 @@ static char *end_text(Chain *chain, const Handing *handing, const Words *words) 
     case RES_SOURCE_UNSEEN:
         if (source->needs_writer)
             return g_strdup_printf("found %s in %s, which needs an unseen writer: a thread that "
-                                   "has exited, or whose history does not reach that far",
+                                   "has exited, or whose history lacks the write",
                                    value, words->name);
         return g_strdup_printf("found %s in %s, left by a write that the history does not show",
                                value, words->name);

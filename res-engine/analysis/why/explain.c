@@ -2,7 +2,6 @@
 #include "analysis/place.h"
 #include "analysis/why/explanation.h"
 #include "corefile/text.h"
-#include "suffix/schedule.h"
 #include "trail/heap.h"
 #include "x86/abi.h"
 
@@ -265,16 +264,6 @@ static void drop_guessed_relays(Explanation *why) {
     }
 }
 
-/* Where the trail is lost further on, a write that came between two of the failing thread's
- * accesses is cause enough. */
-static void blame_intruder(Explanation *why) {
-    for (int i = 1; i < (int)why->links->len && why->cause == NO_LINK; i++)
-        if (why_link(why, i)->site.has_position &&
-            res_suffix_intrudes(why->trail.suffix, why_link(why, i)->site.position,
-                                why_link(why, 0)->lwp))
-            why->cause = i;
-}
-
 static void finish(Explanation *why) {
     why_add_chain(why);
     if ((why->kind == KIND_INVALID_FREE || is_fault_in_free(why)) && !why->subject.lineage.is_stale)
@@ -295,8 +284,8 @@ static void finish(Explanation *why) {
         why->cause = 0;
     if (why->subject.is_unconditional)
         why->cause = 0;
-    if (why->kind != KIND_VALUE && !why->subject.lineage.is_stale)
-        blame_intruder(why);
+    else if (why->kind != KIND_VALUE && !why->subject.lineage.is_stale)
+        why_blame_race(why);
     if (why->cause == NO_LINK && !why->lack)
         why->lack = lack_text(why);
     drop_guessed_relays(why);

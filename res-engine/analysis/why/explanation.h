@@ -196,6 +196,9 @@ void why_add_chain(Explanation *why);
 void why_suspect_stores(Explanation *why, const ResSource *load, const char *name);
 void why_suspect_frees(Explanation *why);
 
+/* race.c: if another thread's write came at the wrong time, makes that the cause. */
+void why_blame_race(Explanation *why);
+
 /* ownership.c: for an invalid free, adds the test of a flag that could have prevented it. */
 void why_add_ownership(Explanation *why);
 

@@ -154,8 +154,9 @@ static void describe_abort(GString *text, Explanation *why, const Site *site) {
     } else if (failure->abort == RES_ABORT_CANARY) {
         g_string_append(text, "found its stack canary smashed");
     } else {
+        g_autofree char *way = why_callee_text(site);
         if (callee && !g_str_equal(callee, "abort"))
-            g_string_append_printf(text, "called %s, which ", callee);
+            g_string_append_printf(text, "called %s, which ", way);
         g_string_append_printf(text, *message ? "aborted: %s" : "aborted", message);
     }
 }
