@@ -26,6 +26,7 @@ def race(tmp_path_factory):
     ("early", "had yet to set fresh->counter"),
     ("operand", "set low to 10"),
     ("table", "set table to"),
+    ("evicted", "counter to NULL"),
     ("popped", "set top to NULL"),
 ])
 def test_the_cause_is_in_the_other_thread(race, replay, name, words):

@@ -366,25 +366,6 @@ static void find_insides(Builder *builder) {
     }
 }
 
-/* Oldest first, since one pointer may lead to the next.  A guess that does not fit is left out. */
-static void take_guesses(ResActions *actions, const ResStrand *strand, uint32_t thread) {
-    ResSnapshot *snapshot = &actions->walker.snapshot;
-    for (uint32_t i = snapshot->accesses.count; strand->guesses.count && i-- > 1;) {
-        const ResAccess *access = &snapshot->accesses.items[i];
-        ResPosition step = res_actions_own_step(actions, thread, access->moment.newest);
-        const ResAddressGuess *guess =
-            access->resolved ? NULL : res_strand_guess_at(strand, step, access);
-        if (!guess)
-            continue;
-        ResSnapshotMark mark = res_snapshot_mark(snapshot);
-        res_solver_observe(&snapshot->solver, access->base,
-                           res_bits_exact(guess->touch.range.start - guess->offset), 0, 0);
-        ResSuspect suspect;
-        if (res_snapshot_settle(snapshot, &suspect) != RES_FEASIBLE)
-            res_snapshot_undo(snapshot, &mark);
-    }
-}
-
 ResActions *res_actions_new(const ResStrands *strands, ResGrade layer) {
     ResActions *actions = g_new0(ResActions, 1);
     ResWalker *walker = &actions->walker;
@@ -398,19 +379,25 @@ ResActions *res_actions_new(const ResStrands *strands, ResGrade layer) {
     actions->board.solver = &walker->snapshot.solver;
 
     ResPieces pieces = {0};
+    ResAddressHints hints = {0};
     ResPosition end = 0;
     for (const uint32_t *thread = threads; thread < threads + strands->count; thread++) {
         const ResStrand *strand = strands->strands[*thread];
         uint64_t steps = strand->pieces.count > MAX_PIECES ? strand->pieces.items[MAX_PIECES].after
                                                            : res_strand_steps(strand);
         res_strand_add_pieces(strand, 0, steps, &pieces);
+        for (uint32_t i = 0; i < strand->guesses.count; i++)
+            if (strand->guesses.items[i].touch.step <= steps)
+                RES_PUSH(hints) = res_address_hint(&strand->guesses.items[i],
+                                                   end + strand->guesses.items[i].touch.step);
         actions->walked[*thread].after = end;
         actions->walked[*thread].oldest = end += steps;
     }
+    for (uint32_t i = 0; i < pieces.count; i++)
+        pieces.items[i].hints = &hints;
     res_pieces_walk(&pieces, walker);
     g_free(pieces.items);
-    for (uint32_t i = 0; i < strands->count && layer == RES_GUESSED; i++)
-        take_guesses(actions, strands->strands[i], i);
+    g_free(hints.items);
 
     Builder builder = {.strands = strands, .actions = actions, .board = &actions->board};
     find_insides(&builder);

@@ -22,6 +22,11 @@ typedef struct {
     bool has_changed; /* the core has another value there */
 } ResAddressGuess;
 
+static inline ResAddressHint res_address_hint(const ResAddressGuess *guess, ResPosition position) {
+    return (ResAddressHint){position, guess->touch.range.start - guess->offset, guess->offset,
+                            guess->touch.writes};
+}
+
 typedef struct {
     ResSearch *search;
     ResScene *scene;

@@ -33,6 +33,21 @@ static void cut_pieces(const ResStrands *strands, const ResTurns *turns, const R
     }
 }
 
+/* The order rests on the addresses that were guessed, and so must the values. */
+static void hint_at_addresses(const ResStrands *strands, const ResTurns *turns, ResPieces *pieces,
+                              ResAddressHints *hints) {
+    for (uint32_t thread = 0; thread < strands->count; thread++) {
+        const ResStrand *strand = strands->strands[thread];
+        for (uint32_t i = 0; i < strand->guesses.count; i++) {
+            const ResAddressGuess *guess = &strand->guesses.items[i];
+            RES_PUSH(*hints) =
+                res_address_hint(guess, res_turns_position(turns, thread, guess->touch.step));
+        }
+    }
+    for (uint32_t i = 0; i < pieces->count; i++)
+        pieces->items[i].hints = hints;
+}
+
 /* Returns the steps that it got past. */
 static uint64_t add_layer(ResSuffix *woven, const ResStrand *failing, const ResPieces *pieces,
                           ResGrade layer) {
@@ -140,6 +155,8 @@ ResSuffix *res_weave(const ResStrands *strands, const ResTurns *turns, const Res
                                 RES_GRADE_COUNT);
     ResPieces pieces = {0};
     cut_pieces(strands, turns, blurs, &pieces);
+    ResAddressHints hints = {0};
+    hint_at_addresses(strands, turns, &pieces, &hints);
     res_assemble_bindings(woven, &pieces);
     add_proven_layer(woven, strands, turns);
     add_alternatives(woven, strands, turns);
@@ -155,6 +172,7 @@ ResSuffix *res_weave(const ResStrands *strands, const ResTurns *turns, const Res
          i-- > 0 && *sound < pieces.items[i].after + pieces.items[i].move.steps;)
         *sound = MIN(*sound, pieces.items[i].after);
     g_free(pieces.items);
+    g_free(hints.items);
     return *sound == turns->steps ? g_steal_pointer(&woven) : NULL;
 }
 

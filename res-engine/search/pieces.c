@@ -65,6 +65,7 @@ typedef struct {
     RES_VECTOR(Stage) stages;
     RES_VECTOR(ResGuess) careful;
     bool *detaches; /* by piece: the walker lets go of later states before it */
+    bool *blurs;    /* likewise, but only of contested memory */
     uint32_t next;
 } Walk;
 
@@ -78,6 +79,30 @@ static void skip(Walk *walk) {
     g_free(moves.items);
 }
 
+/* A hint that does not fit is left out. */
+static void take_hint(ResSnapshot *snapshot, uint32_t first_access, const ResAddressHint *hint) {
+    for (uint32_t i = first_access; i < snapshot->accesses.count; i++) {
+        const ResAccess *access = &snapshot->accesses.items[i];
+        if (access->resolved || access->moment.newest != hint->position ||
+            access->offset != hint->offset || (access->kind != RES_ACCESS_LOAD) != hint->writes)
+            continue;
+        ResSnapshotMark mark = res_snapshot_mark(snapshot);
+        res_solver_observe(&snapshot->solver, access->base, res_bits_exact(hint->base), 0, 0);
+        ResSuspect suspect;
+        if (res_snapshot_settle(snapshot, &suspect) != RES_FEASIBLE)
+            res_snapshot_undo(snapshot, &mark);
+    }
+}
+
+static void take_hints(Walk *walk, const ResPiece *piece) {
+    ResWalker *walker = walk->walker;
+    for (uint32_t i = 0; piece->hints && i < piece->hints->count; i++) {
+        const ResAddressHint *hint = &piece->hints->items[i];
+        if (piece->after < hint->position && hint->position <= walker->at.steps)
+            take_hint(&walker->snapshot, RES_LAST(walk->stages).before.snapshot.accesses, hint);
+    }
+}
+
 static ResFeasibility take_stage(Walk *walk, ResSuspect *suspect) {
     ResWalker *walker = walk->walker;
     RES_PUSH(walk->stages) = (Stage){res_walker_mark(walker), walk->next};
@@ -87,6 +112,8 @@ static ResFeasibility take_stage(Walk *walk, ResSuspect *suspect) {
     for (uint32_t i = 0; i < piece->blur_count; i++)
         if (walker->layer <= piece->blurs[i].layer)
             res_walker_blur(walker, piece->blurs[i].range);
+    for (size_t i = 0; walk->blurs[walk->next] && i < walker->scene->cast->contested.count; i++)
+        res_walker_blur(walker, walker->scene->cast->contested.items[i]);
     if (walk->detaches[walk->next])
         res_walker_detach(walker);
     if (walker->layer == RES_LIKELY && walk->pieces->items[walk->next].region)
@@ -96,7 +123,10 @@ static ResFeasibility take_stage(Walk *walk, ResSuspect *suspect) {
     for (uint32_t i = 0; i < walk->careful.count; i++)
         if (walk->careful.items[i] >= RES_LAST(walk->stages).before.snapshot.accesses)
             res_snapshot_be_careful(&walker->snapshot, walk->careful.items[i]);
-    return res_snapshot_settle(&walker->snapshot, suspect);
+    ResFeasibility feasibility = res_snapshot_settle(&walker->snapshot, suspect);
+    if (feasibility == RES_FEASIBLE && walker->layer == RES_GUESSED)
+        take_hints(walk, piece);
+    return feasibility;
 }
 
 static void undo_stage(Walk *walk) {
@@ -108,6 +138,25 @@ static void give_up(Walk *walk, ResGuess guess) {
     while (walk->walker->snapshot.accesses.count > guess)
         undo_stage(walk);
     RES_PUSH(walk->careful) = guess;
+}
+
+/* The accesses from here on get other numbers. */
+static void forget_undone_guesses(Walk *walk) {
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < walk->careful.count; i++)
+        if (walk->careful.items[i] < walk->walker->snapshot.accesses.count)
+            walk->careful.items[kept++] = walk->careful.items[i];
+    walk->careful.count = kept;
+}
+
+/* With threads, the fault is likelier to be with their order than with any one's steps. */
+static bool blur(Walk *walk) {
+    uint32_t failed = RES_LAST(walk->stages).piece;
+    if (!walk->walker->parked.count || walk->blurs[failed])
+        return false;
+    undo_stage(walk);
+    forget_undone_guesses(walk);
+    return walk->blurs[failed] = true;
 }
 
 /* Older steps were found without regard to a region's own, and may contradict them.  The fault is
@@ -124,25 +173,21 @@ static bool detach(Walk *walk) {
         undo_stage(walk);
     if (walk->detaches[at])
         return false;
-    /* The accesses from here on get other numbers. */
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < walk->careful.count; i++)
-        if (walk->careful.items[i] < walk->walker->snapshot.accesses.count)
-            walk->careful.items[kept++] = walk->careful.items[i];
-    walk->careful.count = kept;
+    forget_undone_guesses(walk);
     return walk->detaches[at] = true;
 }
 
 uint32_t res_pieces_walk(const ResPieces *pieces, ResWalker *walker) {
     g_autofree bool *detaches = g_new0(bool, pieces->count);
-    Walk walk = {.pieces = pieces, .walker = walker, .detaches = detaches};
+    g_autofree bool *blurs = g_new0(bool, pieces->count);
+    Walk walk = {.pieces = pieces, .walker = walker, .detaches = detaches, .blurs = blurs};
     uint64_t allowed = FREE_REPEATS + (uint64_t)(REPEATS_PER_PIECE + 1) * pieces->count;
     for (uint64_t taken = 0; walk.next < pieces->count && taken < allowed; taken++) {
         ResSuspect suspect;
         ResFeasibility feasibility = take_stage(&walk, &suspect);
         if (feasibility == RES_GUESS_DOUBTED)
             give_up(&walk, suspect.guess);
-        else if (feasibility == RES_INFEASIBLE && !detach(&walk))
+        else if (feasibility == RES_INFEASIBLE && !blur(&walk) && !detach(&walk))
             break;
     }
     g_free(walk.stages.items);

@@ -10,6 +10,15 @@ typedef struct {
     ResGrade layer;
 } ResBlur;
 
+/* In the guessed layer, the access of step @position that is @offset from its @base. */
+typedef struct {
+    ResPosition position;
+    uint64_t base, offset;
+    bool writes;
+} ResAddressHint;
+
+typedef RES_VECTOR(ResAddressHint) ResAddressHints;
+
 typedef struct {
     ResMove move;
     ResPosition after; /* the steps that are newer */
@@ -19,6 +28,7 @@ typedef struct {
     ResScene *scene;
     const ResBlur *blurs;
     uint32_t blur_count;
+    const ResAddressHints *hints; /* of any piece's steps; or NULL */
 } ResPiece;
 
 typedef RES_VECTOR(ResPiece) ResPieces;

@@ -126,6 +126,32 @@ static void popped_other(void) {
         sum++;
 } /* popped: done */
 
+/* An entry is spoilt as it leaves the table, by a thread that then forgets where it was. */
+
+static struct session *slots[4];
+
+static void evicted_main(void) {
+    struct session *own = slots[0];
+    ++*own->counter; /* evicted: use */
+}
+
+static void evict(int key) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    struct session *entry = slots[key & 3];
+    slots[key & 3] = NULL;
+    pthread_mutex_unlock(&lock);
+    entry->counter = NULL; /* evicted: cause */
+}
+
+static void evicted_other(void) {
+    for (int key = 0; key < 4; key++) {
+        if (key == 3)
+            sum = 0; /* evicted: done */
+        evict(key);
+    }
+}
+
 #define PASTE(name, part) name##part
 #define PART(name, part) PASTE(name, part)
 
@@ -152,6 +178,10 @@ int main(void) {
     for (int i = 0; i < 7; i++) {
         items[i].next = top;
         top = &items[i];
+    }
+    for (int i = 0; i < 4; i++) {
+        slots[i] = malloc(sizeof **slots);
+        slots[i]->counter = &calls;
     }
     pthread_t thread;
     pthread_barrier_init(&go, NULL, 2);
