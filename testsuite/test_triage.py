@@ -172,6 +172,12 @@ def test_rules_claim_cores(res, triage, fleet, tmp_path):
     assert done.stderr == f"res: warning: {rules}:4: [unused] claimed no core\n"
 
 
+def test_the_id_of_a_wrapper_claims_the_cores_of_all_its_callers(triage, fleet, tmp_path):
+    (tmp_path / "rules").write_text("version = 1\n[freed]\nbucket = 6d391c039d18\n")
+    report = triage(fleet.cores, "--rules", tmp_path / "rules", cache=fleet.cache)
+    assert ["d2", "d3", "s2", "s3"] in groups(report)
+
+
 @pytest.mark.parametrize("text, problem", [
     ("[a]\nkind = abort", ":1: a file of rules begins with version = 1"),
     ("version = 2", ":1: these rules have version 2"),

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import importlib
 import json
 import os
 import pty
@@ -16,6 +17,7 @@ from pathlib import Path
 import pytest
 
 from fleets import groups, multiply
+from test_python import package  # noqa: F401
 
 SAMPLES = Path(__file__).parent / "samples"
 PATIENCE_SECONDS = 60
@@ -179,3 +181,16 @@ def test_a_cluster_loses_no_core_with_a_worker(res_path, start, triage, many, tm
     assert run.poll() is None
     doomed.kill()
     assert json.loads(run.communicate(timeout=PATIENCE_SECONDS)[0]) == expected
+
+
+def test_a_screening_that_ran_out_of_time_is_reported(res_path, fleet, package):  # noqa: F811
+    examine = importlib.import_module("res.triage.examine")
+    settings = examine.Settings(str(res_path), 60, 1024, None, [])
+    core = str(fleet.cores / "p0")
+    told = subprocess.run(examine.command_line(core, settings, None), input=b"",
+                          capture_output=True, check=True).stdout
+    assert examine.read_outcome(core, settings, (0, told, b"", 1)).warnings == []
+    starved = (0, told + b'{"unscreened": true}\n', b"", 1)
+    [warning] = examine.read_outcome(core, settings, starved).warnings
+    assert "screening for hardware errors ran out of time" in warning
+    assert not examine.is_repeatable(starved, settings)

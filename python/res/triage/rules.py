@@ -27,7 +27,7 @@ def _names(places: Iterable[Place | None]) -> list[str]:
 
 
 def _ids(finding: Finding) -> list[str]:
-    """The id of a wrapper still claims its callers' cores, now that they have their own."""
+    """The id of a wrapper claims its callers' cores too."""
     return [bucket_id(finding), bucket_id(replace(finding, origin=finding.cause))]
 
 
