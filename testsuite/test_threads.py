@@ -95,7 +95,7 @@ def test_a_watchpoint_stops_in_the_thread_that_writes(pair, replay):
     gdb("watch sink")
     assert "Thread 2 hit Hardware watchpoint 1: sink" in gdb("reverse-continue")
     assert gdb.line() == pair.line("cause")
-    assert "No more reverse-execution history" in gdb("reverse-continue")
+    assert "No earlier steps" in gdb("reverse-continue")
     said = gdb("continue")
     assert "Thread 2 hit Hardware watchpoint 1: sink" in said and re.search("New .* 0x0", said)
     assert "Thread 1 received signal SIGSEGV" in gdb("continue")
