@@ -240,6 +240,24 @@ static void fill(ResRegion *region, const ResTree *tree, uint32_t depth, ResPosi
             res_ranges_add(&region->memory, access->range);
 }
 
+/* With threads, so much is summarised that a wrong round of a loop seldom meets a dead end.  So
+ * once trust is used up, a region that ends at @oldest must also cover each choice within it. */
+static bool cover_choices(const ResGrader *grader, const ResTree *tree, ResPosition *oldest,
+                          ResRegisterSet *registers) {
+    ResPosition newest = res_tree_at(tree, grader->depth)->steps;
+    for (uint32_t fork = grader->depth + 1;
+         fork + 1 < tree->trail.count && res_tree_at(tree, fork)->steps < *oldest; fork++) {
+        if (grader->trusted + res_tree_at(tree, fork)->steps - newest <= TRUSTED_STEPS ||
+            is_only_way(tree, res_tree_at(tree, fork + 1)))
+            continue;
+        ResPosition sure = sure_rejoin(tree, fork, registers);
+        if (!sure)
+            return false;
+        *oldest = MAX(*oldest, sure);
+    }
+    return true;
+}
+
 bool res_grader_close(ResGrader *grader, ResBeam *beam) {
     const ResTree *tree = &beam->tree;
     ResDoubts *doubts = &beam->doubts;
@@ -261,6 +279,11 @@ bool res_grader_close(ResGrader *grader, ResBeam *beam) {
             oldest = MAX(oldest, sure);
         }
         calls |= doubt->calls;
+    }
+    if (tree->walker.scene->cast->threaded) {
+        if (!cover_choices(grader, tree, &oldest, &registers))
+            return false;
+        grader->trusted += oldest - res_tree_at(tree, grader->depth)->steps;
     }
     ResRegion *region = g_new0(ResRegion, 1);
     region->registers = registers;
