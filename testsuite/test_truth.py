@@ -1,5 +1,6 @@
 """Histories through hard passages, held against what the CPU really did."""
 
+import json
 import subprocess
 
 import pytest
@@ -97,3 +98,13 @@ def test_a_rival_that_was_merged_away_still_counts(res_path, tmp_path):
     verdict = Trial(res_path, tmp_path, "expired.cc", "-O0").verdict
     assert verdict.wrong == []
     assert len(verdict.right) > 700
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_loops_around_a_summarised_allocator(res, res_path, tmp_path, level):
+    trial = Trial(res_path, tmp_path, "churn.c", level)
+    assert "passes" in trial.report
+    assert trial.verdict.false_claims("proven") == []
+    assert [claim for claim in trial.verdict.wrong if claim.grade == "likely"] == []
+    why = json.loads(res("why", tmp_path / "suffix", "--json").stdout)
+    assert why["cause"]["line"] == trial.crash.line("cause")

@@ -56,7 +56,8 @@ static bool makes_value(ResTrail *trail, const ResHop *hop) {
         return !res_source_is(source, RES_OP_AND) ||
                source->values.op->args[1] != RES_SLOT_IMMEDIATE;
     if (hop->kind != RES_HOP_END)
-        return hop->kind != RES_HOP_COPY && hop->kind != RES_HOP_ADJUST;
+        return hop->kind != RES_HOP_COPY && hop->kind != RES_HOP_ALIAS &&
+               hop->kind != RES_HOP_ADJUST;
     /* A search goes around a step that does not fit the core, so a summary shows nothing. */
     return source->kind == RES_SOURCE_SYSCALL ||
            (source->kind == RES_SOURCE_SUMMARY && res_trail_call_at(trail, hop->position, &call) &&

@@ -1,4 +1,6 @@
 libengine_la_SOURCES += \
+	%D%/alias.c \
+	%D%/alias.h \
 	%D%/bound.c \
 	%D%/bound.h \
 	%D%/branch.c \

@@ -1,6 +1,7 @@
 #include "trail/lineage.h"
 
 #include "corefile/functions.h"
+#include "trail/alias.h"
 #include "trail/branch.h"
 #include "trail/dangling.h"
 #include "trail/unset.h"
@@ -339,6 +340,14 @@ static bool follow_copy(Follower *follower, const ResSource *source, ResDatum *n
 
 static bool follow_operation(Follower *follower, const ResSource *source, ResDatum *next) {
     GArray *hops = follower->lineage->hops;
+    ResSource store;
+    if (follower->role != RES_ROLE_CONTEXT &&
+        res_trail_find_alias(follower->trail, source, &store)) {
+        add(follower, RES_HOP_ALIAS, &store);
+        follower->is_handed_on = follower->is_stored = true;
+        *next = store.datum;
+        return true;
+    }
     if (source->values.op->code >= RES_IR_LOAD || res_source_is(source, RES_OP_SELECT)) {
         add(follower, RES_HOP_END, source);
         return false;

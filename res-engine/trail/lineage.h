@@ -26,6 +26,7 @@ typedef enum {
                          there */
     RES_HOP_FRESH,    /* likewise for a block, which this call of malloc handed out as it was */
     RES_HOP_ESCAPE,   /* took the address of a local that was read after its function returned */
+    RES_HOP_ALIAS,    /* a store that seems to be what a load from a lost address read */
     RES_HOP_STRAY, /* a load from outside its array; the hops that follow are those of the index */
     RES_HOP_END,   /* see the kind of its source; for an operation, its input is not known */
 } ResHopKind;

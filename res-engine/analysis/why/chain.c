@@ -42,6 +42,9 @@ Words chain_find_words(Chain *chain, const Handing *handing, ResGrade grade) {
             words.name = why_argument_slot_at(trail->core, datum->where);
         if (!words.name)
             words.name = g_strdup_printf("*0x%" PRIx64, datum->where);
+    } else if (hop->kind == RES_HOP_ALIAS) {
+        words.name = g_strdup_printf("the field at offset %" PRId64 " of a lost pointer",
+                                     (int64_t)hop->source.values.op->immediate);
     }
     if (shows_value && type)
         words.value = why_typed_text(trail, datum, type);
@@ -249,6 +252,8 @@ static void add_hop(Chain *chain, int index) {
         chain_add_escape(chain, index);
     else if (hop->kind == RES_HOP_STRAY)
         chain_add_stray(chain, index);
+    else if (hop->kind == RES_HOP_ALIAS)
+        hand_on(chain, BY_STORE, index, hop->position);
     else if (hop->kind == RES_HOP_COPY)
         add_copy(chain, index);
     else if (hop->kind == RES_HOP_END)

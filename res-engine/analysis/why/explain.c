@@ -66,6 +66,8 @@ static void grade_hops(Explanation *why) {
         const ResHop *hop = why_hop(why, i);
         if (hop->kind == RES_HOP_FREE)
             grade = MAX(grade, subject->lineage.freed.grade);
+        else if (hop->kind == RES_HOP_ALIAS)
+            grade = RES_GUESSED;
         else if (hop->kind == RES_HOP_BRANCH)
             grade =
                 MAX(grade, why_grade_back_to(
