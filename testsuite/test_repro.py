@@ -106,6 +106,15 @@ def test_a_call_through_null_must_come_from_the_same_place(repro, intake, tmp_pa
     assert (repro.folder / "stdin").read_text() == "k"
 
 
+def test_a_race_with_a_thread_that_main_does_not_wait_for(repro, tmp_path):
+    linger = tmp_path / "linger"
+    linger.touch()
+    crash = make_crash(PROGRAMS / "hasty.c", [f'-DLINGER="{linger}"'], tmp_path)
+    linger.unlink()
+    assert repro(crash)["failure"] == f"SIGSEGV in main ({crash.place('fault')})"
+    assert [play(repro.folder)[0] for _ in range(3)] == [128 + signal.SIGSEGV] * 3
+
+
 @pytest.mark.parametrize("flags", [[], ["-DALARM"]])
 def test_a_watchdog_must_have_the_deadlock_behind_it(repro, tmp_path, flags):
     linger = tmp_path / "linger"

@@ -142,6 +142,8 @@ bool res_replica_thread_call(ResReplica *replica, uint64_t number, const uint64_
     case SYS_gettid: res_replica_return(replica, tid_of(replica, replica->current)); break;
     case SYS_exit: exit_thread(replica); break;
     case SYS_exit_group:
+        if (res_replica_put_off_exit(replica))
+            break;
         replica->exit_status = (uint8_t)arguments[0];
         replica->ending = RES_ENDING_EXIT;
         break;

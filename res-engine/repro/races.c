@@ -20,8 +20,10 @@ void res_replica_seek_races(ResReplica *replica) {
 
 bool res_replica_note_access(void *context, const ResInstruction *by, ResRange range, bool writes) {
     ResReplica *replica = context;
-    /* What calls and returns touch is private, but threads inherit each other's stacks. */
-    if (!res_is_own_code(replica->stage->core, by->address) || by->control != RES_CONTROL_NEXT)
+    /* A return address is private, but threads inherit each other's stacks. */
+    bool is_return_address =
+        by->control == RES_CONTROL_RETURN || (by->control == RES_CONTROL_CALL && writes);
+    if (!res_is_own_code(replica->stage->core, by->address) || is_return_address)
         return true;
     if (++replica->watched > MOST_WATCHED) {
         replica->ending = RES_ENDING_LIMIT;

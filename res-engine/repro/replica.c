@@ -344,7 +344,7 @@ static void advance(ResReplica *replica, uint64_t limit, bool is_guarded) {
         replica->careful_steps = 1;
     else
         take_up(replica, halt, &counts);
-    if (guest->registers->pc != breakpoint || stints != replica->stints.count ||
+    if (!breakpoint || guest->registers->pc != breakpoint || stints != replica->stints.count ||
         (!counts.steps && before == replica->steps))
         return;
     RES_LAST(replica->stints).arrivals += !!replica->rehearsed;

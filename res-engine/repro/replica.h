@@ -30,6 +30,7 @@ typedef struct {
     uint64_t tid_address;
     unsigned cuts; /* times that it lost its turn for going on too long */
     bool is_parked;
+    bool is_exiting; /* it has once put off the end of the process */
     RES_VECTOR(ResActorCall) calls;
     ResRegisters registers;
     ResNodeId slots[RES_REGISTER_COUNT];
@@ -252,6 +253,8 @@ void res_replica_take_signals(ResReplica *replica);
 void res_replica_wait_until(ResReplica *replica, uint64_t deadline, int64_t result);
 /* The running thread cannot go on, or has just made another. */
 void res_replica_end_stint(ResReplica *replica, ResStintEnd end);
+/* The others get one more turn before the process ends.  Returns whether one runs now. */
+bool res_replica_put_off_exit(ResReplica *replica);
 /* Called before each instruction that may be a point.  Returns whether another thread runs now. */
 bool res_replica_pass_point(ResReplica *replica);
 /* The steps that the running thread has left; if none, another runs now. */

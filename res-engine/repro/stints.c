@@ -156,6 +156,17 @@ static bool cut_short(ResReplica *replica) {
     return true;
 }
 
+bool res_replica_put_off_exit(ResReplica *replica) {
+    ResActor *actor = res_replica_actor(replica);
+    uint64_t others = find_candidates(replica).ready & ~bit_of(replica->current);
+    if (!others || actor->is_exiting || replica->scenario->pace == RES_PACE_UNBROKEN)
+        return false;
+    actor->is_exiting = true;
+    hand_over(replica, RES_UNTIL_ARRIVAL,
+              choose(replica, next_among(replica, others), (Candidates){others, 0}, false));
+    return true;
+}
+
 uint64_t res_replica_allowance(ResReplica *replica) {
     if (replica->scenario->pace == RES_PACE_UNBROKEN)
         return UINT64_MAX;
