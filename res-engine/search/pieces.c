@@ -59,13 +59,15 @@ typedef struct {
     uint32_t piece;
 } Stage;
 
+typedef enum { UNTRIED, BLURRED, NO_HELP } Blurring;
+
 typedef struct {
     const ResPieces *pieces;
     ResWalker *walker;
     RES_VECTOR(Stage) stages;
     RES_VECTOR(ResGuess) careful;
-    bool *detaches; /* by piece: the walker lets go of later states before it */
-    bool *blurs;    /* likewise, but only of contested memory */
+    bool *detaches;  /* by piece: the walker lets go of later states before it */
+    Blurring *blurs; /* likewise, but only of contested memory */
     uint32_t next;
 } Walk;
 
@@ -112,8 +114,9 @@ static ResFeasibility take_stage(Walk *walk, ResSuspect *suspect) {
     for (uint32_t i = 0; i < piece->blur_count; i++)
         if (walker->layer <= piece->blurs[i].layer)
             res_walker_blur(walker, piece->blurs[i].range);
-    for (size_t i = 0; walk->blurs[walk->next] && i < walker->scene->cast->contested.count; i++)
-        res_walker_blur(walker, walker->scene->cast->contested.items[i]);
+    const ResRanges *contested = &walker->scene->cast->contested;
+    for (size_t i = 0; walk->blurs[walk->next] == BLURRED && i < contested->count; i++)
+        res_walker_blur(walker, contested->items[i]);
     if (walk->detaches[walk->next])
         res_walker_detach(walker);
     if (walker->layer == RES_LIKELY && walk->pieces->items[walk->next].region)
@@ -152,11 +155,14 @@ static void forget_undone_guesses(Walk *walk) {
 /* With threads, the fault is likelier to be with their order than with any one's steps. */
 static bool blur(Walk *walk) {
     uint32_t failed = RES_LAST(walk->stages).piece;
-    if (!walk->walker->parked.count || walk->blurs[failed])
+    if (!walk->walker->parked.count || walk->blurs[failed] != UNTRIED) {
+        walk->blurs[failed] = NO_HELP;
         return false;
+    }
     undo_stage(walk);
     forget_undone_guesses(walk);
-    return walk->blurs[failed] = true;
+    walk->blurs[failed] = BLURRED;
+    return true;
 }
 
 /* Older steps were found without regard to a region's own, and may contradict them.  The fault is
@@ -179,7 +185,7 @@ static bool detach(Walk *walk) {
 
 uint32_t res_pieces_walk(const ResPieces *pieces, ResWalker *walker) {
     g_autofree bool *detaches = g_new0(bool, pieces->count);
-    g_autofree bool *blurs = g_new0(bool, pieces->count);
+    g_autofree Blurring *blurs = g_new0(Blurring, pieces->count);
     Walk walk = {.pieces = pieces, .walker = walker, .detaches = detaches, .blurs = blurs};
     uint64_t allowed = FREE_REPEATS + (uint64_t)(REPEATS_PER_PIECE + 1) * pieces->count;
     for (uint64_t taken = 0; walk.next < pieces->count && taken < allowed; taken++) {
