@@ -46,6 +46,12 @@ def test_the_free_is_blamed_and_not_the_pointer(race, replay, name):
     assert findings["unseen_writes"] == []
 
 
+def test_a_bad_value_that_came_in_good_order_is_no_race(race, replay):
+    gdb = replay(race("orderly"), "")
+    assert gdb.rows("res-why -json")[0]["cause"]["line"] == race("orderly").line("orderly: cause")
+    assert gdb.rows("res-schedule -json")[0]["diagnosis"] is None
+
+
 def test_a_loop_over_memory_that_has_gone_is_followed(race, replay):
     gdb = replay(race("moved"), "")
     gdb(f"break {race('moved').place('moved: use')}")

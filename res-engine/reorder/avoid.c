@@ -1,5 +1,7 @@
 #include "reorder/avoid.h"
 
+#include "reorder/races.h"
+
 enum {
     /* More pairs find a farther schedule, and take longer where there is none. */
     MAX_PAIRS = 64,
@@ -222,6 +224,10 @@ static ResTrial *try_pair(ResRecord *record, ResPair pair, ResDelay delay, ResOu
         trial = res_trial_run(record, plan);
     }
     *outcome = res_pair_is_runnable(record, pair) ? judge(recorded, trial) : RES_OUTCOME_UNCLEAR;
+    /* What it assumed may be that a flag was already set, where the thread would have waited. */
+    if (*outcome == RES_OUTCOME_PASSES && trial->assumed && pair.later != RES_NO_MOVE &&
+        res_pair_has_single_order(record, pair))
+        *outcome = RES_OUTCOME_UNCLEAR;
     return trial;
 }
 

@@ -152,6 +152,26 @@ static void evicted_other(void) {
     }
 }
 
+/* No race: a bad value is handed over in good order. */
+
+static volatile int ready;
+static long *volatile box = &calls;
+
+static long *choose(void) {
+    return NULL; /* orderly: cause */
+}
+
+static void orderly_main(void) {
+    while (!ready) { /* orderly: use */
+    }
+    ++*box;
+}
+
+static void orderly_other(void) {
+    box = choose();
+    ready = 1;
+} /* orderly: done */
+
 #define PASTE(name, part) name##part
 #define PART(name, part) PASTE(name, part)
 
