@@ -7,16 +7,33 @@
 
 enum { MAX_TEXT_LENGTH = 256 };
 
+/* With mod 0, a SIB base of 5 stands for a displacement alone.  Given an address-size prefix and
+ * REX.B, Zydis 4 takes it for r13d and drops the displacement (its issue 592). */
+static void drop_phantom_base(Decoded *decoded) {
+    const ZydisDecodedInstruction *instruction = &decoded->instruction;
+    for (unsigned i = 0; i < instruction->operand_count && instruction->raw.modrm.mod == 0; i++) {
+        ZydisDecodedOperand *operand = &decoded->operands[i];
+        if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY ||
+            operand->encoding != ZYDIS_OPERAND_ENCODING_MODRM_RM ||
+            operand->mem.base != ZYDIS_REGISTER_R13D)
+            continue;
+        operand->mem.base = ZYDIS_REGISTER_NONE;
+        operand->mem.disp.has_displacement = ZYAN_TRUE;
+        operand->mem.disp.value = instruction->raw.disp.value;
+    }
+}
+
 static bool decode_all_operands(const uint8_t *bytes, size_t size, Decoded *decoded) {
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     /* Linux never enables MPX, so its instructions are no-ops. */
     ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
-    ZyanStatus status =
-        ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded->instruction, decoded->operands);
+    if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded->instruction,
+                                           decoded->operands)))
+        return false;
+    drop_phantom_base(decoded);
     /* Zydis also accepts the encodings of Knights Corner, which is not x86-64. */
-    return ZYAN_SUCCESS(status) &&
-           decoded->instruction.encoding != ZYDIS_INSTRUCTION_ENCODING_MVEX &&
+    return decoded->instruction.encoding != ZYDIS_INSTRUCTION_ENCODING_MVEX &&
            decoded->instruction.meta.isa_ext != ZYDIS_ISA_EXT_KNC &&
            decoded->instruction.meta.isa_ext != ZYDIS_ISA_EXT_KNCV;
 }

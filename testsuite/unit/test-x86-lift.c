@@ -170,6 +170,20 @@ static void evex_scales_a_short_displacement(void **state G_GNUC_UNUSED) {
     expect(res_vector_lane(20, 7), 0x8b8a89898b8a8987);
 }
 
+static void a_displacement_alone_ignores_rex_b(void **state G_GNUC_UNUSED) {
+    state_set(&machine, RES_RAX, 2);
+    state_set(&machine, RES_R13, MEMORY + 0x40);
+    /* mov 0x10020(,%eax,2), %cl */
+    assert_true(run(BYTES("\x67\x41\x8a\x0c\x45\x20\x00\x01\x00")));
+    assert_int_equal(machine.registers.slots[RES_RCX].value & 0xff, 0x24);
+    /* vmovd 0x10020, %xmm0 */
+    assert_true(run(BYTES("\x67\xc4\xc1\x79\x6e\x04\x25\x20\x00\x01\x00")));
+    expect(res_vector_lane(0, 0), 0x23222120);
+    /* lea 8(%r13d,%eax,2), %edx */
+    assert_true(run(BYTES("\x67\x41\x8d\x54\x45\x08")));
+    expect(RES_RDX, MEMORY + 0x4c);
+}
+
 static void shuffles_stay_in_their_block_of_a_zmm(void **state G_GNUC_UNUSED) {
     for (unsigned lane = 0; lane < RES_VECTOR_LANES; lane++)
         state_set(&machine, res_vector_lane(0, lane), 0x10 + lane);
@@ -258,6 +272,7 @@ int main(void) {
         cmocka_unit_test_setup(unknown_bytes_beyond_a_string_do_not_matter, reset),
         cmocka_unit_test_setup(masked_out_bytes_are_not_accessed, reset),
         cmocka_unit_test_setup(evex_scales_a_short_displacement, reset),
+        cmocka_unit_test_setup(a_displacement_alone_ignores_rex_b, reset),
         cmocka_unit_test_setup(shuffles_stay_in_their_block_of_a_zmm, reset),
         cmocka_unit_test_setup(a_system_call_changes_three_registers, reset),
         cmocka_unit_test_setup(wrfsbase_moves_thread_local_storage, reset),
