@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -17,6 +18,10 @@ os.environ["DEBUGINFOD_URLS"] = ""
 
 # The sample programs are short enough to emulate whole, which would leave the search untested.
 os.environ["RES_FROM_START"] = "never"
+
+# A shell's background jobs ignore these, and so would the programs that are to die of them.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session")

@@ -210,6 +210,15 @@ def test_finds_a_deadlock_behind_branches(repro, tmp_path, shape, level):
     assert status == 128 + signal.SIGABRT and "every thread waits for ever" in said
 
 
+def test_a_background_job_still_dies_of_sigquit(repro, intake):
+    repro(dump_core(intake, ["run echo"]))
+    plan = repro.folder / "run.json"
+    quitter = {"program": "/bin/sh", "arguments": ["sh", "-c", "kill -QUIT $$"]}
+    plan.write_text(json.dumps(json.loads(plan.read_text()) | quitter))
+    job = subprocess.run(["sh", "-c", 'ulimit -c 0; "$0" & wait $!', repro.folder / "run"])
+    assert job.returncode == 128 + signal.SIGQUIT
+
+
 def test_plays_a_plan_of_each_version(repro, intake):
     repro(dump_core(intake, ["run echo"]))
     shutil.copy(SAMPLES / "version-1.plan", repro.folder / "run.json")

@@ -87,8 +87,8 @@ def fix_stack(room: int, strings: list[bytes]) -> bytes:
 def start(plan: dict[str, Any], program: str) -> NoReturn:
     reset([os.fsdecode(decode(output)) for output in plan["outputs"]])
     os.dup2(fill_pipe() if plan.get("pipe") else os.open("stdin", os.O_RDONLY), 0)
-    # Python ignores these, and the program would inherit that.
-    for number in signal.SIGPIPE, signal.SIGXFSZ:
+    # Python ignores the first two, a background job the last, and the program would inherit that.
+    for number in signal.SIGPIPE, signal.SIGXFSZ, signal.SIGQUIT:
         signal.signal(number, signal.SIG_DFL)
     pairs = (decode(variable).partition(b"=") for variable in plan["environment"])
     arguments = [decode(argument) for argument in plan["arguments"]]
