@@ -32,6 +32,8 @@ def make_fleet(folder, variants, *flags, source=SOURCE, name="depot"):
     fleet.cores.mkdir(parents=True)
     subprocess.run(["gcc", "-g", "-Wl,-z,now", *flags, "-o", fleet.program, source], check=True)
     commands = ["set disable-randomization off", "set auto-solib-add off"]
+    # gdb's cores lack the AVX-512 registers, so the evidence would depend on this machine's CPU.
+    commands.append("set environment GLIBC_TUNABLES glibc.cpu.hwcaps=-AVX512VL,-AVX512F")
     for variant in variants:
         commands += [f"run {variant[0]} {variant[1]} {shlex.quote(TEXT)}", f"gcore {variant}"]
     said = subprocess.run(["gdb", "-nx", "-batch", fleet.program,

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import resource
+import struct
 import subprocess
 from itertools import takewhile
 
@@ -105,3 +106,19 @@ def test_history_crosses_memory_that_gcore_hides(res, tmp_path):
     crash = make_crash(PROGRAMS / "vault.c", ("-O1",), tmp_path)
     cause = res("synth", crash.core, "--steps", "40").stdout.splitlines()[1]
     assert cause.startswith(f"Cause:   spread ({crash.place('cause')})") and "[proven" in cause
+
+
+@pytest.mark.parametrize("name, xcr0, grade, warns", [
+    ("veiled", 0xe7, "guessed", True), ("veiled", 0x07, "guessed", False),
+    ("vault", 0xe7, "proven", False)])
+def test_a_guess_says_that_avx512_registers_are_lost(res, tmp_path, name, xcr0, grade, warns):
+    xstate_note, xcr0_offset, compaction_offset = struct.pack("<I8s", 0x202, b"LINUX"), 464, 520
+    crash = make_crash(PROGRAMS / f"{name}.c", ("-O1",), tmp_path)
+    core = bytearray(crash.core.read_bytes())
+    area = core.rindex(xstate_note) + len(xstate_note)
+    struct.pack_into("<Q", core, area + xcr0_offset, xcr0)
+    struct.pack_into("<Q", core, area + compaction_offset, 1 << 63)
+    crash.core.write_bytes(core)
+    said = res("synth", crash.core, "--steps", "40").stdout
+    assert f"[{grade}" in said.splitlines()[1]
+    assert ("AVX-512 registers are unusable" in said) == warns

@@ -191,12 +191,28 @@ json_t *res_why_json(ResSuffix *suffix) {
     return explanation_json(&why);
 }
 
+static bool lacks_avx512_registers(const ResCore *core) {
+    enum { XCR0_MASK_REGISTERS = 1 << 5 };
+    return res_core_process(core)->xcr0 & XCR0_MASK_REGISTERS &&
+           !res_bits_is_exact(res_core_thread(core, 0)->registers.slots[RES_MASK0]);
+}
+
+/* glibc's string functions leave the evidence of their path in these registers. */
+static void print_lost_evidence(const ResReport *report, const Explanation *why) {
+    if (why->cause != NO_LINK && why_link(why, why->cause)->grade == RES_GUESSED &&
+        lacks_avx512_registers(why->trail.core))
+        fputs("Warning: this core's AVX-512 registers are unusable; a core from the kernel has "
+              "them, and may settle the guess\n",
+              report->out);
+}
+
 void res_report_cause(const ResReport *report, ResSuffix *suffix) {
     g_auto(Explanation) why;
     why_explain_failure(&why, suffix);
     print_failure(report, &why);
     print_cause(report, &why);
     print_oldest(report, &why);
+    print_lost_evidence(report, &why);
 }
 
 bool res_report_why_value(const ResReport *report, ResSuffix *suffix, const ResWhyValue *value,
