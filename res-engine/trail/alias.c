@@ -5,11 +5,7 @@ enum { MOST_COPIES = 32, MOST_STEPS = 20000, MOST_STORES = 32 };
 
 /* What made the pointer that @access goes through. */
 static ResSource find_pointer(ResTrail *trail, const ResSource *access) {
-    ResDatum pointer = res_source_operand(access, 0);
-    ResSource source = res_trail_source(trail, pointer);
-    for (unsigned i = 0; i < MOST_COPIES && res_source_copies(&source, &pointer); i++)
-        source = res_trail_source(trail, pointer);
-    return source;
+    return res_trail_maker(trail, res_source_operand(access, 0), MOST_COPIES);
 }
 
 static bool is_same_value(const ResSource *a, const ResSource *b) {
@@ -26,7 +22,9 @@ static bool is_blind(const ResSource *access) {
 static bool find_like_store(ResTrail *trail, const ResIrOp *load, ResPosition position,
                             ResSource *store) {
     const ResInstruction *step = res_trail_instruction(trail, position);
-    for (unsigned i = 0; step && !res_trail_summary(trail, position) && i < step->op_count; i++) {
+    if (!step || res_trail_summary(trail, position))
+        return false;
+    for (unsigned i = 0; i < step->op_count; i++) {
         const ResIrOp *op = &step->ops[i];
         if (op->code != RES_IR_STORE || op->width != load->width ||
             op->immediate != load->immediate ||

@@ -4,22 +4,14 @@
 
 enum { MOST_HOPS = 8, MOST_BRANCHES = 8 };
 
-/* The operation that @datum is a copy of the result of. */
-static ResSource maker_of(ResTrail *trail, ResDatum datum) {
-    ResSource source = res_trail_source(trail, datum);
-    for (unsigned hops = 0; hops < MOST_HOPS && res_source_copies(&source, &datum); hops++)
-        source = res_trail_source(trail, datum);
-    return source;
-}
-
 static bool is_made_by(ResTrail *trail, ResDatum datum, const ResIrOp *op) {
-    ResSource maker = maker_of(trail, datum);
+    ResSource maker = res_trail_maker(trail, datum, MOST_HOPS);
     return maker.kind == RES_SOURCE_OPERATION && maker.values.op == op;
 }
 
 /* Whether @datum is a counter: the operation that made it had made its own operand. */
 static bool counts(ResTrail *trail, ResDatum datum) {
-    ResSource step = maker_of(trail, datum);
+    ResSource step = res_trail_maker(trail, datum, MOST_HOPS);
     return (res_source_is(&step, RES_OP_ADD) || res_source_is(&step, RES_OP_SUB)) &&
            is_made_by(trail, res_source_operand(&step, 0), step.values.op);
 }

@@ -457,6 +457,13 @@ bool res_source_copies(const ResSource *source, ResDatum *from) {
     return true;
 }
 
+ResSource res_trail_maker(ResTrail *trail, ResDatum datum, unsigned most_copies) {
+    ResSource source = res_trail_source(trail, datum);
+    for (unsigned copies = 0; copies < most_copies && res_source_copies(&source, &datum); copies++)
+        source = res_trail_source(trail, datum);
+    return source;
+}
+
 bool res_source_call(ResTrail *trail, const ResSource *source, ResCall *call) {
     return res_trail_call_around(trail, source->position, call) ||
            (source->kind == RES_SOURCE_SUMMARY && res_trail_call_at(trail, source->position, call));

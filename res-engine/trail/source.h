@@ -60,6 +60,8 @@ ResSource res_trail_source(ResTrail *trail, ResDatum datum);
 ResDatum res_source_operand(const ResSource *source, unsigned index);
 /* Sets @from to where the bytes were before, if @source only moved them. */
 bool res_source_copies(const ResSource *source, ResDatum *from);
+/* What made the bytes that @datum is a copy of, looking through at most @most_copies. */
+ResSource res_trail_maker(ResTrail *trail, ResDatum datum, unsigned most_copies);
 /* Whether it is an operation of this code. */
 static inline bool res_source_is(const ResSource *source, unsigned code) {
     return source->kind == RES_SOURCE_OPERATION && source->values.op->code == code;
