@@ -22,6 +22,15 @@ def build(name, program, *flags):
     return program
 
 
+def make_lingering_crash(name, flags, folder):
+    """The file that makes the race sure exists only while the core is made."""
+    linger = folder / "linger"
+    linger.touch()
+    crash = make_crash(PROGRAMS / name, [f'-DLINGER="{linger}"', *flags], folder)
+    linger.unlink()
+    return crash
+
+
 @pytest.fixture
 def repro(res, tmp_path):
     def run(crash, *options, status=0):
@@ -50,11 +59,7 @@ def intake(intake_program, tmp_path):
 
 @pytest.fixture(scope="module")
 def rivals(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("rivals")
-    (folder / "linger").touch()
-    crash = make_crash(PROGRAMS / "rivals.c", ["-O1", f'-DLINGER="{folder}/linger"'], folder)
-    (folder / "linger").unlink()
-    return crash
+    return make_lingering_crash("rivals.c", ["-O1"], tmp_path_factory.mktemp("rivals"))
 
 
 def test_finds_an_input_that_the_core_lacks(repro, keypad):
@@ -107,20 +112,14 @@ def test_a_call_through_null_must_come_from_the_same_place(repro, intake, tmp_pa
 
 
 def test_a_race_with_a_thread_that_main_does_not_wait_for(repro, tmp_path):
-    linger = tmp_path / "linger"
-    linger.touch()
-    crash = make_crash(PROGRAMS / "hasty.c", [f'-DLINGER="{linger}"'], tmp_path)
-    linger.unlink()
+    crash = make_lingering_crash("hasty.c", [], tmp_path)
     assert repro(crash)["failure"] == f"SIGSEGV in main ({crash.place('fault')})"
     assert [play(repro.folder)[0] for _ in range(3)] == [128 + signal.SIGSEGV] * 3
 
 
 @pytest.mark.parametrize("flags", [[], ["-DALARM"]])
 def test_a_watchdog_must_have_the_deadlock_behind_it(repro, tmp_path, flags):
-    linger = tmp_path / "linger"
-    linger.touch()
-    crash = make_crash(PROGRAMS / "watchdog.c", [f'-DLINGER="{linger}"', *flags], tmp_path)
-    linger.unlink()
+    crash = make_lingering_crash("watchdog.c", flags, tmp_path)
     repro(crash)
     said = play(repro.folder, "--gdb", "-nx", "-batch", "-ex", "thread apply all bt")[1]
     assert "received signal SIGABRT" in said and said.count(crash.place("second")) == 2
